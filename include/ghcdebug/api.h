@@ -1,0 +1,18 @@
+/* What every public header needs. */
+#ifndef GHCDEBUG_API_H
+#define GHCDEBUG_API_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define GHCDEBUG_API extern "C" __attribute__((visibility("default")))
+#else
+#define GHCDEBUG_API extern __attribute__((visibility("default")))
+#endif
+
+/** The library's release, such as "0.1.0". */
+GHCDEBUG_API const char *ghcdebug_version(void);
+
+#endif

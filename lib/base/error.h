@@ -1,0 +1,32 @@
+/* Making errors. A message is one lower-case line: the cause, then "; " and the remedy. */
+#ifndef GD_BASE_ERROR_H
+#define GD_BASE_ERROR_H
+
+#include <ghcdebug/error.h>
+
+#define GD_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define GD_ERROR_MAKER __attribute__((returns_nonnull, warn_unused_result, cold))
+
+/* Untrusted text may be passed as it is: the whole message is escaped for a terminal. */
+struct ghcdebug_error *gd_error(enum ghcdebug_code code, const char *format, ...)
+    GD_PRINTF(2, 3) GD_ERROR_MAKER;
+struct ghcdebug_error *gd_error_at(enum ghcdebug_code code, uint64_t address, const char *format,
+                                   ...) GD_PRINTF(3, 4) GD_ERROR_MAKER;
+/* Appends ": " and the text of errno `number`, and picks the code to match. */
+struct ghcdebug_error *gd_error_errno(int number, const char *format, ...)
+    GD_PRINTF(2, 3) GD_ERROR_MAKER;
+
+/* Whether the error spoils one closure only, so that a walk can go on without it. */
+bool gd_error_is_local(const struct ghcdebug_error *err);
+
+#define GD_TRY(call)                                                                               \
+    do {                                                                                           \
+        struct ghcdebug_error *gd_failure = (call);                                                \
+        if (__builtin_expect(gd_failure != NULL, 0))                                               \
+            return gd_failure;                                                                     \
+    } while (0)
+
+/* Copies a caller's size-first option struct, older or newer than ours or NULL, into ours. */
+struct ghcdebug_error *gd_copy_opts(void *ours, size_t our_size, const void *theirs);
+
+#endif

@@ -1,0 +1,21 @@
+/* A copy of parts of an address space in a temporary file, page by page. It keeps about 60 bytes
+ * per MiB in memory. Reads may run on several threads, and beside one writer. */
+#ifndef GD_SOURCE_MIRROR_H
+#define GD_SOURCE_MIRROR_H
+
+#include "source/source.h"
+
+#define GD_PAGE UINT64_C(4096)
+
+struct gd_mirror;
+
+struct gd_mirror *gd_mirror_new(const char *tmpdir);
+/* `address` and `size` are multiples of GD_PAGE. */
+struct ghcdebug_error *gd_mirror_write(struct gd_mirror *mirror, uint64_t address,
+                                       const void *bytes, size_t size);
+/* As a source's `read`. */
+struct ghcdebug_error *gd_mirror_read(struct gd_mirror *mirror, struct gd_read *reads,
+                                      size_t count);
+void gd_mirror_free(struct gd_mirror *mirror);
+
+#endif

@@ -1,0 +1,100 @@
+#include "source/origins.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Files are read at random, so a pipe is first copied to a temporary file. */
+static struct ghcdebug_error *copy_pipe(const struct gd_env *env, const char *name, int from,
+                                        struct gd_temp *to)
+{
+    g_autofree char *buffer = g_malloc(GD_MIB);
+    GD_TRY(gd_temp_open(to));
+    for (uint64_t offset = 0;;) {
+        GD_TRY(gd_sleep(env, UINT64_MAX, from, NULL));
+        ssize_t got = read(from, buffer, GD_MIB);
+        if (got == 0)
+            return NULL;
+        if (got < 0 && errno != EINTR && errno != EAGAIN)
+            return gd_error_errno(errno, "cannot read %s", name);
+        if (got > 0) {
+            GD_TRY(gd_temp_write(to, offset, buffer, (size_t)got));
+            offset += (uint64_t)got;
+        }
+    }
+}
+
+static struct ghcdebug_error *open_seekable(const struct gd_env *env, const char *name, int *out)
+{
+    int fd = strcmp(name, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+                                    : open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return gd_error_errno(errno, "cannot open %s", name);
+    if (lseek(fd, 0, SEEK_CUR) >= 0) {
+        *out = fd;
+        return NULL;
+    }
+    struct gd_temp copy;
+    gd_temp_init(&copy, env->tmpdir);
+    struct ghcdebug_error *err = copy_pipe(env, name, fd, &copy);
+    close(fd);
+    if (err)
+        gd_temp_deinit(&copy);
+    *out = copy.fd;
+    return err;
+}
+
+static struct ghcdebug_error *open_file(const struct gd_env *env, const char *name,
+                                        struct gd_origin **out)
+{
+    const struct {
+        gd_recognise_fn *recognise;
+        gd_open_file_fn *open;
+    } kinds[] = {
+        {gd_is_snapshot, gd_open_snapshot},
+        {gd_is_core, gd_open_core},
+        {gd_is_ghc_debug_snapshot, gd_open_ghc_debug_snapshot},
+    };
+    int fd = -1;
+    GD_TRY(open_seekable(env, name, &fd));
+    uint8_t head[GD_FILE_HEAD_SIZE];
+    ssize_t size = gd_read_at(fd, 0, head, sizeof head);
+    int failure = errno;
+    for (size_t i = 0; size > 0 && i < G_N_ELEMENTS(kinds); i++) {
+        if (kinds[i].recognise && kinds[i].recognise(head, (size_t)size))
+            return kinds[i].open(env, name, fd, out);
+    }
+    close(fd);
+    if (size < 0)
+        return gd_error_errno(failure, "cannot read %s", name);
+    return gd_error(GHCDEBUG_ERR_BAD_FILE,
+                    "%s is %s; give a stub's socket, a snapshot or a core file, or run a program "
+                    "with -- COMMAND",
+                    name, size ? "not a heap" : "empty");
+}
+
+struct ghcdebug_error *gd_open_named(const struct gd_env *env, const char *name,
+                                     struct gd_origin **out)
+{
+    struct stat status;
+    if (g_str_has_prefix(name, "tcp://"))
+        return gd_open_socket(env, name, out);
+    if (strcmp(name, "-") == 0)
+        return open_file(env, name, out);
+    if (stat(name, &status) == 0)
+        return S_ISSOCK(status.st_mode) ? gd_open_socket(env, name, out)
+                                        : open_file(env, name, out);
+    if (errno == ENOENT)
+        return gd_error(GHCDEBUG_ERR_NOT_FOUND,
+                        "there is no socket or file at %s; 'ghcdebug list' shows the running "
+                        "programs and how to attach",
+                        name);
+    if (errno == EACCES)
+        return gd_error(GHCDEBUG_ERR_PERMISSION,
+                        "no permission to reach %s; run as the program's user, or as root", name);
+    return gd_error_errno(errno, "cannot open %s", name);
+}

@@ -1,0 +1,42 @@
+project('libghcdebug', 'c',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+fs = import('fs')
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DGD_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat-security', '-Wvla'),
+  language: 'c')
+
+standalone = get_option('standalone')
+glib = dependency('glib-2.0', version: '>= 2.66', static: standalone, include_type: 'system')
+public_headers = include_directories('include')
+
+subdir('lib')
+subdir('tools')
+# Declared here so that they are built at the top of the build folder.
+ghcdebug_tool = executable('ghcdebug', tool_sources,
+  include_directories: 'tools/cli',
+  dependencies: tool_deps,
+  link_args: standalone ? ['-static'] : [],
+  install: true)
+custom_target('census',
+  output: 'census',
+  command: ['ln', '-sf', 'ghcdebug', '@OUTPUT@'],
+  depends: ghcdebug_tool,
+  build_by_default: true)
+install_symlink('census', pointing_to: 'ghcdebug', install_dir: get_option('bindir'))
+
+foreach part : ['examples', 'docs']
+  if fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
+if not standalone
+  subdir('tests')
+endif

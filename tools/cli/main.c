@@ -1,0 +1,59 @@
+/* `ghcdebug COMMAND`, and under the name `census` that one command. */
+#include "cli.h"
+
+#include <locale.h>
+
+#define COMMAND_ADDRESS(name) &cli_##name##_command,
+static const struct cli_command *const commands[] = {CLI_COMMANDS(COMMAND_ADDRESS)};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: ghcdebug COMMAND [OPTION...] TARGET\n\n"
+          "Shows what fills the heap of a running Haskell program, from outside it.\n\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (commands[i])
+            fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+    }
+    fputs("\n'ghcdebug COMMAND --help' gives its options and examples. To begin:\n\n"
+          "  ghcdebug list\n"
+          "  ghcdebug census --interval 5 /tmp/ghc-debug.sock\n"
+          "  ghcdebug leaks --pid 4100\n",
+          out);
+}
+
+static const struct cli_command *find_command(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    /* Numbers keep the C locale, so that JSON and CSV read the same everywhere. */
+    setlocale(LC_CTYPE, "");
+    g_autofree char *binary = g_path_get_basename(argv[0]);
+    if (strcmp(binary, "census") == 0)
+        return cli_run_command(&cli_census_command, "census", argc, argv);
+    if (argc < 2) {
+        print_help(stderr);
+        return CLI_USAGE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        print_help(stdout);
+        return CLI_DONE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("ghcdebug %s\n", ghcdebug_version());
+        return CLI_DONE;
+    }
+    const struct cli_command *command = find_command(argv[1]);
+    if (!command)
+        return cli_usage("there is no command '%s'", argv[1]);
+    g_autofree char *invoked_as = g_strconcat("ghcdebug ", command->name, NULL);
+    return cli_run_command(command, invoked_as, argc - 1, argv + 1);
+}

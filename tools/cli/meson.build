@@ -1,0 +1,1 @@
+tool_sources += files('command.c', 'main.c', 'messages.c', 'targets.c', 'values.c')

@@ -1,0 +1,110 @@
+/* Messages, progress and untrusted text on the terminal. */
+#include "cli.h"
+
+#include <unistd.h>
+
+#define PROGRESS_DELAY_US 700000
+#define PROGRESS_PERIOD_US 100000
+
+static const char *program_name = "ghcdebug";
+static bool progress_shown;
+
+void cli_set_name(const char *name)
+{
+    program_name = name;
+}
+
+static void put_escaped(FILE *out, const char *text, enum ghcdebug_syntax syntax)
+{
+    char *escaped = ghcdebug_escape(text, syntax);
+    fputs(escaped, out);
+    free(escaped);
+}
+
+void cli_put_text(FILE *out, const char *text)
+{
+    put_escaped(out, text, GHCDEBUG_SYNTAX_TERMINAL);
+}
+
+void cli_put_json(FILE *out, const char *text)
+{
+    if (text)
+        put_escaped(out, text, GHCDEBUG_SYNTAX_JSON);
+    else
+        fputs("null", out);
+}
+
+void cli_clear_progress(void)
+{
+    if (progress_shown)
+        fputs("\r\033[K", stderr);
+    progress_shown = false;
+}
+
+void cli_show_progress(void *context, const char *phase, uint64_t done, uint64_t total)
+{
+    (void)context;
+    static gint64 last_call, next_drawing;
+    gint64 now = g_get_monotonic_time();
+    /* After a silence this is new work, which shows nothing unless it turns out to be long. */
+    if (now - last_call > PROGRESS_DELAY_US / 2 && !progress_shown)
+        next_drawing = now + PROGRESS_DELAY_US;
+    last_call = now;
+    if (total && done >= total) {
+        cli_clear_progress();
+        last_call = 0;
+    } else if (now >= next_drawing && isatty(STDERR_FILENO)) {
+        next_drawing = now + PROGRESS_PERIOD_US;
+        fprintf(stderr, "\r\033[K%s", phase);
+        if (total)
+            fprintf(stderr, ": %.0f%%", 100.0 * (double)done / (double)total);
+        progress_shown = true;
+    }
+}
+
+void cli_show_notice(void *context, const char *message)
+{
+    (void)context;
+    cli_say("%s", message);
+}
+
+void cli_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *safe = ghcdebug_escape(message, GHCDEBUG_SYNTAX_TERMINAL);
+    cli_clear_progress();
+    fflush(stdout);
+    fprintf(stderr, "%s: %s\n", program_name, safe);
+}
+
+int cli_usage(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    cli_say("%s (see '%s --help')", message, program_name);
+    return CLI_USAGE;
+}
+
+struct ghcdebug_error *cli_usage_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return ghcdebug_error_new(GHCDEBUG_ERR_USAGE, message);
+}
+
+int cli_fail(struct ghcdebug_error *err)
+{
+    if (!err)
+        return CLI_DONE;
+    cli_say("%s", ghcdebug_error_message(err));
+    int status = ghcdebug_error_code(err) == GHCDEBUG_ERR_USAGE ? CLI_USAGE : CLI_FAILED;
+    ghcdebug_error_free(err);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* Opening and closing the targets of a command line. */
+#include "cli.h"
+
+struct ghcdebug_error *cli_open(struct cli *cli, size_t index, struct ghcdebug_target **out)
+{
+    const struct cli_target *target = &cli->targets[index];
+    if (target->command)
+        return ghcdebug_target_launch(target->command, &cli->opts, out);
+    if (target->pid)
+        return ghcdebug_target_open_pid(target->pid, &cli->opts, out);
+    return ghcdebug_target_open(target->name, &cli->opts, out);
+}
+
+int cli_close(struct ghcdebug_target *target, int status)
+{
+    cli_clear_progress();
+    int command_status = target ? ghcdebug_target_finish(target) : 0;
+    ghcdebug_target_close(target);
+    return command_status ? command_status : status;
+}
+
+int cli_with_heap(struct cli *cli, cli_heap_fn *report)
+{
+    struct ghcdebug_target *target = NULL;
+    struct ghcdebug_heap *heap = NULL;
+    struct ghcdebug_error *err = cli_open(cli, 0, &target);
+    if (!err)
+        err = ghcdebug_target_freeze(target, &heap);
+    if (!err)
+        err = report(cli, heap);
+    ghcdebug_heap_close(heap);
+    return cli_close(target, cli_fail(err));
+}

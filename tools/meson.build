@@ -1,0 +1,11 @@
+# Each folder adds its files, and any library of its own.
+tool_sources = []
+tool_deps = [ghcdebug_dep, glib]
+foreach part : [
+  'cli', 'census', 'snapshot', 'resume', 'process', 'graph', 'inspect', 'leaks', 'export', 'browse', 'sample',
+  'completion',
+]
+  if fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
