@@ -1,0 +1,26 @@
+/* Values as Haskell would print them, without forcing anything. */
+#ifndef GHCDEBUG_SHOW_H
+#define GHCDEBUG_SHOW_H
+
+#include <ghcdebug/closure.h>
+
+struct ghcdebug_show_opts {
+    uint64_t size;   /**< sizeof this struct. */
+    uint64_t depth;  /**< Levels of nesting, up to 1,000. Default 8. */
+    uint64_t width;  /**< Elements of one list, map or array. Default 20. */
+    uint64_t length; /**< Bytes of text, after which all that is left is "...". Default 2,000. */
+};
+
+/** One line, such as `Rec 1 "two" [Just 3.0,<thunk Main.go>,...]`. What is not a value, or cannot
+ * be read, stands in <>. Refused on a redacted heap. Release the result with free(). */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t pointer,
+                                                  const struct ghcdebug_show_opts *opts,
+                                                  char **out);
+
+/** Finds up to `capacity` live closures whose key or description matches `pattern`, in which * and
+ * ? are wildcards: the largest, and of those the lowest in memory. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_examples(struct ghcdebug_heap *heap,
+                                                           const char *pattern, uint64_t *addresses,
+                                                           size_t capacity, size_t *count);
+
+#endif
