@@ -1,0 +1,1 @@
+lib_sources += files('folded.c', 'pprof.c', 'speedscope.c', 'stacks.c')
