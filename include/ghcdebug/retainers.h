@@ -1,0 +1,86 @@
+/* Why closures are alive: their shortest paths from the roots, grouped by shape. */
+#ifndef GHCDEBUG_RETAINERS_H
+#define GHCDEBUG_RETAINERS_H
+
+#include <ghcdebug/graph.h>
+
+struct ghcdebug_retainers;
+struct ghcdebug_baseline;
+
+/** Alike closures in a row. Indirections, and static closures other than CAFs, are left out. */
+struct ghcdebug_step {
+    const char *key;  /**< As in a census; "IND_STATIC" for a CAF. */
+    const char *name; /**< For people: "(:)", "CAF Main.table", "thread 4 (worker), running". */
+    uint64_t address; /**< Of one of them. */
+    uint64_t count;   /**< How many closures the paths pass through here. */
+    uint64_t cycle;   /**< If not 0, this many steps from here on repeat in turn. */
+};
+
+/** The closures whose shortest paths have one shape. The last step is theirs. */
+struct ghcdebug_path {
+    const char *root; /**< What holds the first step, such as "stable pointer"; NULL if that step
+                         is a thread or a CAF, and so says it itself. */
+    const struct ghcdebug_step *const *steps;
+    uint64_t step_count;
+    uint64_t count;
+    uint64_t size;        /**< Their own bytes. */
+    int64_t count_growth; /**< These two are since the baseline, or 0 without one. */
+    int64_t growth;
+};
+
+enum ghcdebug_filter_kind {
+    GHCDEBUG_FILTER_KEY = 1,     /**< A census key or its end: "Main.Rec", "Rec", "(:)". */
+    GHCDEBUG_FILTER_MODULE = 2,  /**< Of the constructor, or of the code. */
+    GHCDEBUG_FILTER_PACKAGE = 3, /**< With its version or without. */
+    GHCDEBUG_FILTER_SIZE = 4,    /**< At least `number` bytes. */
+    GHCDEBUG_FILTER_ADDRESS = 5, /**< The closure at `number`. */
+};
+
+/** A closure must match one filter of each kind that is given, and no inverted one. */
+struct ghcdebug_filter {
+    uint64_t kind; /**< A ghcdebug_filter_kind. */
+    uint64_t inverted;
+    const char *text; /**< It may hold the wildcards * and ?. */
+    uint64_t number;
+};
+
+/** Called by rising address, for the heap closures that pass the filters. It may use the heap's
+ * reader, but not the graph. */
+typedef bool ghcdebug_select_fn(void *context, const struct ghcdebug_closure *closure);
+
+struct ghcdebug_retainers_opts {
+    uint64_t size; /**< sizeof this struct. */
+    const struct ghcdebug_filter *filters;
+    uint64_t filter_count;
+    ghcdebug_select_fn *select; /**< Your own choice. Default: all that pass the filters. */
+    void *context;              /**< For `select`. */
+    uint64_t limit;             /**< Most paths. Default 10. */
+    const struct ghcdebug_baseline *baseline; /**< List the paths that grew since, by growth. */
+};
+
+GHCDEBUG_API struct ghcdebug_error *
+ghcdebug_graph_retainers(struct ghcdebug_graph *graph, const struct ghcdebug_retainers_opts *opts,
+                         struct ghcdebug_retainers **out);
+/** The shortest path of one closure, in the time that it takes to follow it. The result has one
+ * path. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_graph_path(struct ghcdebug_graph *graph,
+                                                        uint64_t address,
+                                                        struct ghcdebug_retainers **out);
+
+/** All the closures that were chosen, those on paths past the limit included. */
+GHCDEBUG_API struct ghcdebug_stats
+ghcdebug_retainers_total(const struct ghcdebug_retainers *retainers);
+GHCDEBUG_API size_t ghcdebug_retainers_length(const struct ghcdebug_retainers *retainers);
+/** Largest first. NULL past the end. The result owns it, and outlives the graph. */
+GHCDEBUG_API const struct ghcdebug_path *
+ghcdebug_retainers_path(const struct ghcdebug_retainers *retainers, size_t index);
+GHCDEBUG_API void ghcdebug_retainers_free(struct ghcdebug_retainers *retainers);
+
+/** The sizes of a heap's paths, to compare a later heap with. It takes a few MiB at most, and
+ * outlives the graph. Give the same filters and `select` to both. */
+GHCDEBUG_API struct ghcdebug_error *
+ghcdebug_graph_baseline(struct ghcdebug_graph *graph, const struct ghcdebug_retainers_opts *opts,
+                        struct ghcdebug_baseline **out);
+GHCDEBUG_API void ghcdebug_baseline_free(struct ghcdebug_baseline *baseline);
+
+#endif
