@@ -9,15 +9,19 @@ struct gd_symbols;
 
 /* Does no work yet: a module's table is read at its first use. */
 struct gd_symbols *gd_symbols_new(struct gd_source *source);
-/* Names an info pointer, a return address or a static closure. Code with no symbol of its own gets
- * GHCDEBUG_NAME_GUESS. `out` comes zeroed, and stays so if there is no name. */
+/* Names an info pointer, a return address, a program counter or a static closure. What no symbol
+ * spans gets GHCDEBUG_NAME_GUESS. A C function has a label alone. `out` comes zeroed, and stays so
+ * if there is no name. */
 struct ghcdebug_error *gd_symbols_name(struct gd_symbols *symbols, uint64_t address,
                                        struct gd_name *out);
-/* The same for a program counter, for which a symbol that spans it is no guess. */
-struct ghcdebug_error *gd_symbols_name_code(struct gd_symbols *symbols, uint64_t address,
+/* What the source's own `name` knows, with its gaps filled from the symbols. */
+struct ghcdebug_error *gd_symbols_best_name(struct gd_symbols *symbols, uint64_t address,
                                             struct gd_name *out);
 void gd_symbols_free(struct gd_symbols *symbols);
 
+/* Moves into `name` what it lacks and `other` has, and clears `other`. A guess yields to the rest.
+ */
+void gd_name_merge(struct gd_name *name, struct gd_name *other);
 void gd_name_clear(struct gd_name *name);
 
 #endif

@@ -1,0 +1,1 @@
+lib_sources += files('describe.c', 'names.c', 'spelling.c', 'thread_text.c')

@@ -1,0 +1,49 @@
+/* What tells where a closure came from: IPE entries, cost centres, and the code of a CAF. */
+#ifndef GD_RTS_PROVENANCE_H
+#define GD_RTS_PROVENANCE_H
+
+#include "rts/info.h"
+
+/* The entries of one module, as the compiler wrote them; before GHC 9.6, a single entry. The
+ * runtime links these nodes into a list and later indexes them in a hash table, but never moves
+ * them. */
+struct gd_ipe_node {
+    uint64_t count;
+    uint64_t tables; /* The first info pointer. */
+    uint64_t table_stride;
+    uint64_t entries;
+    uint64_t entry_size;
+    uint64_t strings;      /* What entries count their strings from. */
+    uint64_t strings_size; /* Known if `compressed`. */
+    bool compressed;       /* `entries` and `strings` are each a zstd frame. */
+    uint32_t unit, module; /* Since 9.10, where all entries share them. */
+};
+
+#define GD_IPE_NODE_WORDS 9
+#define GD_IPE_MOST_ENTRY_SIZE 48
+
+bool gd_ipe_is_readable(uint32_t ghc_version);
+/* Whether the words found at `address` have the form of a node. */
+bool gd_ipe_parse_node(uint32_t ghc_version, uint64_t address,
+                       const uint64_t words[GD_IPE_NODE_WORDS], struct gd_ipe_node *out);
+
+#define GD_IPE_NO_STRING UINT64_MAX
+/* Offsets from the node's `strings`. */
+struct gd_ipe_entry {
+    uint64_t unit, module, label, type, file, span;
+    uint64_t closure_type; /* A number in digits. */
+};
+struct gd_ipe_entry gd_ipe_parse_entry(const struct gd_ipe_node *node, const uint8_t *bytes);
+
+/* The addresses of the stack below, and of three C strings. */
+struct gd_cost_centre_stack {
+    uint64_t parent, label, module, location;
+};
+struct ghcdebug_error *gd_decode_cost_centre_stack(struct gd_access *access, uint64_t address,
+                                                   struct gd_cost_centre_stack *out);
+
+/* The info pointer that an IND_STATIC had before it was evaluated. */
+struct ghcdebug_error *gd_decode_caf_code(struct gd_access *access, uint64_t address,
+                                          uint64_t *out);
+
+#endif
