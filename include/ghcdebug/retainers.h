@@ -20,6 +20,7 @@ struct ghcdebug_step {
 struct ghcdebug_path {
     const char *root; /**< What holds the first step, such as "stable pointer"; NULL if that step
                          is a thread or a CAF, and so says it itself. */
+    const char *text; /**< The root and the steps in one line. */
     const struct ghcdebug_step *const *steps;
     uint64_t step_count;
     uint64_t count;
