@@ -65,7 +65,8 @@ struct ghcdebug_root {
 
 /** Return false to stop. It may use the heap's reader. */
 typedef bool ghcdebug_root_fn(void *context, const struct ghcdebug_root *root);
-/** A closure may be listed more than once. */
+/** A closure may be listed more than once. If some roots cannot be decoded it lists the rest, and
+ * then fails with the first such error. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_roots(struct ghcdebug_heap *heap,
                                                         ghcdebug_root_fn *each, void *context);
 

@@ -7,21 +7,23 @@
 
 #define PAGE_WORDS 8192
 #define PAGE_BYTES (PAGE_WORDS * sizeof(uint64_t))
+#define FIRST_WORDS (16 * PAGE_WORDS)
+#define NO_PAGE UINT64_MAX
 
-/* Words are numbered as they are pushed. The page being filled is `back`; full pages are in the
- * file, and `front` is a copy of the one being emptied. */
+/* Words are numbered as they are pushed. The first ones stay in memory, so that a short queue needs
+ * no file. After those, `back` is the page being filled and `front` a copy of the last one read. */
 struct gd_queue {
     uint64_t pushed, popped;
     uint64_t front_page;
     struct gd_temp file;
-    uint64_t front[PAGE_WORDS], back[PAGE_WORDS];
+    uint64_t first[FIRST_WORDS], front[PAGE_WORDS], back[PAGE_WORDS];
 };
 
 struct gd_queue *gd_queue_new(const char *tmpdir)
 {
     struct gd_queue *queue = g_new(struct gd_queue, 1);
     queue->pushed = queue->popped = 0;
-    queue->front_page = UINT64_MAX;
+    queue->front_page = NO_PAGE;
     gd_temp_init(&queue->file, tmpdir);
     return queue;
 }
@@ -33,29 +35,48 @@ uint64_t gd_queue_length(const struct gd_queue *queue)
 
 struct ghcdebug_error *gd_queue_push(struct gd_queue *queue, uint64_t word)
 {
-    uint64_t page = queue->pushed / PAGE_WORDS;
-    queue->back[queue->pushed++ % PAGE_WORDS] = word;
-    if (queue->pushed % PAGE_WORDS)
+    uint64_t number = queue->pushed;
+    if (number < FIRST_WORDS) {
+        queue->first[number] = word;
+    } else {
+        queue->back[number % PAGE_WORDS] = word;
+        if (number % PAGE_WORDS == PAGE_WORDS - 1)
+            GD_TRY(gd_temp_write(&queue->file, number / PAGE_WORDS * PAGE_BYTES, queue->back,
+                                 PAGE_BYTES));
+    }
+    queue->pushed++;
+    return NULL;
+}
+
+struct ghcdebug_error *gd_queue_peek(struct gd_queue *queue, uint64_t index, uint64_t *word)
+{
+    uint64_t number = queue->popped + index, page = number / PAGE_WORDS;
+    if (number < FIRST_WORDS) {
+        *word = queue->first[number];
         return NULL;
-    if (queue->popped / PAGE_WORDS < page)
-        return gd_temp_write(&queue->file, page * PAGE_BYTES, queue->back, PAGE_BYTES);
-    memcpy(queue->front, queue->back, PAGE_BYTES);
-    queue->front_page = page;
+    }
+    bool in_back = page == queue->pushed / PAGE_WORDS;
+    if (!in_back && page != queue->front_page) {
+        queue->front_page = NO_PAGE;
+        GD_TRY(gd_temp_read(&queue->file, page * PAGE_BYTES, queue->front, PAGE_BYTES));
+        queue->front_page = page;
+    }
+    *word = (in_back ? queue->back : queue->front)[number % PAGE_WORDS];
     return NULL;
 }
 
 struct ghcdebug_error *gd_queue_pop(struct gd_queue *queue, uint64_t *word)
 {
-    uint64_t page = queue->popped / PAGE_WORDS;
-    bool in_back = page == queue->pushed / PAGE_WORDS;
-    if (!in_back && page != queue->front_page) {
-        GD_TRY(gd_temp_read(&queue->file, page * PAGE_BYTES, queue->front, PAGE_BYTES));
-        /* Only saves disk, so a file system without holes is no error. */
+    GD_TRY(gd_queue_peek(queue, 0, word));
+    queue->popped++;
+    /* This only saves disk, so a file system without holes is no error. */
+    if (queue->popped > FIRST_WORDS && queue->popped % PAGE_WORDS == 0)
         fallocate(queue->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  (off_t)(page * PAGE_BYTES), PAGE_BYTES);
-        queue->front_page = page;
+                  (off_t)((queue->popped - PAGE_WORDS) * sizeof *word), PAGE_BYTES);
+    if (queue->popped == queue->pushed) {
+        queue->pushed = queue->popped = 0;
+        queue->front_page = NO_PAGE;
     }
-    *word = (in_back ? queue->back : queue->front)[queue->popped++ % PAGE_WORDS];
     return NULL;
 }
 

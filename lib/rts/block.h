@@ -7,6 +7,8 @@
 #include <ghcdebug/heap.h>
 
 #define GD_BLOCKS_PER_MEGABLOCK 256
+/* Each group of a compact region has the address of its COMPACT_NFDATA this far in. */
+#define GD_COMPACT_OWNER_OFFSET GD_WORD
 
 /* The ghcdebug_block_flag bits for the flags of a descriptor. */
 uint32_t gd_block_flags(uint16_t runtime_flags);

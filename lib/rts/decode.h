@@ -4,7 +4,7 @@
 
 #include "rts/info.h"
 
-/* No closure but a compact region is larger: the runtime counts a closure's words in 32 bits. */
+/* No closure is larger, as no heap is. */
 #define GD_MOST_CLOSURE_BYTES (UINT64_C(1) << 40)
 
 /* For a constructor, function, thunk or other closure whose info table tells its whole shape. */

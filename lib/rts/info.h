@@ -8,6 +8,8 @@
 
 #define GD_MOST_BITMAP_BITS (UINT32_C(1) << 20)
 #define GD_MOST_NAME_BYTES 4096
+/* Of a constructor, function or thunk. */
+#define GD_MOST_FIELDS (UINT32_C(1) << 24)
 
 /* A source fills in a zeroed record. The heap then owns it, and frees its pointers with g_free. */
 struct gd_info {

@@ -13,6 +13,8 @@
 #define GD_BDESCR_SIZE UINT64_C(64)
 /* The descriptors of a megablock's blocks fill its first four. */
 #define GD_DESCRIPTORS_SIZE (4 * GD_BLOCK)
+/* Of a TSO, or the head of a stack. */
+#define GD_MOST_STRUCT_BYTES 512
 /* No address of a user process reaches this. */
 #define GD_ADDRESS_LIMIT (UINT64_C(1) << 47)
 

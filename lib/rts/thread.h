@@ -1,4 +1,4 @@
-/* Threads and weak pointers: the objects that the runtime keeps on lists. */
+/* Threads, weak pointers and CAFs: the objects that the runtime keeps on lists. */
 #ifndef GD_RTS_THREAD_H
 #define GD_RTS_THREAD_H
 
@@ -45,5 +45,10 @@ struct gd_weak {
 /* Of a DEAD_WEAK only `next` means anything. */
 struct ghcdebug_error *gd_decode_weak(struct gd_access *access, uint64_t address,
                                       struct gd_weak *out);
+
+/* After its header, an evaluated CAF has its value and then a link. The link of one that the runtime
+ * keeps for good has this tag (STATIC_FLAG_LIST), and leads to the next such CAF or to 0. */
+#define GD_CAF_LINK_OFFSET GD_WORD
+#define GD_KEPT_CAF_TAG 3
 
 #endif

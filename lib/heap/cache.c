@@ -1,0 +1,183 @@
+/* Whole windows in a fixed number of slots. The one unused for longest makes room. */
+#include "base/memory.h"
+#include "heap/parts.h"
+
+#include <sys/mman.h>
+
+/* Small reads of one window that cost about as much as loading it. */
+#define SLOW_READS_PER_LOAD 4
+#define CHEAP_READS_PER_LOAD 64
+#define BYTES_PER_CHEAP_READ 256
+
+struct residence {
+    _Atomic uint32_t slot; /* Plus one, or 0. */
+    uint32_t last_miss;
+    uint16_t misses;
+    bool was_loaded;
+};
+
+struct gd_cache {
+    struct ghcdebug_heap *heap;
+    GMutex lock;
+    GCond loaded;
+    uint8_t *bytes;
+    struct gd_slot *slots;
+    unsigned slot_count;
+    struct residence *windows;
+    uint64_t clock;
+    uint32_t misses;
+};
+
+struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots, struct gd_cache **out)
+{
+    uint8_t *bytes;
+    GD_TRY(gd_map(slots * GD_MEGABLOCK, &bytes));
+    /* Fewer page faults and TLB misses, where the kernel allows. */
+    madvise(bytes, slots * GD_MEGABLOCK, MADV_HUGEPAGE);
+    struct gd_cache *cache = g_new(struct gd_cache, 1);
+    *cache = (struct gd_cache){
+        .heap = heap,
+        .bytes = bytes,
+        .slots = g_new0(struct gd_slot, slots),
+        .slot_count = slots,
+        .windows = g_new0(struct residence, heap->blocks.window_count),
+    };
+    g_mutex_init(&cache->lock);
+    g_cond_init(&cache->loaded);
+    for (unsigned i = 0; i < slots; i++)
+        cache->slots[i] = (struct gd_slot){.bytes = bytes + i * GD_MEGABLOCK, .window = GD_NO_WINDOW};
+    *out = cache;
+    return NULL;
+}
+
+void gd_cache_free(struct gd_cache *cache)
+{
+    if (!cache)
+        return;
+    g_mutex_clear(&cache->lock);
+    g_cond_clear(&cache->loaded);
+    gd_unmap(cache->bytes, cache->slot_count * GD_MEGABLOCK);
+    g_free(cache->slots);
+    g_free(cache->windows);
+    g_free(cache);
+}
+
+bool gd_cache_holds(const struct gd_cache *cache, uint32_t window)
+{
+    return cache->windows[window].slot != 0;
+}
+
+uint32_t gd_cache_window_at(const struct gd_cache *cache, unsigned slot)
+{
+    return __atomic_load_n(&cache->slots[slot].window, __ATOMIC_RELAXED);
+}
+
+static struct gd_slot *oldest_unpinned(struct gd_cache *cache)
+{
+    struct gd_slot *oldest = NULL;
+    for (struct gd_slot *slot = cache->slots; slot < cache->slots + cache->slot_count; slot++) {
+        if (!slot->pins && (!oldest || slot->last_use < oldest->last_use))
+            oldest = slot;
+    }
+    return oldest;
+}
+
+static void assign(struct gd_cache *cache, struct gd_slot *slot, uint32_t window)
+{
+    if (slot->window != GD_NO_WINDOW)
+        cache->windows[slot->window].slot = 0;
+    __atomic_store_n(&slot->window, window, __ATOMIC_RELAXED);
+    if (window != GD_NO_WINDOW)
+        cache->windows[window].slot = (uint32_t)(slot - cache->slots) + 1;
+}
+
+static struct ghcdebug_error *fill(struct gd_cache *cache, struct gd_slot *slot, bool is_repeat)
+{
+    const struct gd_window *window = &cache->heap->blocks.windows[slot->window];
+    struct gd_read reads[GD_MOST_WINDOW_READS];
+    size_t count = gd_window_reads(window, slot->bytes, reads);
+    GD_TRY(gd_fetch(cache->heap, reads, count, is_repeat));
+    slot->address = window->address;
+    memset(slot->blocks, GD_BLOCK_ABSENT, sizeof slot->blocks);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t first = gd_block_in_window(reads[i].address);
+        for (uint64_t block = first; block < first + reads[i].got / GD_BLOCK; block++)
+            slot->blocks[block] = gd_bit(window->compact, block) ? GD_BLOCK_COMPACT : GD_BLOCK_PLAIN;
+    }
+    return NULL;
+}
+
+/* Called with the lock, which it gives up while it waits or reads. */
+static struct ghcdebug_error *pin(struct gd_cache *cache, uint32_t window, struct gd_slot **out)
+{
+    struct residence *residence = &cache->windows[window];
+    while (residence->slot && cache->slots[residence->slot - 1].loading)
+        g_cond_wait(&cache->loaded, &cache->lock);
+    struct gd_slot *slot = residence->slot ? &cache->slots[residence->slot - 1] : oldest_unpinned(cache);
+    *out = slot;
+    if (!slot)
+        return NULL;
+    slot->pins++;
+    if (residence->slot)
+        return NULL;
+
+    assign(cache, slot, window);
+    slot->loading = true;
+    bool is_repeat = residence->was_loaded;
+    residence->was_loaded = true;
+    g_mutex_unlock(&cache->lock);
+    struct ghcdebug_error *err = fill(cache, slot, is_repeat);
+    g_mutex_lock(&cache->lock);
+    slot->loading = false;
+    g_cond_broadcast(&cache->loaded);
+    if (err) {
+        assign(cache, slot, GD_NO_WINDOW);
+        slot->pins--;
+        *out = NULL;
+    }
+    return err;
+}
+
+struct ghcdebug_error *gd_cache_pin(struct gd_cache *cache, uint32_t window, struct gd_slot **out)
+{
+    g_mutex_lock(&cache->lock);
+    struct ghcdebug_error *err = pin(cache, window, out);
+    g_mutex_unlock(&cache->lock);
+    return err;
+}
+
+/* A window is worth loading once its misses have cost as much, unless they came so far apart that
+ * it would have been evicted between them. */
+static bool is_worth_loading(struct gd_cache *cache, struct residence *residence, size_t size)
+{
+    bool cheap = gd_fetch_is_cheap(cache->heap);
+    if (++cache->misses - residence->last_miss > cache->slot_count)
+        residence->misses = 0;
+    residence->last_miss = cache->misses;
+    residence->misses += cheap ? 1 + MIN(size, GD_MEGABLOCK) / BYTES_PER_CHEAP_READ : 1;
+    if (cache->heap->blocks.window_count > cache->slot_count &&
+        residence->misses < (cheap ? CHEAP_READS_PER_LOAD : SLOW_READS_PER_LOAD))
+        return false;
+    residence->misses = 0;
+    return true;
+}
+
+struct ghcdebug_error *gd_cache_pin_if_worthwhile(struct gd_cache *cache, uint32_t window, size_t size, struct gd_slot **out)
+{
+    struct residence *residence = &cache->windows[window];
+    *out = NULL;
+    g_mutex_lock(&cache->lock);
+    struct ghcdebug_error *err = residence->slot || is_worth_loading(cache, residence, size) ? pin(cache, window, out) : NULL;
+    g_mutex_unlock(&cache->lock);
+    return err;
+}
+
+void gd_cache_unpin(struct gd_cache *cache, struct gd_slot *slot)
+{
+    if (!slot)
+        return;
+    g_mutex_lock(&cache->lock);
+    slot->pins--;
+    slot->last_use = ++cache->clock;
+    g_mutex_unlock(&cache->lock);
+}
