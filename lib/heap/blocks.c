@@ -22,7 +22,8 @@ struct loading {
     uint64_t end; /* Of the last group. */
 };
 
-static struct ghcdebug_error *keep(struct gd_queue *table, const struct ghcdebug_block *block, uint64_t gap)
+static struct ghcdebug_error *keep(struct gd_queue *table, const struct ghcdebug_block *block,
+                                   uint64_t gap)
 {
     union packed_block packed = {.word = 0};
     packed.flags = block->flags;
@@ -44,13 +45,15 @@ static void mark_in_use(GArray *windows, const struct ghcdebug_block *block)
 {
     for (uint64_t address = block->address, end = address + block->size; address < end;) {
         uint64_t base = address - address % GD_MEGABLOCK;
-        if (!windows->len || g_array_index(windows, struct gd_window, windows->len - 1).address != base)
+        if (!windows->len ||
+            g_array_index(windows, struct gd_window, windows->len - 1).address != base)
             g_array_append_vals(windows, &(struct gd_window){.address = base}, 1);
         struct gd_window *window = &g_array_index(windows, struct gd_window, windows->len - 1);
         bool whole = address == base && end - base >= GD_MEGABLOCK;
         if (whole) {
             memset(window->in_use, 0xff, sizeof window->in_use);
-            memset(window->compact, block->flags & GHCDEBUG_BLOCK_COMPACT ? 0xff : 0, sizeof window->compact);
+            memset(window->compact, block->flags & GHCDEBUG_BLOCK_COMPACT ? 0xff : 0,
+                   sizeof window->compact);
         } else {
             gd_set_bit(window->in_use, gd_block_in_window(address));
             if (block->flags & GHCDEBUG_BLOCK_COMPACT)
@@ -79,8 +82,11 @@ static struct ghcdebug_error *add_block(void *context, const struct ghcdebug_blo
         return NULL;
     if (block->flags & GHCDEBUG_BLOCK_COMPACT) {
         if (blocks->compact_groups->len == MOST_COMPACT_GROUPS)
-            return gd_error(GHCDEBUG_ERR_LIMIT, "compact regions have more than the limit of %u blocks", MOST_COMPACT_GROUPS);
-        g_array_append_vals(blocks->compact_groups, &(struct gd_range){block->address, block->size}, 1);
+            return gd_error(GHCDEBUG_ERR_LIMIT,
+                            "compact regions have more than the limit of %u blocks",
+                            MOST_COMPACT_GROUPS);
+        g_array_append_vals(blocks->compact_groups, &(struct gd_range){block->address, block->size},
+                            1);
     }
     blocks->bytes_in_use += block->size;
     mark_in_use(loading->windows, block);
@@ -114,7 +120,8 @@ void gd_blocks_clear(struct gd_blocks *blocks)
 }
 
 /* Turns `block` into the group that follows it. */
-static struct ghcdebug_error *unpack(struct gd_queue *table, uint64_t *index, struct ghcdebug_block *block)
+static struct ghcdebug_error *unpack(struct gd_queue *table, uint64_t *index,
+                                     struct ghcdebug_block *block)
 {
     union packed_block packed;
     GD_TRY(gd_queue_peek(table, (*index)++, &packed.word));

@@ -28,7 +28,8 @@ struct gd_cache {
     uint32_t misses;
 };
 
-struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots, struct gd_cache **out)
+struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots,
+                                    struct gd_cache **out)
 {
     uint8_t *bytes;
     GD_TRY(gd_map(slots * GD_MEGABLOCK, &bytes));
@@ -45,7 +46,8 @@ struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots, 
     g_mutex_init(&cache->lock);
     g_cond_init(&cache->loaded);
     for (unsigned i = 0; i < slots; i++)
-        cache->slots[i] = (struct gd_slot){.bytes = bytes + i * GD_MEGABLOCK, .window = GD_NO_WINDOW};
+        cache->slots[i] =
+            (struct gd_slot){.bytes = bytes + i * GD_MEGABLOCK, .window = GD_NO_WINDOW};
     *out = cache;
     return NULL;
 }
@@ -102,7 +104,8 @@ static struct ghcdebug_error *fill(struct gd_cache *cache, struct gd_slot *slot,
     for (size_t i = 0; i < count; i++) {
         uint64_t first = gd_block_in_window(reads[i].address);
         for (uint64_t block = first; block < first + reads[i].got / GD_BLOCK; block++)
-            slot->blocks[block] = gd_bit(window->compact, block) ? GD_BLOCK_COMPACT : GD_BLOCK_PLAIN;
+            slot->blocks[block] =
+                gd_bit(window->compact, block) ? GD_BLOCK_COMPACT : GD_BLOCK_PLAIN;
     }
     return NULL;
 }
@@ -113,7 +116,8 @@ static struct ghcdebug_error *pin(struct gd_cache *cache, uint32_t window, struc
     struct residence *residence = &cache->windows[window];
     while (residence->slot && cache->slots[residence->slot - 1].loading)
         g_cond_wait(&cache->loaded, &cache->lock);
-    struct gd_slot *slot = residence->slot ? &cache->slots[residence->slot - 1] : oldest_unpinned(cache);
+    struct gd_slot *slot =
+        residence->slot ? &cache->slots[residence->slot - 1] : oldest_unpinned(cache);
     *out = slot;
     if (!slot)
         return NULL;
@@ -162,12 +166,15 @@ static bool is_worth_loading(struct gd_cache *cache, struct residence *residence
     return true;
 }
 
-struct ghcdebug_error *gd_cache_pin_if_worthwhile(struct gd_cache *cache, uint32_t window, size_t size, struct gd_slot **out)
+struct ghcdebug_error *gd_cache_pin_if_worthwhile(struct gd_cache *cache, uint32_t window,
+                                                  size_t size, struct gd_slot **out)
 {
     struct residence *residence = &cache->windows[window];
     *out = NULL;
     g_mutex_lock(&cache->lock);
-    struct ghcdebug_error *err = residence->slot || is_worth_loading(cache, residence, size) ? pin(cache, window, out) : NULL;
+    struct ghcdebug_error *err = residence->slot || is_worth_loading(cache, residence, size)
+                                     ? pin(cache, window, out)
+                                     : NULL;
     g_mutex_unlock(&cache->lock);
     return err;
 }

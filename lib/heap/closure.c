@@ -8,10 +8,12 @@
 static bool is_in_use(const struct gd_blocks *blocks, uint64_t address)
 {
     uint32_t window = gd_blocks_window(blocks, address);
-    return window != GD_NO_WINDOW && gd_bit(blocks->windows[window].in_use, gd_block_in_window(address));
+    return window != GD_NO_WINDOW &&
+           gd_bit(blocks->windows[window].in_use, gd_block_in_window(address));
 }
 
-static struct ghcdebug_error *read_static_closure(struct ghcdebug_reader *reader, uint64_t address, struct ghcdebug_closure *out)
+static struct ghcdebug_error *read_static_closure(struct ghcdebug_reader *reader, uint64_t address,
+                                                  struct ghcdebug_closure *out)
 {
     struct ghcdebug_closure *known = &reader->statics[gd_hash_pointer(address, GD_READER_STATICS)];
     if (known->address != address || !known->info) {
@@ -30,13 +32,16 @@ struct ghcdebug_error *ghcdebug_read_closure(struct ghcdebug_reader *reader, uin
     if (address - heap->blocks.low >= heap->blocks.span)
         return read_static_closure(reader, address, out);
     if (!is_in_use(&heap->blocks, address))
-        return gd_error_at(heap->source->ops->info ? GHCDEBUG_ERR_MISSING : GHCDEBUG_ERR_BAD_CLOSURE, address,
-                           "a pointer leads to 0x%" PRIx64 ", which is in no block in use", address);
+        return gd_error_at(
+            heap->source->ops->info ? GHCDEBUG_ERR_MISSING : GHCDEBUG_ERR_BAD_CLOSURE, address,
+            "a pointer leads to 0x%" PRIx64 ", which is in no block in use", address);
     struct ghcdebug_closure closure;
     GD_TRY(gd_decode_closure(&reader->access, address, &closure));
-    if (closure.info->type != GHCDEBUG_COMPACT_NFDATA && !is_in_use(&heap->blocks, address + closure.size - 1))
+    if (closure.info->type != GHCDEBUG_COMPACT_NFDATA &&
+        !is_in_use(&heap->blocks, address + closure.size - 1))
         return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address,
-                           "the %s at 0x%" PRIx64 " runs past the end of its block", closure.info->key, address);
+                           "the %s at 0x%" PRIx64 " runs past the end of its block",
+                           closure.info->key, address);
     *out = closure;
     return NULL;
 }
@@ -65,16 +70,20 @@ static int compare_with_range(const void *key, const void *element)
     return address < range->address ? -1 : address - range->address >= range->size;
 }
 
-static struct ghcdebug_error *read_owner(struct ghcdebug_reader *reader, uint64_t address, uint64_t *out)
+static struct ghcdebug_error *read_owner(struct ghcdebug_reader *reader, uint64_t address,
+                                         uint64_t *out)
 {
     size_t count;
     const struct gd_range *groups = gd_heap_compact_groups(reader->heap, &count);
-    const struct gd_range *group = count ? bsearch(&address, groups, count, sizeof *groups, compare_with_range) : NULL;
+    const struct gd_range *group =
+        count ? bsearch(&address, groups, count, sizeof *groups, compare_with_range) : NULL;
     *out = address;
-    return group ? gd_read_word(&reader->access, group->address + GD_COMPACT_OWNER_OFFSET, out) : NULL;
+    return group ? gd_read_word(&reader->access, group->address + GD_COMPACT_OWNER_OFFSET, out)
+                 : NULL;
 }
 
-struct ghcdebug_error *gd_read_compact_owner(struct ghcdebug_reader *reader, uint64_t address, uint64_t *out)
+struct ghcdebug_error *gd_read_compact_owner(struct ghcdebug_reader *reader, uint64_t address,
+                                             uint64_t *out)
 {
     GD_TRY(read_owner(reader, address, out));
     if (*out == address)
@@ -82,7 +91,8 @@ struct ghcdebug_error *gd_read_compact_owner(struct ghcdebug_reader *reader, uin
     uint64_t owners_owner;
     GD_TRY(read_owner(reader, *out, &owners_owner));
     if (owners_owner != *out || *out != gd_untag(*out))
-        return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address, "the compact region at 0x%" PRIx64 " has no owner", address);
+        return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address,
+                           "the compact region at 0x%" PRIx64 " has no owner", address);
     return NULL;
 }
 
@@ -99,7 +109,8 @@ struct ghcdebug_error *ghcdebug_closure_field(struct ghcdebug_reader *reader,
     GD_TRY(gd_decode_fields(&reader->access, closure, &address, &count));
     if (index >= count)
         return gd_error_at(GHCDEBUG_ERR_USAGE, closure->address,
-                           "the %s at 0x%" PRIx64 " has %" PRIu64 " pointer fields, and none numbered %" PRIu64,
+                           "the %s at 0x%" PRIx64 " has %" PRIu64
+                           " pointer fields, and none numbered %" PRIu64,
                            closure->info->key, closure->address, count, index);
     GD_TRY(gd_read_word(&reader->access, address + index * GD_WORD, pointer));
     *pointer = gd_untag(*pointer);

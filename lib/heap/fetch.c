@@ -23,11 +23,14 @@ bool gd_fetch_is_remote(const struct ghcdebug_heap *heap)
 struct ghcdebug_error *gd_unreadable(const struct ghcdebug_heap *heap, uint64_t address)
 {
     if (heap->source->ops->info || heap->fetch.released)
-        return gd_error_at(GHCDEBUG_ERR_MISSING, address, "the target does not hold the bytes at 0x%" PRIx64, address);
-    return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address, "cannot read the program's memory at 0x%" PRIx64, address);
+        return gd_error_at(GHCDEBUG_ERR_MISSING, address,
+                           "the target does not hold the bytes at 0x%" PRIx64, address);
+    return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address,
+                       "cannot read the program's memory at 0x%" PRIx64, address);
 }
 
-static struct ghcdebug_error *read_unless_released(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count)
+static struct ghcdebug_error *read_unless_released(struct ghcdebug_heap *heap,
+                                                   struct gd_read *reads, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         reads[i].got = 0;
@@ -46,7 +49,8 @@ static void unlock_for_reading(struct ghcdebug_heap *heap)
         g_mutex_unlock(&heap->source_lock);
 }
 
-struct ghcdebug_error *gd_fetch_from_source(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count)
+struct ghcdebug_error *gd_fetch_from_source(struct ghcdebug_heap *heap, struct gd_read *reads,
+                                            size_t count)
 {
     lock_for_reading(heap);
     struct ghcdebug_error *err = read_unless_released(heap, reads, count);
@@ -54,7 +58,8 @@ struct ghcdebug_error *gd_fetch_from_source(struct ghcdebug_heap *heap, struct g
     return err;
 }
 
-struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count, bool wasteful)
+struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count,
+                                bool wasteful)
 {
     if (heap->fetch.heap_mirrored)
         return gd_mirror_read(heap->fetch.mirror, reads, count);
@@ -79,28 +84,33 @@ size_t gd_window_reads(const struct gd_window *window, uint8_t *into, struct gd_
         if (block && gd_bit(window->in_use, block - 1))
             reads[count - 1].size += GD_BLOCK;
         else
-            reads[count++] = (struct gd_read){window->address + block * GD_BLOCK, GD_BLOCK, into + block * GD_BLOCK, 0};
+            reads[count++] = (struct gd_read){window->address + block * GD_BLOCK, GD_BLOCK,
+                                              into + block * GD_BLOCK, 0};
     }
     return count;
 }
 
-static struct ghcdebug_error *copy_to_mirror(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count)
+static struct ghcdebug_error *copy_to_mirror(struct ghcdebug_heap *heap, struct gd_read *reads,
+                                             size_t count)
 {
     GD_TRY(gd_check_cancel(heap->source->env));
     GD_TRY(read_unless_released(heap, reads, count));
     for (size_t i = 0; i < count; i++)
-        GD_TRY(gd_mirror_write(heap->fetch.mirror, reads[i].address, reads[i].into, reads[i].got - reads[i].got % GD_PAGE));
+        GD_TRY(gd_mirror_write(heap->fetch.mirror, reads[i].address, reads[i].into,
+                               reads[i].got - reads[i].got % GD_PAGE));
     return NULL;
 }
 
-static struct ghcdebug_error *copy_windows(struct ghcdebug_heap *heap, uint8_t *buffer, size_t batch, bool with_progress)
+static struct ghcdebug_error *copy_windows(struct ghcdebug_heap *heap, uint8_t *buffer,
+                                           size_t batch, bool with_progress)
 {
     uint32_t windows = heap->blocks.window_count;
     g_autofree struct gd_read *reads = g_new(struct gd_read, batch * GD_MOST_WINDOW_READS);
     for (uint32_t window = 0; window < windows;) {
         size_t count = 0;
         for (size_t i = 0; i < batch && window < windows; i++)
-            count += gd_window_reads(&heap->blocks.windows[window++], buffer + i * GD_MEGABLOCK, reads + count);
+            count += gd_window_reads(&heap->blocks.windows[window++], buffer + i * GD_MEGABLOCK,
+                                     reads + count);
         GD_TRY(copy_to_mirror(heap, reads, count));
         if (with_progress)
             GD_TRY(gd_progress(heap->source->env, "copying the heap", window, windows));
@@ -114,15 +124,19 @@ struct ghcdebug_error *gd_mirror_heap(struct ghcdebug_heap *heap, size_t batch, 
     uint8_t *buffer;
     GD_TRY(gd_map(batch * GD_MEGABLOCK, &buffer));
     g_mutex_lock(&heap->source_lock);
-    struct ghcdebug_error *err = heap->fetch.heap_mirrored ? NULL : copy_windows(heap, buffer, batch, with_progress);
+    struct ghcdebug_error *err =
+        heap->fetch.heap_mirrored ? NULL : copy_windows(heap, buffer, batch, with_progress);
     g_mutex_unlock(&heap->source_lock);
     gd_unmap(buffer, batch * GD_MEGABLOCK);
     return err;
 }
 
-static struct ghcdebug_error *copy_segment(struct ghcdebug_heap *heap, const struct gd_segment *segment)
+static struct ghcdebug_error *copy_segment(struct ghcdebug_heap *heap,
+                                           const struct gd_segment *segment)
 {
-    enum { PIECE = 2 * GD_MIB };
+    enum {
+        PIECE = 2 * GD_MIB
+    };
     g_autofree uint8_t *buffer = g_malloc(PIECE);
     uint64_t end = (segment->address + segment->size + GD_PAGE - 1) / GD_PAGE * GD_PAGE;
     for (uint64_t address = segment->address / GD_PAGE * GD_PAGE; address < end; address += PIECE) {

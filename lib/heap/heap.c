@@ -12,7 +12,8 @@ static void share_out_memory(struct ghcdebug_heap *heap)
     const struct gd_env *env = heap->source->env;
     uint64_t taken = RESERVED_BYTES + heap->source->memory_used;
     uint64_t shared = MAX(env->memory_limit - MIN(taken, env->memory_limit), LEAST_SHARED_BYTES);
-    heap->cache_slots = (unsigned)CLAMP(shared / 4 / GD_MEGABLOCK, GD_READER_PINS + 2, MOST_CACHE_SLOTS);
+    heap->cache_slots =
+        (unsigned)CLAMP(shared / 4 / GD_MEGABLOCK, GD_READER_PINS + 2, MOST_CACHE_SLOTS);
     heap->walk_bytes = shared / 2;
     heap->workers = CLAMP((heap->cache_slots - 1) / GD_READER_PINS, 1, env->threads);
 }

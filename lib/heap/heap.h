@@ -3,7 +3,7 @@
 #ifndef GD_HEAP_HEAP_H
 #define GD_HEAP_HEAP_H
 
-#include "source/source.h"
+#include "heap/target.h"
 
 #include <ghcdebug/closure.h>
 

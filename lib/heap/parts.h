@@ -36,7 +36,8 @@ void gd_blocks_clear(struct gd_blocks *blocks);
 static inline uint32_t gd_blocks_window(const struct gd_blocks *blocks, uint64_t address)
 {
     uint64_t offset = address - blocks->low;
-    return offset < blocks->span ? blocks->by_address[offset >> GD_MEGABLOCK_SHIFT] - 1 : GD_NO_WINDOW;
+    return offset < blocks->span ? blocks->by_address[offset >> GD_MEGABLOCK_SHIFT] - 1
+                                 : GD_NO_WINDOW;
 }
 
 static inline uint64_t gd_block_in_window(uint64_t address)
@@ -55,9 +56,11 @@ struct gd_fetch {
 };
 
 /* Reads from the source itself. After its release no bytes exist. */
-struct ghcdebug_error *gd_fetch_from_source(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count);
+struct ghcdebug_error *gd_fetch_from_source(struct ghcdebug_heap *heap, struct gd_read *reads,
+                                            size_t count);
 /* Reads blocks of the heap. `wasteful` marks a read that is small or a repeat. */
-struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count, bool wasteful);
+struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count,
+                                bool wasteful);
 /* One read for each run of blocks in use, into the same place of the MiB at `into`. */
 #define GD_MOST_WINDOW_READS (GD_BLOCKS_PER_MEGABLOCK / 2)
 size_t gd_window_reads(const struct gd_window *window, uint8_t *into, struct gd_read *reads);
@@ -68,11 +71,16 @@ struct ghcdebug_error *gd_mirror_heap(struct ghcdebug_heap *heap, size_t batch, 
 /* Copies the program's image to the mirror. */
 struct ghcdebug_error *gd_mirror_modules(struct ghcdebug_heap *heap);
 /* The error for bytes that a read did not get. */
-struct ghcdebug_error *gd_unreadable(const struct ghcdebug_heap *heap, uint64_t address) GD_ERROR_MAKER;
+struct ghcdebug_error *gd_unreadable(const struct ghcdebug_heap *heap,
+                                     uint64_t address) GD_ERROR_MAKER;
 
 /* cache.c: whole windows, shared by all threads. */
 
-enum gd_block_state { GD_BLOCK_ABSENT = 0, GD_BLOCK_PLAIN = 1, GD_BLOCK_COMPACT = 2 };
+enum gd_block_state {
+    GD_BLOCK_ABSENT = 0,
+    GD_BLOCK_PLAIN = 1,
+    GD_BLOCK_COMPACT = 2
+};
 
 struct gd_slot {
     uint8_t *bytes;
@@ -86,15 +94,18 @@ struct gd_slot {
 };
 
 struct gd_cache;
-struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots, struct gd_cache **out);
+struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots,
+                                    struct gd_cache **out);
 void gd_cache_free(struct gd_cache *cache);
 /* Pins a window, loading it if need be. `*out` is NULL if every slot is pinned. */
 struct ghcdebug_error *gd_cache_pin(struct gd_cache *cache, uint32_t window, struct gd_slot **out);
 /* Likewise, but `*out` is NULL too if reading `size` bytes alone is the better bet. */
-struct ghcdebug_error *gd_cache_pin_if_worthwhile(struct gd_cache *cache, uint32_t window, size_t size, struct gd_slot **out);
+struct ghcdebug_error *gd_cache_pin_if_worthwhile(struct gd_cache *cache, uint32_t window,
+                                                  size_t size, struct gd_slot **out);
 /* NULL is allowed. */
 void gd_cache_unpin(struct gd_cache *cache, struct gd_slot *slot);
-/* Both are hints, which another thread may overtake. The second gives GD_NO_WINDOW for an empty slot. */
+/* Both are hints, which another thread may overtake. The second gives GD_NO_WINDOW for an empty
+ * slot. */
 bool gd_cache_holds(const struct gd_cache *cache, uint32_t window);
 uint32_t gd_cache_window_at(const struct gd_cache *cache, unsigned slot);
 

@@ -13,16 +13,19 @@ static const struct gd_slot *find_pin(const struct ghcdebug_reader *reader, uint
     return NULL;
 }
 
-static const uint8_t *find_in_lines(const struct ghcdebug_reader *reader, uint64_t address, size_t size)
+static const uint8_t *find_in_lines(const struct ghcdebug_reader *reader, uint64_t address,
+                                    size_t size)
 {
-    for (const struct gd_line *line = reader->lines; line < reader->lines + GD_READER_LINES; line++) {
+    for (const struct gd_line *line = reader->lines; line < reader->lines + GD_READER_LINES;
+         line++) {
         if (address >= line->address && address + size <= line->address + line->size)
             return line->bytes + (address - line->address);
     }
     return NULL;
 }
 
-static struct ghcdebug_error *pin_if_worthwhile(struct ghcdebug_reader *reader, uint32_t window, size_t size)
+static struct ghcdebug_error *pin_if_worthwhile(struct ghcdebug_reader *reader, uint32_t window,
+                                                size_t size)
 {
     struct gd_slot *slot;
     GD_TRY(gd_cache_pin_if_worthwhile(reader->heap->cache, window, size, &slot));
@@ -34,13 +37,15 @@ static struct ghcdebug_error *pin_if_worthwhile(struct ghcdebug_reader *reader, 
     return NULL;
 }
 
-static struct ghcdebug_error *load_line(struct ghcdebug_reader *reader, uint64_t address, size_t size)
+static struct ghcdebug_error *load_line(struct ghcdebug_reader *reader, uint64_t address,
+                                        size_t size)
 {
     struct gd_line *line = &reader->lines[reader->next_line++ % GD_READER_LINES];
     uint64_t in_page = address % GD_PAGE;
     struct gd_read read = {address - in_page, GD_PAGE, line->bytes, 0};
     if (gd_fetch_is_cheap(reader->heap))
-        read = (struct gd_read){address, MIN(MAX(size, CHEAP_LINE_BYTES), GD_PAGE - in_page), line->bytes, 0};
+        read = (struct gd_read){address, MIN(MAX(size, CHEAP_LINE_BYTES), GD_PAGE - in_page),
+                                line->bytes, 0};
     line->size = 0;
     GD_TRY(gd_fetch(reader->heap, &read, 1, true));
     line->address = read.address;
@@ -49,7 +54,8 @@ static struct ghcdebug_error *load_line(struct ghcdebug_reader *reader, uint64_t
 }
 
 /* For bytes within one page. */
-static struct ghcdebug_error *read_in_page(struct ghcdebug_reader *reader, uint64_t address, void *into, size_t size)
+static struct ghcdebug_error *read_in_page(struct ghcdebug_reader *reader, uint64_t address,
+                                           void *into, size_t size)
 {
     struct ghcdebug_heap *heap = reader->heap;
     const uint8_t *bytes = gd_reader_peek(reader, address, size);
@@ -74,7 +80,8 @@ static struct ghcdebug_error *read_in_page(struct ghcdebug_reader *reader, uint6
     return NULL;
 }
 
-static struct ghcdebug_error *read_bytes(struct gd_access *access, uint64_t address, void *into, size_t size)
+static struct ghcdebug_error *read_bytes(struct gd_access *access, uint64_t address, void *into,
+                                         size_t size)
 {
     struct ghcdebug_reader *reader = (struct ghcdebug_reader *)access;
     const uint8_t *word = size == GD_WORD ? gd_reader_peek(reader, address, GD_WORD) : NULL;
@@ -91,7 +98,8 @@ static struct ghcdebug_error *read_bytes(struct gd_access *access, uint64_t addr
     return NULL;
 }
 
-static struct ghcdebug_error *read_info(struct gd_access *access, uint64_t pointer, const struct gd_info **out)
+static struct ghcdebug_error *read_info(struct gd_access *access, uint64_t pointer,
+                                        const struct gd_info **out)
 {
     struct ghcdebug_reader *reader = (struct ghcdebug_reader *)access;
     struct gd_known_info *known = &reader->infos[gd_hash_pointer(pointer, GD_READER_INFOS)];
@@ -120,13 +128,15 @@ void gd_reader_let_go(struct ghcdebug_reader *reader)
     }
 }
 
-struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t window, const struct gd_slot **out)
+struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t window,
+                                      const struct gd_slot **out)
 {
     struct gd_cache *cache = reader->heap->cache;
     gd_cache_unpin(cache, reader->pins[0]);
     GD_TRY(gd_cache_pin(cache, window, &reader->pins[0]));
     if (!reader->pins[0])
-        return gd_error(GHCDEBUG_ERR_LIMIT, "too many readers share the heap's cache; raise --memory-limit");
+        return gd_error(GHCDEBUG_ERR_LIMIT,
+                        "too many readers share the heap's cache; raise --memory-limit");
     *out = reader->pins[0];
     return NULL;
 }

@@ -35,17 +35,21 @@ struct ghcdebug_reader {
 };
 
 /* Pins a window until the next call of either. */
-struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t window, const struct gd_slot **out);
+struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t window,
+                                      const struct gd_slot **out);
 void gd_reader_let_go(struct ghcdebug_reader *reader);
 
-/* Up to a block of bytes if they are in a pinned window, or else NULL. Valid until the next read. */
-static inline const uint8_t *gd_reader_peek(const struct ghcdebug_reader *reader, uint64_t address, size_t size)
+/* Up to a block of bytes if they are in a pinned window, or else NULL. Valid until the next read.
+ */
+static inline const uint8_t *gd_reader_peek(const struct ghcdebug_reader *reader, uint64_t address,
+                                            size_t size)
 {
     for (unsigned i = 0; i < GD_READER_PINS; i++) {
         const struct gd_slot *slot = reader->pins[i];
         if (slot && address - slot->address < GD_MEGABLOCK) {
             uint64_t offset = address - slot->address;
-            bool present = slot->blocks[offset / GD_BLOCK] && slot->blocks[(offset + size - 1) / GD_BLOCK];
+            bool present =
+                slot->blocks[offset / GD_BLOCK] && slot->blocks[(offset + size - 1) / GD_BLOCK];
             return present ? slot->bytes + offset : NULL;
         }
     }
@@ -58,13 +62,15 @@ static inline size_t gd_hash_pointer(uint64_t pointer, size_t table_size)
 }
 
 /* The record for an info pointer if this reader has met it lately, or else NULL. */
-static inline const struct gd_known_info *gd_reader_known_info(const struct ghcdebug_reader *reader, uint64_t pointer)
+static inline const struct gd_known_info *gd_reader_known_info(const struct ghcdebug_reader *reader,
+                                                               uint64_t pointer)
 {
     const struct gd_known_info *known = &reader->infos[gd_hash_pointer(pointer, GD_READER_INFOS)];
     return known->pointer == pointer && known->info ? known : NULL;
 }
 
 /* The COMPACT_NFDATA of the region that an address is in, or the address itself outside any. */
-struct ghcdebug_error *gd_read_compact_owner(struct ghcdebug_reader *reader, uint64_t address, uint64_t *out);
+struct ghcdebug_error *gd_read_compact_owner(struct ghcdebug_reader *reader, uint64_t address,
+                                             uint64_t *out);
 
 #endif

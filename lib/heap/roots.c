@@ -14,7 +14,9 @@ union packed_root {
 
 static struct ghcdebug_error *keep_root(void *context, const struct gd_root *root)
 {
-    union packed_root packed = {.address = MIN(gd_untag(root->address), GD_ADDRESS_LIMIT), .kind = root->kind, .is_list = root->is_list};
+    union packed_root packed = {.address = MIN(gd_untag(root->address), GD_ADDRESS_LIMIT),
+                                .kind = root->kind,
+                                .is_list = root->is_list};
     return gd_queue_push(context, packed.word);
 }
 
@@ -25,7 +27,9 @@ struct ghcdebug_error *gd_roots_load(struct ghcdebug_heap *heap)
 }
 
 /* Reads one link of a list: whether the closure is a root, and the next one or 0. */
-static struct ghcdebug_error *read_link(struct ghcdebug_reader *reader, const struct ghcdebug_root *root, bool *is_root, uint64_t *next)
+static struct ghcdebug_error *read_link(struct ghcdebug_reader *reader,
+                                        const struct ghcdebug_root *root, bool *is_root,
+                                        uint64_t *next)
 {
     struct gd_access *access = &reader->access;
     struct ghcdebug_closure closure;
@@ -42,31 +46,36 @@ static struct ghcdebug_error *read_link(struct ghcdebug_reader *reader, const st
         GD_TRY(gd_decode_thread(access, root->address, &thread));
         *is_root = !thread.finished;
         *next = thread.next;
-    } else if (root->kind == GHCDEBUG_ROOT_WEAK && (type == GHCDEBUG_WEAK || type == GHCDEBUG_CONSTR)) {
+    } else if (root->kind == GHCDEBUG_ROOT_WEAK &&
+               (type == GHCDEBUG_WEAK || type == GHCDEBUG_CONSTR)) {
         /* One that was finalized by hand is a DEAD_WEAK constructor, and still on the list. */
         struct gd_weak weak;
         GD_TRY(gd_decode_weak(access, root->address, &weak));
         *is_root = type == GHCDEBUG_WEAK;
         *next = weak.next;
     } else if (root->kind == GHCDEBUG_ROOT_CAF && !in_heap) {
-        GD_TRY(gd_read_word(access, root->address + access->layout->header_size + GD_CAF_LINK_OFFSET, next));
+        GD_TRY(gd_read_word(
+            access, root->address + access->layout->header_size + GD_CAF_LINK_OFFSET, next));
         *is_root = true;
         *next = gd_untag(*next);
     } else {
         return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, root->address,
-                           "the %s at 0x%" PRIx64 " does not belong on the runtime's list that leads to it",
+                           "the %s at 0x%" PRIx64
+                           " does not belong on the runtime's list that leads to it",
                            closure.info->key, root->address);
     }
     return NULL;
 }
 
-static struct ghcdebug_error *follow_list(struct ghcdebug_heap *heap, struct ghcdebug_root root, ghcdebug_root_fn *each, void *context, bool *more)
+static struct ghcdebug_error *follow_list(struct ghcdebug_heap *heap, struct ghcdebug_root root,
+                                          ghcdebug_root_fn *each, void *context, bool *more)
 {
     struct gd_cycle cycle = {0};
     for (uint64_t next; root.address && *more; root.address = next) {
         bool is_root;
         if (gd_cycle_closes(&cycle, root.address))
-            return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, root.address, "one of the runtime's lists loops at 0x%" PRIx64, root.address);
+            return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, root.address,
+                               "one of the runtime's lists loops at 0x%" PRIx64, root.address);
         GD_TRY(gd_check_cancel(heap->source->env));
         GD_TRY(read_link(heap->reader, &root, &is_root, &next));
         *more = !is_root || each(context, &root);

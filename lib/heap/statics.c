@@ -54,7 +54,8 @@ static struct ghcdebug_error *load_page(struct gd_statics *statics, uint64_t pag
     return NULL;
 }
 
-static struct ghcdebug_error *read_pages(struct gd_statics *statics, uint64_t address, uint8_t *into, size_t size)
+static struct ghcdebug_error *read_pages(struct gd_statics *statics, uint64_t address,
+                                         uint8_t *into, size_t size)
 {
     for (size_t part; size; address += part, into += part, size -= part) {
         uint64_t page = address - address % GD_PAGE;
@@ -68,7 +69,8 @@ static struct ghcdebug_error *read_pages(struct gd_statics *statics, uint64_t ad
     return NULL;
 }
 
-static struct ghcdebug_error *read_static(struct gd_access *access, uint64_t address, void *into, size_t size)
+static struct ghcdebug_error *read_static(struct gd_access *access, uint64_t address, void *into,
+                                          size_t size)
 {
     struct gd_statics *statics = (struct gd_statics *)access;
     struct ghcdebug_heap *heap = statics->heap;

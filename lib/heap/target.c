@@ -3,7 +3,8 @@
 #include "heap/parts.h"
 #include "source/origins.h"
 
-static struct ghcdebug_error *new_target(const struct ghcdebug_target_opts *opts, struct ghcdebug_target **out)
+static struct ghcdebug_error *new_target(const struct ghcdebug_target_opts *opts,
+                                         struct ghcdebug_target **out)
 {
     g_autofree struct ghcdebug_target *target = g_new0(struct ghcdebug_target, 1);
     GD_TRY(gd_env_init(&target->env, opts));
@@ -12,7 +13,8 @@ static struct ghcdebug_error *new_target(const struct ghcdebug_target_opts *opts
 }
 
 /* Hands the target over if its origin opened. */
-static struct ghcdebug_error *opened(struct ghcdebug_error *err, struct ghcdebug_target *target, struct ghcdebug_target **out)
+static struct ghcdebug_error *opened(struct ghcdebug_error *err, struct ghcdebug_target *target,
+                                     struct ghcdebug_target **out)
 {
     if (err) {
         target->origin = NULL;
@@ -23,7 +25,8 @@ static struct ghcdebug_error *opened(struct ghcdebug_error *err, struct ghcdebug
     return err;
 }
 
-struct ghcdebug_error *ghcdebug_target_open(const char *name, const struct ghcdebug_target_opts *opts,
+struct ghcdebug_error *ghcdebug_target_open(const char *name,
+                                            const struct ghcdebug_target_opts *opts,
                                             struct ghcdebug_target **out)
 {
     if (!name || !*name)
@@ -33,7 +36,8 @@ struct ghcdebug_error *ghcdebug_target_open(const char *name, const struct ghcde
     return opened(gd_open_named(&target->env, name, &target->origin), target, out);
 }
 
-struct ghcdebug_error *ghcdebug_target_open_pid(int64_t pid, const struct ghcdebug_target_opts *opts,
+struct ghcdebug_error *ghcdebug_target_open_pid(int64_t pid,
+                                                const struct ghcdebug_target_opts *opts,
                                                 struct ghcdebug_target **out)
 {
     if (pid <= 0 || pid > G_MAXINT)
@@ -43,7 +47,8 @@ struct ghcdebug_error *ghcdebug_target_open_pid(int64_t pid, const struct ghcdeb
     return opened(gd_open_process(&target->env, pid, &target->origin), target, out);
 }
 
-struct ghcdebug_error *ghcdebug_target_launch(const char *const *argv, const struct ghcdebug_target_opts *opts,
+struct ghcdebug_error *ghcdebug_target_launch(const char *const *argv,
+                                              const struct ghcdebug_target_opts *opts,
                                               struct ghcdebug_target **out)
 {
     if (!argv || !argv[0])
@@ -58,10 +63,12 @@ bool ghcdebug_target_is_live(const struct ghcdebug_target *target)
     return target->origin->ops->wait != NULL;
 }
 
-struct ghcdebug_error *ghcdebug_target_freeze(struct ghcdebug_target *target, struct ghcdebug_heap **out)
+struct ghcdebug_error *ghcdebug_target_freeze(struct ghcdebug_target *target,
+                                              struct ghcdebug_heap **out)
 {
     if (target->has_open_heap)
-        return gd_error(GHCDEBUG_ERR_USAGE, "the target already has an open heap; close that first");
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "the target already has an open heap; close that first");
     struct gd_source *source;
     GD_TRY(gd_check_cancel(&target->env));
     GD_TRY(target->origin->ops->freeze(target->origin, &source));

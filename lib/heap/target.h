@@ -10,4 +10,9 @@ struct ghcdebug_target {
     bool has_open_heap;
 };
 
+static inline struct gd_env *gd_target_env(struct ghcdebug_target *target)
+{
+    return &target->env;
+}
+
 #endif

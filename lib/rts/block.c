@@ -41,7 +41,8 @@ static struct ghcdebug_block parse_group(const struct gd_layout *layout, const u
     }
     /* A non-moving segment keeps other data in place of its fill level. */
     bool is_segment = group.flags == GHCDEBUG_BLOCK_NONMOVING;
-    group.used = !is_segment && fill - group.address <= group.size ? fill - group.address : group.size;
+    group.used =
+        !is_segment && fill - group.address <= group.size ? fill - group.address : group.size;
     return group;
 }
 
@@ -50,10 +51,12 @@ size_t gd_parse_megablock(const struct gd_layout *layout, uint64_t base, const u
 {
     size_t count = 0;
     for (uint64_t offset = GD_DESCRIPTORS_SIZE; offset < GD_MEGABLOCK;) {
-        struct ghcdebug_block group = parse_group(layout, descriptors + offset / GD_BLOCK * GD_BDESCR_SIZE);
+        struct ghcdebug_block group =
+            parse_group(layout, descriptors + offset / GD_BLOCK * GD_BDESCR_SIZE);
         uint64_t end = offset + group.size;
         bool whole_megablocks = count == 0 && end % GD_MEGABLOCK == 0;
-        if (group.address != base + offset || !group.size || (end > GD_MEGABLOCK && !whole_megablocks))
+        if (group.address != base + offset || !group.size ||
+            (end > GD_MEGABLOCK && !whole_megablocks))
             return 0;
         groups[count++] = group;
         offset = end;

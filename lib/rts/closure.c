@@ -13,7 +13,8 @@ struct ghcdebug_error *gd_corrupt(const struct ghcdebug_info *info, uint64_t add
 struct gd_shape gd_fixed_shape(const struct gd_layout *layout, const struct gd_info *info)
 {
     const struct ghcdebug_info *public = &info->public;
-    uint32_t first = layout->header_size, pointers = public->pointers, others = public->non_pointers;
+    uint32_t first = layout->header_size, pointers = public->pointers,
+             others = public->non_pointers;
     switch (public->type) {
     case GHCDEBUG_THUNK_SELECTOR:
         return (struct gd_shape){first + 2 * GD_WORD, first + THUNK_PAYLOAD * GD_WORD, 1};
@@ -35,12 +36,14 @@ struct gd_shape gd_fixed_shape(const struct gd_layout *layout, const struct gd_i
 
 static bool is_small_array(enum ghcdebug_type type)
 {
-    return type >= GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN && type <= GHCDEBUG_SMALL_MUT_ARR_PTRS_FROZEN_CLEAN;
+    return type >= GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN &&
+           type <= GHCDEBUG_SMALL_MUT_ARR_PTRS_FROZEN_CLEAN;
 }
 
 /* For a closure with `fixed` words after its header, and then as many as one of them counts. */
-static struct ghcdebug_error *set_counted_size(struct gd_access *access, struct ghcdebug_closure *closure,
-                                               uint64_t fixed, uint64_t counter, unsigned shift)
+static struct ghcdebug_error *set_counted_size(struct gd_access *access,
+                                               struct ghcdebug_closure *closure, uint64_t fixed,
+                                               uint64_t counter, unsigned shift)
 {
     uint64_t count;
     GD_TRY(read_field(access, closure, counter, &count));
@@ -54,8 +57,9 @@ static struct ghcdebug_error *set_counted_size(struct gd_access *access, struct 
 }
 
 /* For a closure whose count of words covers its header too. */
-static struct ghcdebug_error *set_total_size(struct gd_access *access, struct ghcdebug_closure *closure,
-                                             uint64_t counter, unsigned shift)
+static struct ghcdebug_error *set_total_size(struct gd_access *access,
+                                             struct ghcdebug_closure *closure, uint64_t counter,
+                                             unsigned shift)
 {
     GD_TRY(set_counted_size(access, closure, 0, counter, shift));
     closure->size -= access->layout->header_size;
@@ -66,7 +70,8 @@ static struct ghcdebug_error *set_total_size(struct gd_access *access, struct gh
 
 /* A black hole points to its value once it has one, and until then to the thread that works on it,
  * or to those that wait (evacuate in rts/sm/Evac.c). */
-static struct ghcdebug_error *classify_black_hole(struct gd_access *access, struct ghcdebug_closure *closure)
+static struct ghcdebug_error *classify_black_hole(struct gd_access *access,
+                                                  struct ghcdebug_closure *closure)
 {
     uint64_t target, info_pointer;
     GD_TRY(read_field(access, closure, 0, &target));
@@ -102,16 +107,19 @@ static struct ghcdebug_error *set_size(struct gd_access *access, struct ghcdebug
         closure->size = layout->tso_size;
         return NULL;
     case GHCDEBUG_TREC_CHUNK:
-        closure->size = layout->header_size + TREC_ENTRIES * GD_WORD + TREC_CAPACITY * layout->trec_entry_size;
+        closure->size =
+            layout->header_size + TREC_ENTRIES * GD_WORD + TREC_CAPACITY * layout->trec_entry_size;
         return NULL;
     case GHCDEBUG_STACK:
-        GD_TRY(access->read(access, closure->address + layout->stack_size, &stack_words, sizeof stack_words));
+        GD_TRY(access->read(access, closure->address + layout->stack_size, &stack_words,
+                            sizeof stack_words));
         closure->size = layout->stack_payload + stack_words * GD_WORD;
         return NULL;
     case GHCDEBUG_PAP:
         return set_counted_size(access, closure, PAP_ARGUMENTS, PAP_COUNTS, 32);
     case GHCDEBUG_AP:
-        return set_counted_size(access, closure, THUNK_PAYLOAD + PAP_ARGUMENTS, THUNK_PAYLOAD + PAP_COUNTS, 32);
+        return set_counted_size(access, closure, THUNK_PAYLOAD + PAP_ARGUMENTS,
+                                THUNK_PAYLOAD + PAP_COUNTS, 32);
     case GHCDEBUG_AP_STACK:
         return set_counted_size(access, closure, AP_STACK_FRAMES, AP_STACK_WORDS, 0);
     case GHCDEBUG_CONTINUATION:
@@ -128,7 +136,8 @@ static struct ghcdebug_error *set_size(struct gd_access *access, struct ghcdebug
     case GHCDEBUG_WHITEHOLE:
         return gd_corrupt(closure->info, closure->address, "is a closure that a thread has locked");
     default:
-        return gd_corrupt(closure->info, closure->address, "is a stack frame where a closure should be");
+        return gd_corrupt(closure->info, closure->address,
+                          "is a stack frame where a closure should be");
     }
 }
 
@@ -141,12 +150,14 @@ struct ghcdebug_error *gd_decode_closure(struct gd_access *access, uint64_t addr
     struct ghcdebug_error *cause = access->info(access, info_pointer, &info);
     if (cause && gd_error_is_local(cause)) {
         struct ghcdebug_error *err = gd_error_at(ghcdebug_error_code(cause), address,
-            "cannot decode the closure at 0x%" PRIx64 ": %s", address, ghcdebug_error_message(cause));
+                                                 "cannot decode the closure at 0x%" PRIx64 ": %s",
+                                                 address, ghcdebug_error_message(cause));
         ghcdebug_error_free(cause);
         return err;
     }
     GD_TRY(cause);
-    struct ghcdebug_closure closure = {address, gd_fixed_shape(access->layout, info).size, &info->public, 0};
+    struct ghcdebug_closure closure = {address, gd_fixed_shape(access->layout, info).size,
+                                       &info->public, 0};
     if (!closure.size)
         GD_TRY(set_size(access, &closure));
     *out = closure;
@@ -189,7 +200,9 @@ struct ghcdebug_error *gd_decode_payload(struct gd_access *access,
     struct gd_shape shape = gd_fixed_shape(access->layout, gd_info_of(closure->info));
     uint64_t offset = shape.first_pointer + shape.pointers * GD_WORD;
     *address = closure->address + offset;
-    *size = ghcdebug_type_family(closure->info->type) == GHCDEBUG_FAMILY_OTHER ? 0 : shape.size - offset;
+    *size = ghcdebug_type_family(closure->info->type) == GHCDEBUG_FAMILY_OTHER
+                ? 0
+                : shape.size - offset;
     return NULL;
 }
 
@@ -204,7 +217,8 @@ struct ghcdebug_error *gd_decode_stack_range(struct gd_access *access,
         *start = word_address(access, closure, CONTINUATION_FRAMES);
     } else if (closure->info->type == GHCDEBUG_STACK) {
         GD_TRY(gd_read_word(access, closure->address + access->layout->stack_sp, start));
-        if (*start % GD_WORD || *start > *end || *start < closure->address + access->layout->stack_payload)
+        if (*start % GD_WORD || *start > *end ||
+            *start < closure->address + access->layout->stack_payload)
             return gd_corrupt(closure->info, closure->address, "has its stack pointer outside it");
     }
     return NULL;

@@ -17,7 +17,8 @@ struct ghcdebug_error *gd_emit_words(struct gd_edges *edges, enum ghcdebug_edge_
     uint64_t words[PIECE_WORDS];
     for (uint64_t done = 0; done < count && !edges->stopped; done += PIECE_WORDS) {
         uint64_t piece = MIN(count - done, PIECE_WORDS);
-        GD_TRY(edges->access->read(edges->access, address + done * GD_WORD, words, piece * GD_WORD));
+        GD_TRY(
+            edges->access->read(edges->access, address + done * GD_WORD, words, piece * GD_WORD));
         for (uint64_t i = 0; i < piece; i++) {
             if (!bitmap || !gd_bit(bitmap, done + i))
                 emit_edge(edges, kind, address + (done + i) * GD_WORD, words[i]);
@@ -26,13 +27,16 @@ struct ghcdebug_error *gd_emit_words(struct gd_edges *edges, enum ghcdebug_edge_
     return NULL;
 }
 
-static struct ghcdebug_error *emit_word(struct gd_edges *edges, enum ghcdebug_edge_kind kind, uint64_t slot)
+static struct ghcdebug_error *emit_word(struct gd_edges *edges, enum ghcdebug_edge_kind kind,
+                                        uint64_t slot)
 {
     return gd_emit_words(edges, kind, slot, 1, NULL);
 }
 
-static struct ghcdebug_error *emit_bytecode_arguments(struct gd_edges *edges, enum ghcdebug_edge_kind kind,
-    const struct ghcdebug_closure *code, uint64_t address, uint64_t count)
+static struct ghcdebug_error *emit_bytecode_arguments(struct gd_edges *edges,
+                                                      enum ghcdebug_edge_kind kind,
+                                                      const struct ghcdebug_closure *code,
+                                                      uint64_t address, uint64_t count)
 {
     uint64_t size, bits;
     GD_TRY(read_field(edges->access, code, BCO_BITMAP, &size));
@@ -55,7 +59,8 @@ struct ghcdebug_error *gd_emit_application(struct gd_edges *edges, enum ghcdebug
         return NULL;
     struct ghcdebug_closure function;
     GD_TRY(gd_decode_closure(edges->access, gd_untag(pointer), &function));
-    for (int i = 0; i < MOST_FUNCTION_INDIRECTIONS && function.flags & GHCDEBUG_CLOSURE_INDIRECTION; i++) {
+    for (int i = 0; i < MOST_FUNCTION_INDIRECTIONS && function.flags & GHCDEBUG_CLOSURE_INDIRECTION;
+         i++) {
         GD_TRY(gd_decode_indirectee(edges->access, &function, &pointer));
         GD_TRY(gd_decode_closure(edges->access, pointer, &function));
     }
@@ -64,7 +69,8 @@ struct ghcdebug_error *gd_emit_application(struct gd_edges *edges, enum ghcdebug
     const struct gd_info *info = gd_info_of(function.info);
     if (info->bitmap_missing)
         return gd_error_at(GHCDEBUG_ERR_MISSING, slot,
-                           "the target does not tell which arguments at 0x%" PRIx64 " are pointers", slot);
+                           "the target does not tell which arguments at 0x%" PRIx64 " are pointers",
+                           slot);
     if (count > info->bitmap_size)
         return gd_corrupt(function.info, function.address, "is applied to too many words");
     return gd_emit_words(edges, kind, slot + GD_WORD, count, info->bitmap);
@@ -95,7 +101,8 @@ static struct ghcdebug_error *emit_weak(struct gd_edges *edges, uint64_t address
     return emit_word(edges, GHCDEBUG_EDGE_WEAK_FINALIZER, address + layout->weak_finalizer);
 }
 
-static struct ghcdebug_error *emit_transaction(struct gd_edges *edges, const struct ghcdebug_closure *chunk)
+static struct ghcdebug_error *emit_transaction(struct gd_edges *edges,
+                                               const struct ghcdebug_closure *chunk)
 {
     struct gd_access *access = edges->access;
     uint64_t used, entries = word_address(access, chunk, TREC_ENTRIES);
@@ -104,20 +111,23 @@ static struct ghcdebug_error *emit_transaction(struct gd_edges *edges, const str
         return gd_corrupt(chunk->info, chunk->address, "has more entries than room");
     GD_TRY(emit_word(edges, GHCDEBUG_EDGE_FIELD, word_address(access, chunk, TREC_PREVIOUS)));
     for (uint64_t i = 0; i < used; i++)
-        GD_TRY(gd_emit_words(edges, GHCDEBUG_EDGE_FIELD, entries + i * access->layout->trec_entry_size,
-                             TREC_ENTRY_POINTERS, NULL));
+        GD_TRY(gd_emit_words(edges, GHCDEBUG_EDGE_FIELD,
+                             entries + i * access->layout->trec_entry_size, TREC_ENTRY_POINTERS,
+                             NULL));
     return NULL;
 }
 
 /* For a closure that ends with a function, at word `index`, and its arguments. */
-static struct ghcdebug_error *emit_partial(struct gd_edges *edges, const struct ghcdebug_closure *closure, uint64_t index)
+static struct ghcdebug_error *emit_partial(struct gd_edges *edges,
+                                           const struct ghcdebug_closure *closure, uint64_t index)
 {
     uint64_t slot = word_address(edges->access, closure, index);
     return gd_emit_application(edges, GHCDEBUG_EDGE_FIELD, slot,
                                (closure->address + closure->size - slot) / GD_WORD - 1);
 }
 
-static struct ghcdebug_error *emit_frames(struct gd_edges *edges, const struct ghcdebug_closure *closure)
+static struct ghcdebug_error *emit_frames(struct gd_edges *edges,
+                                          const struct ghcdebug_closure *closure)
 {
     uint64_t start, end;
     GD_TRY(gd_decode_stack_range(edges->access, closure, &start, &end));
@@ -136,13 +146,15 @@ struct ghcdebug_error *gd_decode_edges(struct gd_access *access,
     case GHCDEBUG_BLACKHOLE:
         return emit_word(&edges, GHCDEBUG_EDGE_FIELD, word_address(access, closure, 0));
     case GHCDEBUG_BCO:
-        return gd_emit_words(&edges, GHCDEBUG_EDGE_FIELD, word_address(access, closure, 0), BCO_POINTERS, NULL);
+        return gd_emit_words(&edges, GHCDEBUG_EDGE_FIELD, word_address(access, closure, 0),
+                             BCO_POINTERS, NULL);
     case GHCDEBUG_PAP:
         return emit_partial(&edges, closure, PAP_FUNCTION);
     case GHCDEBUG_AP:
         return emit_partial(&edges, closure, THUNK_PAYLOAD + PAP_FUNCTION);
     case GHCDEBUG_AP_STACK:
-        GD_TRY(emit_word(&edges, GHCDEBUG_EDGE_FIELD, word_address(access, closure, AP_STACK_FUNCTION)));
+        GD_TRY(emit_word(&edges, GHCDEBUG_EDGE_FIELD,
+                         word_address(access, closure, AP_STACK_FUNCTION)));
         return emit_frames(&edges, closure);
     case GHCDEBUG_STACK:
     case GHCDEBUG_CONTINUATION:

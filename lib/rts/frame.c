@@ -7,13 +7,19 @@
 #include <inttypes.h>
 
 /* Words from the start of a frame. */
-enum { RET_FUN_WORDS = 1, RET_FUN_FUNCTION = 2, RET_BCO_CODE = 1 };
+enum {
+    RET_FUN_WORDS = 1,
+    RET_FUN_FUNCTION = 2,
+    RET_BCO_CODE = 1
+};
 #define PIECE_WORDS 512
 
 /* Where a frame has the function whose arguments fill the rest of it, or 0. */
 static uint64_t function_word(enum ghcdebug_type type)
 {
-    return type == GHCDEBUG_RET_FUN ? RET_FUN_FUNCTION : type == GHCDEBUG_RET_BCO ? RET_BCO_CODE : 0;
+    return type == GHCDEBUG_RET_FUN   ? RET_FUN_FUNCTION
+           : type == GHCDEBUG_RET_BCO ? RET_BCO_CODE
+                                      : 0;
 }
 
 static struct ghcdebug_error *count_arguments(struct gd_access *access, uint64_t address,
@@ -67,9 +73,11 @@ struct ghcdebug_error *gd_decode_frames(struct gd_access *access,
 
 static struct ghcdebug_error *emit_frame(struct gd_edges *edges, const struct ghcdebug_frame *frame)
 {
-    uint64_t function = function_word(frame->info->type), count = frame->size / GD_WORD - 1 - function;
+    uint64_t function = function_word(frame->info->type),
+             count = frame->size / GD_WORD - 1 - function;
     if (function)
-        GD_TRY(gd_emit_application(edges, GHCDEBUG_EDGE_FRAME, frame->address + function * GD_WORD, count));
+        GD_TRY(gd_emit_application(edges, GHCDEBUG_EDGE_FRAME, frame->address + function * GD_WORD,
+                                   count));
     else
         GD_TRY(gd_emit_words(edges, GHCDEBUG_EDGE_FRAME, frame->address + GD_WORD, count,
                              gd_info_of(frame->info)->bitmap));
@@ -87,8 +95,9 @@ struct ghcdebug_error *gd_decode_frame_edges(struct gd_access *access,
 
 /* A deep stack is mostly one frame over and over. Emits those that repeat `frame`, as far as one
  * read reaches, and moves `address` past them. */
-static struct ghcdebug_error *emit_repeats(struct gd_edges *edges, const struct ghcdebug_frame *frame,
-                                           uint64_t *address, uint64_t end)
+static struct ghcdebug_error *emit_repeats(struct gd_edges *edges,
+                                           const struct ghcdebug_frame *frame, uint64_t *address,
+                                           uint64_t end)
 {
     uint64_t words[PIECE_WORDS], count = MIN((end - *address) / GD_WORD, PIECE_WORDS);
     uint64_t size = frame->size / GD_WORD, at = 0;

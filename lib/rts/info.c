@@ -1,5 +1,6 @@
 /* Info tables lie just below their info pointer, and the fields of one kind of closure below those:
- * rts/storage/InfoTables.h with tables next to code. Offsets in them count from the info pointer. */
+ * rts/storage/InfoTables.h with tables next to code. Offsets in them count from the info pointer.
+ */
 #include "rts/info.h"
 
 #include "base/cursor.h"
@@ -9,17 +10,24 @@
 
 #define SMALL_BITMAP_SHIFT 6
 
-enum { ARG_GEN = 0, ARG_GEN_BIG = 1, ARG_BCO = 2, ARG_FIRST_STANDARD = 3 };
+enum {
+    ARG_GEN = 0,
+    ARG_GEN_BIG = 1,
+    ARG_BCO = 2,
+    ARG_FIRST_STANDARD = 3
+};
 
 /* The argument words of each standard function type, from rts/storage/FunTypes.h. */
 static const char *const standard_arguments[] = {
-    "",    "N",   "P",   "N",   "N",   "N",   "NN",  "NNNN", "NNNNNNNN", "NN",     "NP",      "PN",      "PP",
-    "NNN", "NNP", "NPN", "NPP", "PNN", "PNP", "PPN", "PPP",  "PPPP",     "PPPPP", "PPPPPP", "PPPPPPP", "PPPPPPPP",
+    "",    "N",   "P",   "N",    "N",     "N",      "NN",      "NNNN",     "NNNNNNNN",
+    "NN",  "NP",  "PN",  "PP",   "NNN",   "NNP",    "NPN",     "NPP",      "PNN",
+    "PNP", "PPN", "PPP", "PPPP", "PPPPP", "PPPPPP", "PPPPPPP", "PPPPPPPP",
 };
 
 static struct ghcdebug_error *not_an_info_table(uint64_t pointer)
 {
-    return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, pointer, "0x%" PRIx64 " is not an info pointer", pointer);
+    return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, pointer, "0x%" PRIx64 " is not an info pointer",
+                       pointer);
 }
 
 static uint64_t relative(uint64_t pointer, uint32_t offset)
@@ -30,7 +38,9 @@ static uint64_t relative(uint64_t pointer, uint32_t offset)
 struct ghcdebug_error *gd_read_string(struct gd_access *access, uint64_t address, char **out)
 {
     /* Aligned pieces never reach into a page that the string does not. */
-    enum { PIECE = 64 };
+    enum {
+        PIECE = 64
+    };
     char text[GD_MOST_NAME_BYTES + PIECE];
     size_t length = 0;
     while (length < GD_MOST_NAME_BYTES) {
@@ -49,7 +59,8 @@ static struct ghcdebug_error *read_relative_string(struct gd_access *access, uin
 {
     uint64_t offset;
     GD_TRY(gd_read_word(access, pointer - below, &offset));
-    return (uint32_t)offset ? gd_read_string(access, relative(pointer, (uint32_t)offset), out) : NULL;
+    return (uint32_t)offset ? gd_read_string(access, relative(pointer, (uint32_t)offset), out)
+                            : NULL;
 }
 
 static void set_small_bitmap(struct gd_info *info, uint64_t word)
@@ -135,8 +146,10 @@ struct ghcdebug_error *gd_info_parse(struct gd_access *access, uint64_t pointer,
         uint64_t layout;
         uint32_t type, srt;
     } table;
-    struct ghcdebug_error *err = pointer % GD_WORD || pointer < GD_BLOCK ? not_an_info_table(pointer)
-                                     : access->read(access, pointer - sizeof table, &table, sizeof table);
+    struct ghcdebug_error *err =
+        pointer % GD_WORD || pointer < GD_BLOCK
+            ? not_an_info_table(pointer)
+            : access->read(access, pointer - sizeof table, &table, sizeof table);
     if (ghcdebug_error_code(err) == GHCDEBUG_ERR_BAD_CLOSURE) {
         ghcdebug_error_free(err);
         return not_an_info_table(pointer);
@@ -154,7 +167,8 @@ struct ghcdebug_error *gd_info_parse(struct gd_access *access, uint64_t pointer,
         return parse_frame(access, out, table.layout);
     if (access->layout->info_size > sizeof table) {
         GD_TRY(read_relative_string(access, pointer, sizeof table + 2 * GD_WORD, &out->prof_type));
-        GD_TRY(read_relative_string(access, pointer, sizeof table + GD_WORD, &out->prof_description));
+        GD_TRY(
+            read_relative_string(access, pointer, sizeof table + GD_WORD, &out->prof_description));
     }
     return parse_closure(access, out, table.layout, table.srt);
 }

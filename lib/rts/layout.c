@@ -79,7 +79,7 @@ static bool all_fit(const uint32_t *offsets, size_t count, uint64_t size)
     return true;
 }
 
-#define FIT(size, ...) \
+#define FIT(size, ...)                                                                             \
     all_fit((uint32_t[]){__VA_ARGS__}, sizeof((uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t), size)
 
 struct ghcdebug_error *gd_layout_check(const struct gd_layout *l)
@@ -87,7 +87,8 @@ struct ghcdebug_error *gd_layout_check(const struct gd_layout *l)
     bool sizes = (l->header_size == 8 || l->header_size == 24) &&
                  l->info_size == l->header_size + 8 && l->tso_size <= GD_MOST_STRUCT_BYTES &&
                  l->stack_payload <= GD_MOST_STRUCT_BYTES && l->stack_payload % GD_WORD == 0 &&
-                 l->tso_id_size <= GD_WORD && (l->trec_entry_size == 24 || l->trec_entry_size == 32);
+                 l->tso_id_size <= GD_WORD &&
+                 (l->trec_entry_size == 24 || l->trec_entry_size == 32);
     if (sizes &&
         FIT(l->tso_size, l->tso_link, l->tso_global_link, l->tso_stack, l->tso_what_next,
             l->tso_why_blocked, l->tso_block_info, l->tso_id, l->tso_trec, l->tso_label,
@@ -98,6 +99,7 @@ struct ghcdebug_error *gd_layout_check(const struct gd_layout *l)
         FIT(GD_BDESCR_SIZE, l->bdescr_free, l->bdescr_link, l->bdescr_gen, l->bdescr_gen_no,
             l->bdescr_flags, l->bdescr_blocks))
         return NULL;
-    return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
-                    "the runtime's layout is not that of a 64-bit GHC that we know; upgrade ghcdebug");
+    return gd_error(
+        GHCDEBUG_ERR_UNSUPPORTED,
+        "the runtime's layout is not that of a 64-bit GHC that we know; upgrade ghcdebug");
 }

@@ -61,7 +61,8 @@ static inline void emit_edge(struct gd_edges *edges, enum ghcdebug_edge_kind kin
 /* Emits `count` words in a row, less those whose bit is set if there is a bitmap. */
 struct ghcdebug_error *gd_emit_words(struct gd_edges *edges, enum ghcdebug_edge_kind kind,
                                      uint64_t address, uint64_t count, const uint64_t *bitmap);
-/* Emits the function at `slot`, and those of the `count` words after it that it takes as pointers. */
+/* Emits the function at `slot`, and those of the `count` words after it that it takes as pointers.
+ */
 struct ghcdebug_error *gd_emit_application(struct gd_edges *edges, enum ghcdebug_edge_kind kind,
                                            uint64_t slot, uint64_t count);
 /* Emits the edges of the frames that fill a range. */

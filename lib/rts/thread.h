@@ -46,8 +46,9 @@ struct gd_weak {
 struct ghcdebug_error *gd_decode_weak(struct gd_access *access, uint64_t address,
                                       struct gd_weak *out);
 
-/* After its header, an evaluated CAF has its value and then a link. The link of one that the runtime
- * keeps for good has this tag (STATIC_FLAG_LIST), and leads to the next such CAF or to 0. */
+/* After its header, an evaluated CAF has its value and then a link. The link of one that the
+ * runtime keeps for good has this tag (STATIC_FLAG_LIST), and leads to the next such CAF or to 0.
+ */
 #define GD_CAF_LINK_OFFSET GD_WORD
 #define GD_KEPT_CAF_TAG 3
 

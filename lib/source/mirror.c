@@ -65,7 +65,8 @@ static size_t locate(struct gd_mirror *mirror, uint64_t address, size_t size, ui
 {
     uint64_t start = address % PIECE_SIZE, wanted = MIN(start + size, PIECE_SIZE), end = start;
     g_mutex_lock(&mirror->lock);
-    const struct piece *piece = g_hash_table_lookup(mirror->pieces, GSIZE_TO_POINTER(address / PIECE_SIZE));
+    const struct piece *piece =
+        g_hash_table_lookup(mirror->pieces, GSIZE_TO_POINTER(address / PIECE_SIZE));
     while (piece && end < wanted && gd_bit(piece->pages, end / GD_PAGE))
         end += GD_PAGE - end % GD_PAGE;
     g_mutex_unlock(&mirror->lock);
@@ -78,7 +79,8 @@ struct ghcdebug_error *gd_mirror_read(struct gd_mirror *mirror, struct gd_read *
     for (struct gd_read *read = reads; read < reads + count; read++) {
         for (read->got = 0; read->got < read->size;) {
             uint64_t offset;
-            size_t part = locate(mirror, read->address + read->got, read->size - read->got, &offset);
+            size_t part =
+                locate(mirror, read->address + read->got, read->size - read->got, &offset);
             if (!part)
                 break;
             GD_TRY(gd_temp_read(&mirror->file, offset, (char *)read->into + read->got, part));

@@ -23,15 +23,18 @@ struct block_listing {
     size_t count;
 };
 
-static struct ghcdebug_error *list_megablock(struct block_listing *listing, const struct gd_read *read)
+static struct ghcdebug_error *list_megablock(struct block_listing *listing,
+                                             const struct gd_read *read)
 {
     struct ghcdebug_block groups[GD_BLOCKS_PER_MEGABLOCK];
     size_t count = read->got < read->size ? 0
-        : gd_parse_megablock(&listing->source->layout, read->address, read->into, groups);
+                                          : gd_parse_megablock(&listing->source->layout,
+                                                               read->address, read->into, groups);
     /* The size in a free descriptor may be stale, and cover megablocks that are in use again. */
     if (!count || (count == 1 && groups[0].flags & GHCDEBUG_BLOCK_FREE)) {
         groups[0] = (struct ghcdebug_block){.address = read->address + GD_DESCRIPTORS_SIZE,
-            .size = GD_MEGABLOCK - GD_DESCRIPTORS_SIZE, .flags = GHCDEBUG_BLOCK_FREE};
+                                            .size = GD_MEGABLOCK - GD_DESCRIPTORS_SIZE,
+                                            .flags = GHCDEBUG_BLOCK_FREE};
         count = 1;
     }
     for (size_t i = 0; i < count; i++)
@@ -52,7 +55,8 @@ static struct ghcdebug_error *list_batch(struct block_listing *listing)
     return NULL;
 }
 
-static struct ghcdebug_error *list_runs(struct block_listing *listing, const struct gd_range *runs, size_t run_count)
+static struct ghcdebug_error *list_runs(struct block_listing *listing, const struct gd_range *runs,
+                                        size_t run_count)
 {
     uint64_t megablocks = 0;
     for (size_t i = 0; i < run_count; i++) {
@@ -62,8 +66,9 @@ static struct ghcdebug_error *list_runs(struct block_listing *listing, const str
         for (uint64_t offset = 0; offset < runs[i].size; offset += GD_MEGABLOCK) {
             if (runs[i].address + offset < listing->listed_until)
                 continue;
-            listing->reads[listing->count] = (struct gd_read){runs[i].address + offset, GD_DESCRIPTORS_SIZE,
-                listing->descriptors + listing->count * GD_DESCRIPTORS_SIZE, 0};
+            listing->reads[listing->count] =
+                (struct gd_read){runs[i].address + offset, GD_DESCRIPTORS_SIZE,
+                                 listing->descriptors + listing->count * GD_DESCRIPTORS_SIZE, 0};
             if (++listing->count == BATCH_MEGABLOCKS)
                 GD_TRY(list_batch(listing));
         }
@@ -85,7 +90,8 @@ struct ghcdebug_error *gd_raw_stable_pointers(struct gd_source *source, uint64_t
                                               uint64_t entries, gd_root_fn *each, void *context)
 {
     if (entries > MOST_STABLE_POINTERS)
-        return gd_error(GHCDEBUG_ERR_LIMIT, "there are more stable pointers than the limit of 2^32");
+        return gd_error(GHCDEBUG_ERR_LIMIT,
+                        "there are more stable pointers than the limit of 2^32");
     uint64_t size = entries * GD_WORD;
     g_autofree uint64_t *words = g_malloc(MIN(size, SCAN_BYTES));
     for (uint64_t offset = 0; offset < size; offset += SCAN_BYTES) {
@@ -97,7 +103,8 @@ struct ghcdebug_error *gd_raw_stable_pointers(struct gd_source *source, uint64_t
         for (size_t i = 0; i < read.size / GD_WORD; i++) {
             /* A free entry points to the next free one, or nowhere. */
             if (words[i] && words[i] - table >= size)
-                GD_TRY(each(context, &(struct gd_root){words[i], GHCDEBUG_ROOT_STABLE_POINTER, false}));
+                GD_TRY(each(context,
+                            &(struct gd_root){words[i], GHCDEBUG_ROOT_STABLE_POINTER, false}));
         }
     }
     return NULL;
@@ -118,7 +125,8 @@ static bool in_heap(const struct caf_search *search, uint64_t address)
     return address >= search->runs[0].address && address < last->address + last->size;
 }
 
-static struct ghcdebug_error *try_caf(struct caf_search *search, uint64_t address, const uint8_t *bytes)
+static struct ghcdebug_error *try_caf(struct caf_search *search, uint64_t address,
+                                      const uint8_t *bytes)
 {
     const uint8_t *fields = bytes + search->source->layout.header_size;
     uint64_t info = gd_load64(bytes);
@@ -137,13 +145,15 @@ static struct ghcdebug_error *try_caf(struct caf_search *search, uint64_t addres
     return search->each(search->context, &(struct gd_root){address, GHCDEBUG_ROOT_CAF, false});
 }
 
-static struct ghcdebug_error *search_segment(struct caf_search *search, const struct gd_segment *segment)
+static struct ghcdebug_error *search_segment(struct caf_search *search,
+                                             const struct gd_segment *segment)
 {
     size_t caf_size = search->source->layout.header_size + GD_CAF_LINK_OFFSET + GD_WORD;
     uint64_t end = segment->address + segment->size;
     g_autofree uint8_t *bytes = g_malloc(SCAN_BYTES + caf_size);
     for (uint64_t address = gd_untag(segment->address); address < end; address += SCAN_BYTES) {
-        struct gd_read read = {address, MIN(end - address, SCAN_BYTES + caf_size - GD_WORD), bytes, 0};
+        struct gd_read read = {address, MIN(end - address, SCAN_BYTES + caf_size - GD_WORD), bytes,
+                               0};
         GD_TRY(search->source->ops->read(search->source, &read, 1));
         for (size_t at = 0; at + caf_size <= read.got; at += GD_WORD)
             GD_TRY(try_caf(search, address + at, bytes + at));

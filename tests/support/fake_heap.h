@@ -21,6 +21,9 @@ uint64_t fake_static(struct fake_heap *fake, uint64_t info, size_t words);
 /* Sets word `index` after the header. */
 void fake_set(struct fake_heap *fake, uint64_t closure, size_t index, uint64_t value);
 void fake_root(struct fake_heap *fake, enum ghcdebug_root_kind kind, uint64_t address);
+void fake_root_list(struct fake_heap *fake, enum ghcdebug_root_kind kind, uint64_t head);
+/* Overwrites any bytes of the heap or the program. */
+void fake_write(struct fake_heap *fake, uint64_t address, const void *bytes, size_t size);
 /* A source over it, which a test may alter before gd_heap_open. `opts` may be NULL. One at a time.
  */
 struct gd_source *fake_source(struct fake_heap *fake, const struct ghcdebug_target_opts *opts);

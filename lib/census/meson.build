@@ -1,0 +1,1 @@
+lib_sources += files('census.c', 'custom.c', 'take.c', 'two_level.c')

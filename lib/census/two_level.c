@@ -1,0 +1,260 @@
+/* A census by key[child,child]. It counts by lists of keys, and joins them at the end.
+ *
+ * SRTs are not children. So that keys stay short, an array whose elements all have one key is
+ * key[child: length], and any other closure with many children is key[a,b,...], with the first few
+ * of its distinct children in alphabetical order. */
+#include "base/cursor.h"
+#include "census/census.h"
+#include "heap/reader.h"
+
+#include <inttypes.h>
+
+#define MOST_LISTED 16
+#define MOST_DISTINCT 4
+#define RECENT_PATTERNS 256
+#define RECENT_KEYS 1024
+
+/* Keys are interned, so equal keys are equal pointers. */
+struct pattern {
+    struct ghcdebug_stats stats;
+    uint64_t hash;
+    uint64_t repeats;
+    uint32_t count; /* Of `keys`: the closure's own, and then its children's. */
+    bool abridged;
+    const char *keys[1 + MOST_LISTED];
+};
+
+struct share {
+    struct two_level *census;
+    GHashTable *patterns;
+    struct pattern *recent[RECENT_PATTERNS];
+    struct {
+        const struct ghcdebug_info *info;
+        const char *key;
+    } keys[RECENT_KEYS];
+};
+
+struct two_level {
+    GMutex lock;
+    GStringChunk *keys;
+    struct share *shares[GHCDEBUG_MAX_WORKERS];
+};
+
+static guint hash_pattern(gconstpointer pattern)
+{
+    return (guint)(((const struct pattern *)pattern)->hash >> 32);
+}
+
+static inline gboolean same_pattern(gconstpointer left, gconstpointer right)
+{
+    const struct pattern *a = left, *b = right;
+    bool same = a->count == b->count && a->repeats == b->repeats && a->abridged == b->abridged;
+    for (uint32_t i = 0; same && i < a->count; i++)
+        same = a->keys[i] == b->keys[i];
+    return same;
+}
+
+static inline const char *key_of(struct share *share, const struct ghcdebug_info *info)
+{
+    size_t line = info->index % RECENT_KEYS;
+    if (share->keys[line].info != info) {
+        g_mutex_lock(&share->census->lock);
+        share->keys[line].key = g_string_chunk_insert_const(share->census->keys, info->key);
+        g_mutex_unlock(&share->census->lock);
+        share->keys[line].info = info;
+    }
+    return share->keys[line].key;
+}
+
+/* The walk reports a child that cannot be decoded. Here it is just "?". */
+static struct ghcdebug_error *read_child_key(struct share *share, struct ghcdebug_reader *reader,
+                                             uint64_t address, const char **key)
+{
+    struct ghcdebug_closure child;
+    struct ghcdebug_error *err = ghcdebug_read_value(reader, address, &child);
+    *key = err ? "?" : key_of(share, child.info);
+    if (!gd_error_is_local(err))
+        return err;
+    ghcdebug_error_free(err);
+    return NULL;
+}
+
+static inline struct ghcdebug_error *child_key(struct share *share, struct ghcdebug_reader *reader,
+                                               uint64_t address, const char **key)
+{
+    const uint8_t *header = gd_reader_peek(reader, address, GD_WORD);
+    const struct gd_known_info *known =
+        header ? gd_reader_known_info(reader, gd_load64(header)) : NULL;
+    if (!known || (!known->shape.size && known->info->public.type != GHCDEBUG_ARR_WORDS))
+        return read_child_key(share, reader, address, key);
+    *key = key_of(share, &known->info->public);
+    return NULL;
+}
+
+struct survey {
+    struct share *share;
+    struct ghcdebug_reader *reader;
+    struct pattern *pattern;
+    uint64_t children;
+    const char *distinct[MOST_DISTINCT + 1]; /* In order. */
+    uint32_t distinct_count;
+    struct ghcdebug_error *failure;
+};
+
+static void note_distinct(struct survey *survey, const char *key)
+{
+    const char **distinct = survey->distinct;
+    uint32_t at = 0;
+    for (uint32_t i = 0; i < survey->distinct_count; i++) {
+        if (distinct[i] == key)
+            return;
+    }
+    while (at < survey->distinct_count && strcmp(distinct[at], key) < 0)
+        at++;
+    memmove(distinct + at + 1, distinct + at, (survey->distinct_count - at) * sizeof *distinct);
+    distinct[at] = key;
+    survey->distinct_count = MIN(survey->distinct_count + 1, MOST_DISTINCT);
+}
+
+static bool survey_edge(void *context, const struct ghcdebug_edge *edge)
+{
+    struct survey *survey = context;
+    const char *key;
+    /* A dead key and its value are not in a snapshot, so they would differ there. */
+    if (edge->kind == GHCDEBUG_EDGE_SRT || edge->kind == GHCDEBUG_EDGE_WEAK_KEY ||
+        edge->kind == GHCDEBUG_EDGE_WEAK_VALUE)
+        return true;
+    survey->failure = child_key(survey->share, survey->reader, edge->target, &key);
+    if (survey->failure)
+        return false;
+    if (survey->children++ < MOST_LISTED)
+        survey->pattern->keys[survey->pattern->count++] = key;
+    note_distinct(survey, key);
+    return true;
+}
+
+static struct ghcdebug_error *
+survey_children(struct share *share, const struct ghcdebug_visit *visit, struct pattern *pattern)
+{
+    struct survey survey = {.share = share, .reader = visit->reader, .pattern = pattern};
+    struct ghcdebug_error *err =
+        ghcdebug_closure_edges(visit->reader, &visit->closure, survey_edge, &survey);
+    if (err && !gd_error_is_local(err) && !survey.failure)
+        return err;
+    ghcdebug_error_free(err);
+    GD_TRY(survey.failure);
+    bool uniform = survey.distinct_count == 1 &&
+                   ghcdebug_type_family(visit->closure.info->type) == GHCDEBUG_FAMILY_ARRAY;
+    if (uniform || survey.children > MOST_LISTED) {
+        memcpy(pattern->keys + 1, survey.distinct, survey.distinct_count * sizeof *pattern->keys);
+        pattern->count = 1 + survey.distinct_count;
+        pattern->repeats = uniform ? survey.children : 0;
+        pattern->abridged = !uniform;
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *find_children(struct share *share, const struct ghcdebug_visit *visit,
+                                            struct pattern *pattern)
+{
+    struct ghcdebug_reader *reader = visit->reader;
+    const struct gd_known_info *known = gd_reader_known_info(reader, visit->closure.info->pointer);
+    if (visit->closure.info->type == GHCDEBUG_ARR_WORDS ||
+        (known && known->shape.size && !known->shape.pointers))
+        return NULL;
+    uint32_t count = known ? known->shape.pointers : 0;
+    const uint8_t *fields =
+        count && count <= MOST_LISTED
+            ? gd_reader_peek(reader, visit->closure.address + known->shape.first_pointer,
+                             count * GD_WORD)
+            : NULL;
+    if (!fields)
+        return survey_children(share, visit, pattern);
+    uint64_t children[MOST_LISTED];
+    for (uint32_t i = 0; i < count; i++)
+        children[i] = gd_untag(gd_load64(fields + i * GD_WORD));
+    for (uint32_t i = 0; i < count; i++)
+        GD_TRY(child_key(share, reader, children[i], &pattern->keys[pattern->count++]));
+    return NULL;
+}
+
+static struct pattern *find_pattern(struct share *share, struct pattern *wanted)
+{
+    wanted->hash = wanted->repeats;
+    for (uint32_t i = 0; i < wanted->count; i++)
+        wanted->hash = (wanted->hash + (uintptr_t)wanted->keys[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    struct pattern **recent = &share->recent[hash_pattern(wanted) % RECENT_PATTERNS];
+    if (*recent && same_pattern(*recent, wanted))
+        return *recent;
+    *recent = g_hash_table_lookup(share->patterns, wanted);
+    if (!*recent) {
+        size_t size = offsetof(struct pattern, keys) + wanted->count * sizeof *wanted->keys;
+        wanted->stats = (struct ghcdebug_stats){0};
+        *recent = memcpy(g_new(struct pattern, 1), wanted, size);
+        g_hash_table_add(share->patterns, *recent);
+    }
+    return *recent;
+}
+
+static struct ghcdebug_error *count_closure(void *context, const struct ghcdebug_visit *visit)
+{
+    struct two_level *census = context;
+    struct share *share = census->shares[visit->worker];
+    if (!share) {
+        share = census->shares[visit->worker] = g_new0(struct share, 1);
+        share->census = census;
+        share->patterns = g_hash_table_new_full(hash_pattern, same_pattern, g_free, NULL);
+    }
+    struct pattern wanted;
+    wanted.repeats = 0;
+    wanted.abridged = false;
+    wanted.count = 1;
+    wanted.keys[0] = key_of(share, visit->closure.info);
+    GD_TRY(find_children(share, visit, &wanted));
+    struct ghcdebug_stats *stats = &find_pattern(share, &wanted)->stats;
+    stats->count++;
+    stats->size = (int64_t)((uint64_t)stats->size + visit->closure.size);
+    stats->max = MAX(stats->max, (int64_t)visit->closure.size);
+    return NULL;
+}
+
+static void put_pattern(gpointer data, gpointer value, gpointer census)
+{
+    (void)value;
+    const struct pattern *pattern = data;
+    const char *parts[G_N_ELEMENTS(pattern->keys) + 1];
+    uint32_t count = pattern->count;
+    memcpy(parts, pattern->keys, count * sizeof *parts);
+    if (pattern->abridged)
+        parts[count++] = "...";
+    g_autoptr(GString) key = g_string_new(parts[0]);
+    g_string_append_c(key, '[');
+    for (uint32_t i = 1; i < count; i++)
+        g_string_append_printf(key, "%s%s", i > 1 ? "," : "", parts[i]);
+    if (pattern->repeats)
+        g_string_append_printf(key, ": %" PRIu64, pattern->repeats);
+    g_string_append_c(key, ']');
+    gd_census_put(census, &(struct ghcdebug_entry){key->str, pattern->stats, NULL, parts, count,
+                                                   pattern->repeats});
+}
+
+struct ghcdebug_error *gd_take_two_level(struct ghcdebug_heap *heap,
+                                         const struct ghcdebug_walk_opts *walk,
+                                         struct ghcdebug_census *census,
+                                         struct gd_walk_result *result)
+{
+    struct two_level two_level = {.keys = g_string_chunk_new(4096)};
+    g_mutex_init(&two_level.lock);
+    struct ghcdebug_error *err = gd_walk(heap, walk, count_closure, &two_level, result);
+    for (size_t i = 0; i < GHCDEBUG_MAX_WORKERS; i++) {
+        struct share *share = two_level.shares[i];
+        if (!share)
+            continue;
+        g_hash_table_foreach(share->patterns, put_pattern, census);
+        g_hash_table_destroy(share->patterns);
+        g_free(share);
+    }
+    g_string_chunk_free(two_level.keys);
+    g_mutex_clear(&two_level.lock);
+    return err;
+}

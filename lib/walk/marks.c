@@ -1,0 +1,172 @@
+#include "walk/marks.h"
+
+#include "base/memory.h"
+
+#define BITMAP_BYTES (GD_LIVE_WORDS * sizeof(uint64_t))
+/* Each worker pins one, and a call needs two more. */
+#define LEAST_FRAMES (GHCDEBUG_MAX_WORKERS + 4)
+
+struct ghcdebug_error *gd_marks_init(struct gd_marks *marks, const struct gd_blocks *blocks,
+                                     uint64_t bytes, const char *tmpdir)
+{
+    size_t frames =
+        MAX(MIN(bytes / BITMAP_BYTES, 2 * (uint64_t)blocks->window_count), LEAST_FRAMES);
+    *marks = (struct gd_marks){
+        .blocks = blocks,
+        .windows = g_new0(struct gd_window_marks, blocks->window_count),
+        .has_pending = g_new0(uint64_t, blocks->window_count / 64 + 1),
+        .owners = g_new0(struct gd_bitmap *, frames),
+        .free_frames = g_new(uint32_t, frames),
+        .frame_count = frames,
+    };
+    for (; marks->free_count < frames; marks->free_count++)
+        marks->free_frames[marks->free_count] = (uint32_t)(frames - 1 - marks->free_count);
+    gd_temp_init(&marks->file, tmpdir);
+    return gd_map(frames * BITMAP_BYTES, &marks->frames);
+}
+
+void gd_marks_clear(struct gd_marks *marks)
+{
+    gd_unmap(marks->frames, marks->frame_count * BITMAP_BYTES);
+    gd_temp_deinit(&marks->file);
+    g_free(marks->windows);
+    g_free(marks->has_pending);
+    g_free(marks->owners);
+    g_free(marks->free_frames);
+}
+
+static uint64_t file_offset(const struct gd_marks *marks, const struct gd_bitmap *bitmap)
+{
+    return (uint64_t)((const char *)bitmap - (const char *)marks->windows) / sizeof *bitmap *
+           BITMAP_BYTES;
+}
+
+static void give_up_frame(struct gd_marks *marks, struct gd_bitmap *bitmap)
+{
+    size_t frame = (size_t)(bitmap->bits - marks->frames[0]) / GD_LIVE_WORDS;
+    marks->owners[frame] = NULL;
+    marks->free_frames[marks->free_count++] = (uint32_t)frame;
+    bitmap->bits = NULL;
+}
+
+/* The clock algorithm. Every frame has an owner when this is called. */
+static struct ghcdebug_error *evict_one(struct gd_marks *marks)
+{
+    marks->paging = true;
+    for (;;) {
+        struct gd_bitmap *bitmap = marks->owners[marks->clock_hand++ % marks->frame_count];
+        if (!bitmap->pinned && !bitmap->used_lately) {
+            GD_TRY(gd_temp_write(&marks->file, file_offset(marks, bitmap), bitmap->bits,
+                                 BITMAP_BYTES));
+            bitmap->on_disk = true;
+            give_up_frame(marks, bitmap);
+            return NULL;
+        }
+        bitmap->used_lately = false;
+    }
+}
+
+static struct ghcdebug_error *bring_in(struct gd_marks *marks, struct gd_bitmap *bitmap)
+{
+    bitmap->used_lately = true;
+    if (bitmap->bits)
+        return NULL;
+    if (!marks->free_count)
+        GD_TRY(evict_one(marks));
+    uint32_t frame = marks->free_frames[marks->free_count - 1];
+    if (bitmap->on_disk)
+        GD_TRY(gd_temp_read(&marks->file, file_offset(marks, bitmap), marks->frames[frame],
+                            BITMAP_BYTES));
+    else
+        memset(marks->frames[frame], 0, BITMAP_BYTES);
+    marks->free_count--;
+    marks->owners[frame] = bitmap;
+    bitmap->bits = marks->frames[frame];
+    return NULL;
+}
+
+struct ghcdebug_error *gd_marks_visited(struct gd_marks *marks, uint32_t window,
+                                        const uint64_t **visited)
+{
+    struct gd_bitmap *bitmap = &marks->windows[window].visited;
+    if (bitmap->bits || bitmap->on_disk)
+        GD_TRY(bring_in(marks, bitmap));
+    *visited = bitmap->bits;
+    return NULL;
+}
+
+/* Another thread may be writing the word, or reusing its frame. */
+static bool peek_bit(const uint64_t *bits, uint64_t index)
+{
+    return bits && __atomic_load_n(&bits[index / 64], __ATOMIC_RELAXED) >> (index % 64) & 1;
+}
+
+bool gd_marks_probably_known(const struct gd_marks *marks, uint32_t window, uint64_t address)
+{
+    const struct gd_window_marks *bitmaps = &marks->windows[window];
+    return peek_bit(bitmaps->visited.bits, gd_word_in_window(address)) ||
+           peek_bit(bitmaps->pending.bits, gd_word_in_window(address));
+}
+
+static struct ghcdebug_error *pending_bits(struct gd_marks *marks, uint32_t window, uint64_t **bits)
+{
+    struct gd_bitmap *pending = &marks->windows[window].pending;
+    GD_TRY(bring_in(marks, pending));
+    gd_set_bit(marks->has_pending, window);
+    *bits = pending->bits;
+    return NULL;
+}
+
+static struct ghcdebug_error *add_and_count(struct gd_marks *marks, const uint64_t *addresses,
+                                            size_t count, size_t *fresh)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t window = gd_blocks_window(marks->blocks, addresses[i]);
+        uint64_t word = gd_word_in_window(addresses[i]), *pending;
+        const uint64_t *visited;
+        GD_TRY(gd_marks_visited(marks, window, &visited));
+        if (peek_bit(visited, word))
+            continue;
+        GD_TRY(pending_bits(marks, window, &pending));
+        *fresh += !gd_bit(pending, word);
+        gd_set_bit(pending, word);
+    }
+    return NULL;
+}
+
+struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64_t *addresses,
+                                            size_t count, size_t *fresh)
+{
+    if (fresh)
+        return add_and_count(marks, addresses, count, fresh);
+    uint64_t base = 0, *pending = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!pending || addresses[i] - base >= GD_MEGABLOCK) {
+            base = addresses[i] - addresses[i] % GD_MEGABLOCK;
+            GD_TRY(pending_bits(marks, gd_blocks_window(marks->blocks, base), &pending));
+        }
+        gd_set_bit(pending, gd_word_in_window(addresses[i]));
+    }
+    return NULL;
+}
+
+struct ghcdebug_error *gd_marks_take(struct gd_marks *marks, uint32_t window,
+                                     uint64_t pending[GD_LIVE_WORDS], uint64_t **visited)
+{
+    struct gd_window_marks *bitmaps = &marks->windows[window];
+    GD_TRY(bring_in(marks, &bitmaps->pending));
+    memcpy(pending, bitmaps->pending.bits, BITMAP_BYTES);
+    give_up_frame(marks, &bitmaps->pending);
+    bitmaps->pending.on_disk = false;
+    gd_clear_bit(marks->has_pending, window);
+
+    GD_TRY(bring_in(marks, &bitmaps->visited));
+    bitmaps->visited.pinned = true;
+    *visited = bitmaps->visited.bits;
+    return NULL;
+}
+
+void gd_marks_return(struct gd_marks *marks, uint32_t window)
+{
+    marks->windows[window].visited.pinned = false;
+}

@@ -1,0 +1,280 @@
+/* Visiting the closures of one window. */
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "walk/walker.h"
+
+/* Small enough for the processor's cache. The whole outbox is used only once bitmaps are paged. */
+#define USUAL_OUTBOX_LIMIT 4096
+#define NO_INFO UINT64_MAX
+
+static size_t worker_bytes(const struct gd_walker *walker)
+{
+    return sizeof(struct gd_worker) +
+           (walker->outbox_capacity + GD_OUTBOX_SLACK) * sizeof(uint64_t);
+}
+
+struct ghcdebug_error *gd_worker_new(struct gd_walker *walker, unsigned number,
+                                     struct gd_worker **out)
+{
+    struct gd_worker *worker;
+    GD_TRY(gd_map(worker_bytes(walker), &worker));
+    worker->walker = walker;
+    worker->number = number;
+    worker->reader = gd_reader_new(walker->heap);
+    worker->by_info = g_array_new(FALSE, TRUE, sizeof(struct ghcdebug_stats));
+    worker->base = GD_NO_BASE;
+    worker->outbox = (uint64_t *)(worker + 1);
+    worker->outbox_limit = MIN(USUAL_OUTBOX_LIMIT, walker->outbox_capacity);
+    memset(worker->recent_statics, 0xff, sizeof worker->recent_statics);
+    for (size_t i = 0; i < GD_TALLY_LINES; i++)
+        worker->lines[i].pointer = NO_INFO;
+    *out = worker;
+    return NULL;
+}
+
+static inline void add_stats(GArray *by_info, uint32_t index, uint64_t count, uint64_t size,
+                             uint64_t max)
+{
+    if (index >= by_info->len)
+        g_array_set_size(by_info, index + 1);
+    struct ghcdebug_stats *stats = &g_array_index(by_info, struct ghcdebug_stats, index);
+    stats->count += (int64_t)count;
+    stats->size = (int64_t)((uint64_t)stats->size + size);
+    stats->max = MAX(stats->max, (int64_t)max);
+}
+
+static void empty_line(struct gd_worker *worker, struct gd_tally_line *line)
+{
+    if (line->count)
+        add_stats(worker->by_info, line->info->public.index, line->count, line->count * line->size,
+                  line->size);
+    *line = (struct gd_tally_line){.pointer = NO_INFO};
+}
+
+void gd_worker_finish(struct gd_worker *worker, GArray *totals)
+{
+    for (size_t i = 0; i < GD_TALLY_LINES; i++)
+        empty_line(worker, &worker->lines[i]);
+    for (uint32_t i = 0; i < worker->by_info->len; i++) {
+        struct ghcdebug_stats stats = g_array_index(worker->by_info, struct ghcdebug_stats, i);
+        add_stats(totals, i, (uint64_t)stats.count, (uint64_t)stats.size, (uint64_t)stats.max);
+    }
+    g_array_unref(worker->by_info);
+    gd_reader_free(worker->reader);
+    gd_unmap(worker, worker_bytes(worker->walker));
+}
+
+/* Other threads read the bitmap for hints, hence the atomic store. It costs nothing. */
+static inline bool mark(uint64_t *visited, uint64_t word)
+{
+    uint64_t bits = visited[word / 64], bit = UINT64_C(1) << (word % 64);
+    __atomic_store_n(&visited[word / 64], bits | bit, __ATOMIC_RELAXED);
+    return !(bits & bit);
+}
+
+static inline uint64_t *recent_static(struct gd_worker *worker, uint64_t address)
+{
+    return &worker->recent_statics[address / GD_WORD % GD_RECENT_STATICS];
+}
+
+struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointer)
+{
+    uint64_t address = gd_untag(pointer);
+    if (address - worker->base < GD_MEGABLOCK && worker->base != GD_NO_BASE) {
+        if (mark(worker->visited, gd_word_in_window(address)))
+            worker->stack[worker->depth++] = (uint32_t)gd_word_in_window(address);
+    } else if (gd_blocks_window(&worker->walker->heap->blocks, address) != GD_NO_WINDOW) {
+        worker->outbox[worker->outbox_count++] = address;
+        if (worker->outbox_count >= worker->outbox_limit)
+            return gd_worker_post(worker, NULL);
+    } else if (*recent_static(worker, address) != address) {
+        *recent_static(worker, address) = address;
+        return gd_walker_add_static(worker->walker, address);
+    }
+    return NULL;
+}
+
+static bool follow_edge(void *context, const struct ghcdebug_edge *edge)
+{
+    struct gd_worker *worker = context;
+    if (edge->kind < GHCDEBUG_EDGE_WEAK_KEY)
+        worker->failure = gd_worker_reach(worker, edge->target);
+    return !worker->failure;
+}
+
+static struct ghcdebug_error *tell_visitor(struct gd_worker *worker,
+                                           const struct ghcdebug_closure *closure)
+{
+    struct gd_walker *walker = worker->walker;
+    struct ghcdebug_visit visit = {*closure, worker->reader, worker->number};
+    struct ghcdebug_error *err = walker->visit(walker->context, &visit);
+    return err ? gd_walker_tolerate(walker, err) : NULL;
+}
+
+/* Makes the inner loop able to visit the next closure like this one. Its SRT is reached by now. */
+static void learn_shape(struct gd_worker *worker, const struct ghcdebug_closure *closure)
+{
+    const struct gd_info *info = gd_info_of(closure->info);
+    struct gd_shape shape = gd_fixed_shape(gd_heap_layout(worker->walker->heap), info);
+    if ((!shape.size || shape.size > GD_BLOCK) && info->public.type != GHCDEBUG_ARR_WORDS)
+        return;
+    struct gd_tally_line *line =
+        &worker->lines[gd_hash_pointer(info->public.pointer, GD_TALLY_LINES)];
+    empty_line(worker, line);
+    *line = (struct gd_tally_line){
+        info->public.pointer,    0, info, (uint16_t)shape.size, (uint16_t)shape.first_pointer,
+        (uint16_t)shape.pointers};
+}
+
+static struct ghcdebug_error *visit_any(struct gd_worker *worker, uint64_t address)
+{
+    struct gd_walker *walker = worker->walker;
+    uint64_t region;
+    GD_TRY(gd_read_compact_owner(worker->reader, address, &region));
+    if (region != address) {
+        uint64_t word = gd_word_in_window(address), *bits = &worker->visited[word / 64];
+        __atomic_store_n(bits, *bits & ~(UINT64_C(1) << (word % 64)), __ATOMIC_RELAXED);
+        return gd_worker_reach(worker, region);
+    }
+    struct ghcdebug_closure closure;
+    GD_TRY(ghcdebug_read_closure(worker->reader, address, &closure));
+    bool is_static = closure.flags & GHCDEBUG_CLOSURE_STATIC;
+    if (!(closure.flags & GHCDEBUG_CLOSURE_INDIRECTION) && (!is_static || walker->with_statics)) {
+        add_stats(worker->by_info, closure.info->index, 1, closure.size, closure.size);
+        if (walker->visit)
+            GD_TRY(tell_visitor(worker, &closure));
+    }
+    if (closure.info->type == GHCDEBUG_WEAK)
+        GD_TRY(gd_walker_add_weak(walker, address));
+    struct ghcdebug_error *err =
+        ghcdebug_closure_edges(worker->reader, &closure, follow_edge, worker);
+    if (worker->failure) {
+        ghcdebug_error_free(err);
+        return g_steal_pointer(&worker->failure);
+    }
+    if (!err && !is_static)
+        learn_shape(worker, &closure);
+    return err;
+}
+
+struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t address)
+{
+    struct ghcdebug_error *err = visit_any(worker, address);
+    return err ? gd_walker_tolerate(worker->walker, err) : NULL;
+}
+
+/* The size of a closure that the inner loop can visit, or 0. */
+static inline uint64_t simple_size(const struct gd_slot *slot, uint64_t offset,
+                                   const struct gd_tally_line *line, uint64_t header)
+{
+    uint64_t size = line->size;
+    if (!size && offset + header + GD_WORD <= GD_MEGABLOCK) {
+        uint64_t length = gd_load64(slot->bytes + offset + header);
+        size = length <= GD_BLOCK - header - GD_WORD
+                   ? header + GD_WORD + gd_untag(length + GD_WORD - 1)
+                   : 0;
+    }
+    return size && slot->blocks[(offset + size - 1) / GD_BLOCK] == GD_BLOCK_PLAIN ? size : 0;
+}
+
+/* The inner loop: visits the stack, and each of `pending` in turn, until there is a closure that
+ * needs more than a known shape. That one stays on top of the stack. The state is in locals, which
+ * the compiler can keep in registers. */
+static inline __attribute__((always_inline)) struct ghcdebug_error *
+visit_simple(struct gd_worker *worker, const struct gd_slot *slot, size_t *next_pending,
+             bool has_visitor)
+{
+    const struct gd_blocks *blocks = &worker->walker->heap->blocks;
+    const uint64_t base = worker->base, header = worker->reader->access.layout->header_size;
+    uint64_t *visited = worker->visited, swept = 0;
+    uint32_t *stack = worker->stack;
+    size_t depth = worker->depth, sent = worker->outbox_count, index = *next_pending;
+    struct ghcdebug_error *err = NULL;
+
+    while (!err && sent < worker->outbox_limit) {
+        uint64_t word;
+        if (depth) {
+            word = stack[--depth];
+        } else {
+            while (index < GD_LIVE_WORDS && !(worker->pending[index] & ~visited[index]))
+                index++;
+            if (index == GD_LIVE_WORDS)
+                break;
+            word = index * 64 + (uint64_t)__builtin_ctzll(worker->pending[index] & ~visited[index]);
+            gd_clear_bit(worker->pending, word);
+            mark(visited, word);
+        }
+        uint64_t offset = word * GD_WORD, info = gd_load64(slot->bytes + offset), size = 0;
+        struct gd_tally_line *line = &worker->lines[gd_hash_pointer(info, GD_TALLY_LINES)];
+        if (line->pointer == info && info != NO_INFO &&
+            slot->blocks[offset / GD_BLOCK] == GD_BLOCK_PLAIN)
+            size = simple_size(slot, offset, line, header);
+        if (!size) {
+            stack[depth++] = (uint32_t)word;
+            break;
+        }
+        swept++;
+        if (line->size)
+            line->count++;
+        else
+            add_stats(worker->by_info, line->info->public.index, 1, size, size);
+
+        const uint8_t *field = slot->bytes + offset + line->first_pointer;
+        for (unsigned left = line->pointers; left; left--, field += GD_WORD) {
+            uint64_t target = gd_untag(gd_load64(field));
+            if (target - base < GD_MEGABLOCK) {
+                stack[depth] = (uint32_t)gd_word_in_window(target);
+                depth += mark(visited, gd_word_in_window(target));
+            } else if (gd_blocks_window(blocks, target) != GD_NO_WINDOW) {
+                worker->outbox[sent++] = target;
+            } else if (*recent_static(worker, target) != target && !err) {
+                err = gd_worker_reach(worker, target);
+            }
+        }
+        if (has_visitor && !err)
+            err = tell_visitor(
+                worker, &(struct ghcdebug_closure){base + offset, size, &line->info->public, 0});
+    }
+    worker->depth = depth;
+    worker->outbox_count = sent;
+    worker->swept += swept;
+    *next_pending = index;
+    return err;
+}
+
+static bool has_unvisited(const struct gd_worker *worker)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < GD_LIVE_WORDS; i++)
+        any |= worker->pending[i] & ~worker->visited[i];
+    return any != 0;
+}
+
+static struct ghcdebug_error *sweep_slot(struct gd_worker *worker, const struct gd_slot *slot)
+{
+    for (size_t next_pending = 0; worker->depth || next_pending < GD_LIVE_WORDS;) {
+        GD_TRY(worker->walker->visit ? visit_simple(worker, slot, &next_pending, true)
+                                     : visit_simple(worker, slot, &next_pending, false));
+        if (worker->outbox_count >= worker->outbox_limit) {
+            GD_TRY(gd_worker_post(worker, NULL));
+        } else if (worker->depth) {
+            worker->swept++;
+            GD_TRY(
+                gd_worker_visit(worker, worker->base + worker->stack[--worker->depth] * GD_WORD));
+        }
+    }
+    return NULL;
+}
+
+struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window)
+{
+    worker->swept = 0;
+    if (!has_unvisited(worker))
+        return NULL;
+    const struct gd_slot *slot;
+    GD_TRY(gd_reader_hold(worker->reader, window, &slot));
+    worker->base = slot->address;
+    struct ghcdebug_error *err = sweep_slot(worker, slot);
+    worker->base = GD_NO_BASE;
+    return err;
+}

@@ -1,0 +1,114 @@
+/* How the walk works.
+ *
+ * A worker takes a window that has pending closures, and sweeps it: it visits them, and all that
+ * they reach inside the window, without a lock. Pointers that leave the window gather in its
+ * outbox, and become pending bits of their own windows. Windows are taken like floors by a lift,
+ * so a heap that the collector copied is read about once. Static closures have no window, and wait
+ * on a shared stack. Weak pointers wait until all else is done, as they do in the collector.
+ *
+ * When sweeps keep finding almost nothing, the data is a scattered chain: see scout.c. */
+#ifndef GD_WALK_WALKER_H
+#define GD_WALK_WALKER_H
+
+#include "heap/reader.h"
+#include "walk/marks.h"
+
+#define GD_WINDOW_WORDS (GD_MEGABLOCK / GD_WORD)
+#define GD_TALLY_LINES 1024
+#define GD_RECENT_STATICS 256
+/* The outbox always has room for the pointers of one closure that fits a block. */
+#define GD_OUTBOX_SLACK (GD_BLOCK / GD_WORD)
+
+struct gd_live {
+    GMutex lock;
+    struct gd_marks marks;
+    GArray *statics; /* In the order found, and sorted at the end. */
+};
+
+/* Counts the closures of one info table whose shape is fixed and small. */
+struct gd_tally_line {
+    uint64_t pointer; /* UINT64_MAX in an empty line. */
+    uint64_t count;
+    const struct gd_info *info;
+    uint16_t size; /* 0 for ARR_WORDS. */
+    uint16_t first_pointer, pointers;
+};
+
+struct gd_worker {
+    struct gd_walker *walker;
+    unsigned number;
+    GThread *thread;
+    struct ghcdebug_reader *reader;
+    GArray *by_info;                /* Of struct ghcdebug_stats. */
+    struct ghcdebug_error *failure; /* From inside an edge callback. */
+
+    /* The window being swept. Between sweeps `base` matches no address. */
+    uint64_t base;
+    uint64_t *visited;
+    size_t depth;
+    uint64_t swept;
+
+    uint64_t *outbox;
+    size_t outbox_count, outbox_limit;
+
+    uint64_t recent_statics[GD_RECENT_STATICS];
+    struct gd_tally_line lines[GD_TALLY_LINES];
+    uint64_t pending[GD_LIVE_WORDS];
+    uint32_t stack[GD_WINDOW_WORDS + 1]; /* A word is pushed when it is marked, so once. */
+};
+
+struct gd_walker {
+    struct ghcdebug_heap *heap;
+    bool with_statics;
+    ghcdebug_visit_fn *visit;
+    void *context;
+    struct gd_worker *workers[GHCDEBUG_MAX_WORKERS];
+    unsigned worker_count;
+    size_t outbox_capacity;
+
+    /* The lock in `live` guards the rest. */
+    struct gd_live *live;
+    GCond changed;
+    GHashTable *known_statics;
+    size_t statics_visited;
+    struct gd_queue *weaks; /* Pairs: a weak pointer, and the value that is its key or else 0. */
+    uint64_t missed;
+    struct ghcdebug_error *problem, *failure;
+
+    uint64_t *owned, *ever_swept; /* A bit per window. */
+    unsigned running, idle;
+    bool drained;
+    uint32_t position, read_ahead;
+    int direction;
+    uint64_t sweeps, poor_streak, scout_steps, windows_swept, progress_due_ns;
+};
+
+#define GD_NO_BASE (UINT64_C(1) << 63)
+#define GD_WALK_PHASE "walking the heap"
+
+/* sweep.c */
+struct ghcdebug_error *gd_worker_new(struct gd_walker *walker, unsigned number,
+                                     struct gd_worker **out);
+/* Adds its counts to `totals`, an array of struct ghcdebug_stats by info index. */
+void gd_worker_finish(struct gd_worker *worker, GArray *totals);
+/* Sees to it that a closure is visited. */
+struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointer);
+/* Visits `pending` of a window whose `visited` is set. */
+struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window);
+struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t address);
+
+/* schedule.c. All of these take the lock. */
+/* Visits all that is pending, and all that it reaches but for the fields of weak pointers. */
+struct ghcdebug_error *gd_walker_drain(struct gd_walker *walker);
+/* Empties the outbox. `fresh` is as in gd_marks_add_pending. */
+struct ghcdebug_error *gd_worker_post(struct gd_worker *worker, size_t *fresh);
+struct ghcdebug_error *gd_walker_add_static(struct gd_walker *walker, uint64_t address);
+struct ghcdebug_error *gd_walker_add_weak(struct gd_walker *walker, uint64_t address);
+/* Counts and frees an error that spoils one closure. Any other is returned. */
+struct ghcdebug_error *gd_walker_tolerate(struct gd_walker *walker, struct ghcdebug_error *err);
+
+/* scout.c: runs ahead from the end of the outbox for up to `steps` closures, and tells if it took
+ * them all. */
+struct ghcdebug_error *gd_worker_scout(struct gd_worker *worker, uint64_t steps, bool *used_up);
+
+#endif
