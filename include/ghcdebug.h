@@ -15,11 +15,24 @@
 
 #include <ghcdebug/census.h>
 #include <ghcdebug/closure.h>
+#include <ghcdebug/describe.h>
+#include <ghcdebug/dominators.h>
+#include <ghcdebug/duplicates.h>
 #include <ghcdebug/error.h>
+#include <ghcdebug/graph.h>
 #include <ghcdebug/heap.h>
+#include <ghcdebug/memory.h>
 #include <ghcdebug/names.h>
+#include <ghcdebug/profile.h>
+#include <ghcdebug/retainers.h>
+#include <ghcdebug/show.h>
+#include <ghcdebug/sink.h>
+#include <ghcdebug/snapshot.h>
+#include <ghcdebug/stacks.h>
 #include <ghcdebug/target.h>
 #include <ghcdebug/text.h>
+#include <ghcdebug/threads.h>
+#include <ghcdebug/type.h>
 #include <ghcdebug/walk.h>
 
 #endif

@@ -23,6 +23,9 @@ enum ghcdebug_lack {
     GHCDEBUG_LACKS_SAVED = 8,        /**< The objects given to saveClosures. */
     GHCDEBUG_LACKS_PAYLOADS = 16,    /**< Redacted: all but the shape of the data. */
     GHCDEBUG_LACKS_SYMBOLS = 32,     /**< The program's ELF symbols. */
+    /** A thread was running, so its registers and newest frame were scanned for anything like a
+     * pointer. */
+    GHCDEBUG_LACKS_EXACT_STACKS = 64,
 };
 
 struct ghcdebug_facts {
