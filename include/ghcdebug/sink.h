@@ -35,6 +35,9 @@ enum ghcdebug_output_flag {
     /** Continue the file if it exists. Its times go on from its last sample, plus the time since.
      */
     GHCDEBUG_OUTPUT_APPEND = 1,
+    /** On a terminal, each table replaces the last. Until the sink is closed the cursor rests above
+     * the table, so erase downwards before you print. */
+    GHCDEBUG_OUTPUT_REDRAW = 2,
 };
 
 struct ghcdebug_output_opts {
@@ -50,6 +53,9 @@ struct ghcdebug_output_opts {
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_sink_open(const char *path,
                                                        const struct ghcdebug_output_opts *opts,
                                                        struct ghcdebug_sink **out);
+/** The same on a descriptor, which it duplicates and only ever adds to. Default format: "table". */
+GHCDEBUG_API struct ghcdebug_error *
+ghcdebug_sink_open_fd(int fd, const struct ghcdebug_output_opts *opts, struct ghcdebug_sink **out);
 /** The format that a path's extension stands for, or NULL. */
 GHCDEBUG_API const char *ghcdebug_format_of_path(const char *path);
 

@@ -1,0 +1,57 @@
+/* --fail-over and --fail-growth. */
+#include "census.h"
+
+#include <inttypes.h>
+
+struct ghcdebug_error *census_add_budgets(GArray *budgets, enum ghcdebug_budget_kind kind,
+                                          char **texts)
+{
+    const char *option = kind == GHCDEBUG_BUDGET_GROWTH ? "--fail-growth" : "--fail-over";
+    for (; texts && *texts; texts++) {
+        struct census_budget added = {option, *texts, kind, NULL};
+        struct ghcdebug_error *cause = ghcdebug_budget_new(kind, *texts, &added.budget);
+        if (cause) {
+            struct ghcdebug_error *err =
+                cli_usage_error("%s: %s", option, ghcdebug_error_message(cause));
+            ghcdebug_error_free(cause);
+            return err;
+        }
+        g_array_append_val(budgets, added);
+    }
+    return NULL;
+}
+
+static int settle(const struct census_budget *budget)
+{
+    const struct ghcdebug_verdict *verdict = ghcdebug_budget_verdict(budget->budget);
+    bool growth = budget->kind == GHCDEBUG_BUDGET_GROWTH;
+    if (verdict->exceeded) {
+        cli_say("%s %s is exceeded: %s %s %s (%" PRId64 " bytes) at %.1f s", budget->option,
+                budget->text, verdict->glob ? "the matching keys" : "the heap",
+                growth ? "had grown by" : "held", ghcdebug_format_size(verdict->used).text,
+                verdict->used, verdict->time);
+        return CLI_OVER_BUDGET;
+    }
+    if (verdict->samples && verdict->glob && !verdict->matched)
+        cli_say("%s: '%s' never matched a key; a glob must match a whole key, as '*.Bin' does",
+                budget->option, verdict->glob);
+    if (growth && verdict->samples == 1) {
+        cli_say("%s %s was not tested: growth needs two samples, and only one was taken",
+                budget->option, budget->text);
+        return CLI_FAILED;
+    }
+    return CLI_DONE;
+}
+
+int census_settle_budgets(GArray *budgets)
+{
+    int status = CLI_DONE;
+    for (guint i = 0; i < budgets->len; i++) {
+        const struct census_budget *budget = &g_array_index(budgets, struct census_budget, i);
+        int own = settle(budget);
+        status = MAX(status, own);
+        ghcdebug_budget_free(budget->budget);
+    }
+    g_array_unref(budgets);
+    return status;
+}

@@ -1,0 +1,1 @@
+tool_sources += files('census.c', 'outputs.c', 'budgets.c')
