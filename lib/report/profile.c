@@ -275,7 +275,7 @@ struct ghcdebug_error *gd_profile_new(const char *name,
     struct gd_profile *profile = g_new0(struct gd_profile, 1);
     profile->name = g_strdup(name);
     profile->target = target;
-    profile->env = target ? &target->env : &profile->own_env;
+    profile->env = target ? gd_target_env(target) : &profile->own_env;
     profile->outputs = g_ptr_array_new();
     profile->sinks = g_ptr_array_new();
     struct ghcdebug_error *err = target ? NULL : gd_env_init(&profile->own_env, target_opts);

@@ -4,6 +4,7 @@
 
 #include "suite.h"
 
+#include <ghcdebug/budget.h>
 #include <glib.h>
 
 void add_format_tests(TCase *tests);
