@@ -6,7 +6,6 @@ if not standalone
     'custom_sink': [],
     'libuv_loop': [libuv],
     'glib_loop': [glib],
-    'watchdog': [],
   }
     executable(name, name + '.c',
       include_directories: public_headers,
