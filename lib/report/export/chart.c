@@ -1,0 +1,112 @@
+/* The sink that keeps an HTML chart up to date. */
+#include "report/chart.h"
+
+#include "report/export/history.h"
+#include "report/export/page.h"
+#include "report/sink.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#define DATA_START "{\"chart\":1,\"samples\":"
+#define LARGEST_FILE (256 << 20)
+
+struct chart {
+    char *path;
+    bool is_stream; /* It cannot be replaced, so it is written once, at the end. */
+    struct gd_history *history;
+    uint64_t samples; /* All so far, whether the history kept them or not. */
+    GString *latest;  /* JSON members about the last sample. Empty before the first. */
+    GString *json;
+};
+
+static struct ghcdebug_error *write_chart(struct chart *chart, bool running)
+{
+    g_string_printf(chart->json, DATA_START "%" PRIu64 ",\"running\":%s,%s\n", chart->samples,
+                    running ? "true" : "false", chart->latest->str);
+    gd_history_append(chart->history, chart->json);
+    g_string_append_c(chart->json, '}');
+    return gd_write_page(&gd_chart_page, chart->json, chart->path);
+}
+
+/* Counts are kept for the last sample alone, in the order of its point's keys. */
+static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
+{
+    const struct ghcdebug_summary *summary = sample->summary;
+    struct gd_point point = {sample->time, 0, sample->facts->rss, (uint64_t)sample->facts->pid,
+                             summary->complete ? 0 : MAX(summary->missed, 1)};
+    g_string_truncate(chart->latest, 0);
+    gd_append_facts(chart->latest, sample->facts);
+    g_string_append(chart->latest, "\"counts\":[");
+
+    g_autofree struct gd_share *shares = g_new(struct gd_share, GD_HISTORY_POINT_KEYS);
+    size_t count = 0;
+    const struct ghcdebug_entry *entry;
+    for (size_t i = 0; (entry = ghcdebug_census_entry(sample->census, i)) && entry->stats.size > 0;
+         i++) {
+        point.total += (uint64_t)entry->stats.size;
+        if (count == GD_HISTORY_POINT_KEYS)
+            continue;
+        g_string_append_printf(chart->latest, "%s%" PRId64, count ? "," : "", entry->stats.count);
+        shares[count++] = (struct gd_share){entry->key, (uint64_t)entry->stats.size};
+    }
+    g_string_append(chart->latest, "],");
+    gd_history_add(chart->history, &point, shares, count);
+    chart->samples++;
+}
+
+static struct ghcdebug_error *take_sample(void *context, const struct ghcdebug_sample *sample)
+{
+    struct chart *chart = context;
+    remember(chart, sample);
+    return chart->is_stream ? NULL : write_chart(chart, true);
+}
+
+static struct ghcdebug_error *close_chart(void *context)
+{
+    struct chart *chart = context;
+    struct ghcdebug_error *err = chart->latest->len ? write_chart(chart, false) : NULL;
+    gd_history_free(chart->history);
+    g_string_free(chart->latest, TRUE);
+    g_string_free(chart->json, TRUE);
+    g_free(chart->path);
+    g_free(chart);
+    return err;
+}
+
+static struct ghcdebug_error *load(struct chart *chart, off_t size, double *last_time)
+{
+    g_autofree char *page = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (size <= LARGEST_FILE && !g_file_get_contents(chart->path, &page, NULL, &failure))
+        return gd_error(GHCDEBUG_ERR_IO, "cannot continue the chart: %s", failure->message);
+    char *data = page ? strstr(page, DATA_START) : NULL;
+    char *line_end = data ? strchr(data, '\n') : NULL;
+    if (!line_end || !gd_history_load(chart->history, line_end + 1, last_time))
+        return gd_error(GHCDEBUG_ERR_BAD_FILE,
+                        "%s is not a whole chart of ours, so it cannot be continued; name another "
+                        "file, or leave out --append",
+                        chart->path);
+    chart->samples = g_ascii_strtoull(data + strlen(DATA_START), NULL, 10);
+    return NULL;
+}
+
+struct ghcdebug_error *gd_chart_sink_open(const char *path, bool append, double *last_time,
+                                          struct ghcdebug_sink **out)
+{
+    struct stat status = {0};
+    struct chart *chart = g_new(struct chart, 1);
+    *chart = (struct chart){
+        .path = g_strdup(path),
+        .is_stream = strcmp(path, "-") == 0 || (!stat(path, &status) && !S_ISREG(status.st_mode)),
+        .history = gd_history_new(),
+        .latest = g_string_new(NULL),
+        .json = g_string_new(NULL),
+    };
+    struct ghcdebug_error *err = append ? load(chart, status.st_size, last_time) : NULL;
+    if (err)
+        ghcdebug_error_free(close_chart(chart));
+    else
+        *out = gd_sink_new(take_sample, close_chart, chart);
+    return err;
+}

@@ -1,0 +1,41 @@
+/* The samples of a profile, however many, in bounded memory and as the text that the chart reads.
+ *
+ * A point is a real sample, never an average. Past one bound, old points are cut down to their
+ * largest keys; past another they are dropped. Both are spread evenly over time. */
+#ifndef GD_REPORT_HISTORY_H
+#define GD_REPORT_HISTORY_H
+
+#include "base/error.h"
+
+#include <glib.h>
+
+#define GD_HISTORY_POINTS 2000     /* Most points. */
+#define GD_HISTORY_POINT_KEYS 5000 /* Most keys of one point. */
+
+struct gd_history;
+
+struct gd_point {
+    double time;
+    uint64_t total; /* Of all its keys, listed or not. */
+    uint64_t rss, pid;
+    uint64_t missed; /* Not 0 if the census was incomplete. */
+};
+
+struct gd_share {
+    const char *key;
+    uint64_t size;
+};
+
+struct gd_history *gd_history_new(void);
+/* `shares` are largest first, and at most GD_HISTORY_POINT_KEYS. */
+void gd_history_add(struct gd_history *history, const struct gd_point *point,
+                    const struct gd_share *shares, size_t count);
+/* Appends the JSON members "keys" and "points", with one element on each line. A point is
+ * [time, total, rss, pid, missed, key, size, key, size, ...], where a key is an index. */
+void gd_history_append(const struct gd_history *history, GString *out);
+/* Adds the points in text that begins as gd_history_append's does, and which it overwrites.
+ * False if it is not that, or has no point. */
+bool gd_history_load(struct gd_history *history, char *text, double *last_time);
+void gd_history_free(struct gd_history *history);
+
+#endif

@@ -1,0 +1,24 @@
+/* The HTML pages: each is one file of web/, with its style, its scripts and a block of JSON. */
+#ifndef GD_REPORT_PAGE_H
+#define GD_REPORT_PAGE_H
+
+#include "base/error.h"
+
+#include <ghcdebug/heap.h>
+#include <glib.h>
+
+/* The text on either side of the JSON. The build makes these with embed.py. */
+struct gd_page {
+    const char *before, *after;
+};
+extern const struct gd_page gd_chart_page, gd_report_page;
+
+/* Appends `"name":"text",` or, for NULL, `"name":null,`. */
+void gd_append_text_member(GString *out, const char *name, const char *text);
+/* Appends the members that tell which program this is, each with a comma after it. */
+void gd_append_facts(GString *out, const struct ghcdebug_facts *facts);
+/* Replaces the file whole. The JSON must have no "<" in it. */
+struct ghcdebug_error *gd_write_page(const struct gd_page *page, const GString *json,
+                                     const char *path);
+
+#endif

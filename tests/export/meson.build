@@ -1,0 +1,1 @@
+executable('export_writer', 'writer.c', dependencies: [ghcdebug_dep, glib])

@@ -1,0 +1,229 @@
+"""The chart, in Chromium."""
+
+import functools
+import http.server
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import harness
+import pytest
+from selenium.webdriver import ActionChains
+from selenium.webdriver.support.select import Select
+
+sys.path.insert(0, str(Path(__file__).parent))
+import readers
+from readers import HOSTILE_NAMES, table, texts
+
+LEAK, STEADY, SHRINKING = "main:Main.Leak", "main:Main.Steady", "ghc-prim:GHC.Types.:"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with readers.chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    readers.assert_sound(chromium)
+    chromium.get("about:blank")
+
+
+def sample(time, sizes):
+    return readers.line([time, *(field for item in sizes.items() for field in item)])
+
+
+def usual(time):
+    small = {f"main:Main.Small{index}": 10 + index for index in range(12)}
+    return sample(time, {LEAK: 1024 * (time + 1), STEADY: 50 * 1024, SHRINKING: 4096 - 16 * time, **small})
+
+
+def write(file, samples, job="chart", **options):
+    options = {"check": True, "capture_output": True, **options}
+    return subprocess.run([readers.WRITER, job, file], input=b"".join(samples), **options)
+
+
+def show(browser, folder, samples):
+    write(folder / "a.html", samples)
+    readers.open_page(browser, (folder / "a.html").as_uri())
+
+
+def find(browser, selector):
+    return browser.find_element("css selector", selector)
+
+
+def point_at(browser, actions, x, y=0.5):
+    """Moves to fractions of the plot's drawing area."""
+    plot = find(browser, "#plot")
+    width, height = plot.size["width"], plot.size["height"]
+    return actions.move_to_element_with_offset(plot, 66 + x * (width - 80) - width / 2, (y - 0.5) * height)
+
+
+def drag(browser, start, end):
+    actions = point_at(browser, ActionChains(browser, duration=0), start).click_and_hold()
+    point_at(browser, actions, end).release().perform()
+
+
+def sort_by(browser, title):
+    browser.find_element("xpath", f"//th/button[.='{title}']").click()
+    return list(table(browser))
+
+
+def painted(browser, x, y):
+    """The name in the legend for the colour at fractions of the canvas."""
+    return browser.execute_script("""
+        const plot = document.getElementById("plot");
+        const [r, g, b] = plot.getContext("2d").getImageData(plot.width * arguments[0], plot.height * arguments[1], 1, 1).data;
+        return [...document.querySelectorAll("#legend li")]
+            .find(entry => entry.firstChild.style.background === `rgb(${r}, ${g}, ${b})`)?.querySelector("b").textContent;
+        """, x, y)
+
+
+def test_bands_are_stacked_with_the_rest_as_other(browser, tmp_path):
+    show(browser, tmp_path, map(usual, range(51)))
+    legend = texts(browser, "#legend li")
+    assert len(legend) == 11
+    assert legend[0] == "LeakMain51.0 KiB" and legend[-1] == f"other{sum(range(10, 15))} B"
+    assert [painted(browser, 0.95, y) for y in (0.2, 0.8)] == ["Leak", "Steady"]
+    assert [painted(browser, 0.15, y) for y in (0.2, 0.8)] == [None, "Steady"]
+    Select(find(browser, "#shape")).select_by_value("share")
+    assert painted(browser, 0.15, 0.3) == "Steady"
+    Select(find(browser, "#shape")).select_by_value("lines")
+    assert painted(browser, 0.95, 0.8) is None
+    assert texts(browser, "#status") == ["finished"]
+
+
+def test_table_has_trends_and_sorts_and_searches(browser, tmp_path):
+    show(browser, tmp_path, map(usual, [0, 1, 2, 10, 30]))
+    rows = table(browser)
+    assert list(rows)[:2] == [STEADY, LEAK]
+    assert [rows[LEAK][title] for title in ("Size", "Change", "Growth")] == ["31.0 KiB", "+30.0 KiB", "+1.0 KiB/s"]
+    assert (rows[SHRINKING]["Growth"], rows[STEADY]["Growth"]) == ("−16 B/s", "–")
+    assert len(texts(browser, "#keys tbody svg")) == len(rows) == 15
+    assert sort_by(browser, "Growth")[0] == LEAK
+    assert sort_by(browser, "Growth")[0] == SHRINKING
+    find(browser, "#search").send_keys("main -small")
+    assert set(table(browser)) == {LEAK, STEADY} and len(texts(browser, "#legend li")) == 2
+    find(browser, "#search").clear()
+    find(browser, "#search").send_keys("(:)")
+    assert list(table(browser)) == [SHRINKING]
+    find(browser, "#keys tbody tr").click()
+    find(browser, "#search").send_keys("\b\b\b")
+    assert len(table(browser)) == 15 and texts(browser, "#legend b") == ["(:)"]
+
+
+def test_hover_and_zoom(browser, tmp_path):
+    show(browser, tmp_path, map(usual, range(41)))
+    point_at(browser, ActionChains(browser, duration=0), 0.5, 0.8).perform()
+    assert texts(browser, "#tooltip b")[0] == "20 s"
+    assert "LeakMain21.0 KiB" in texts(browser, "#tooltip .entry")
+    assert texts(browser, "#tooltip .lit b") == ["Steady"]
+    drag(browser, 0.25, 0.5)
+    assert table(browser)[LEAK]["Change"] == "+10.0 KiB"
+    browser.refresh()
+    assert texts(browser, "#unzoom") == ["10 s to 20 s ×"]
+    find(browser, "#unzoom").click()
+    assert table(browser)[LEAK]["Change"] == "+40.0 KiB"
+
+
+@pytest.fixture(params=["file", "http"])
+def address(request, tmp_path):
+    if request.param == "file":
+        yield (tmp_path / "a.html").as_uri()
+        return
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=str(tmp_path))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}/a.html"
+        server.shutdown()
+
+
+def test_follows_a_running_profile_and_keeps_the_view(browser, tmp_path, address):
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+    with harness.started(readers.WRITER, "chart", tmp_path / "a.html", **pipes) as writer:
+        assert writer.stdin and writer.stderr
+        for time in range(21):
+            writer.stdin.write(usual(time))
+            assert writer.stderr.readline() == b"written\n"
+        readers.open_page(browser, address)
+        assert texts(browser, "#status") == ["live"]
+        drag(browser, 0.25, 0.5)
+        find(browser, "#search").send_keys("leak")
+        writer.stdin.write(usual(21))
+        harness.wait_until(lambda: "22 samples" in texts(browser, "#facts")[0])
+        assert texts(browser, "#unzoom") == ["5 s to 10 s ×"]
+        assert browser.switch_to.active_element.get_attribute("value") == "leak"
+        assert {key: row["Size"] for key, row in table(browser).items()} == {LEAK: "11.0 KiB"}
+        writer.stdin.close()
+        harness.wait_until(lambda: texts(browser, "#status") == ["finished"])
+        assert writer.wait() == 0
+    assert [file.name for file in tmp_path.iterdir()] == ["a.html"]
+
+
+def test_hostile_names_stay_text_and_survive_appending(browser, tmp_path):
+    sizes = dict.fromkeys([*HOSTILE_NAMES, "tab\tand\u202eturn", "__proto__", '{"chart":1,"samples":'], 64)
+    write(tmp_path / "a.html", [sample(0, sizes), sample(5, sizes)])
+    write(tmp_path / "a.html", [sample(0, sizes)], "append")
+    data = readers.page_data((tmp_path / "a.html").read_text(encoding="utf-8"))
+    assert sorted(data["keys"]) == sorted(sizes) and data["samples"] == 3
+    assert [point[0] for point in data["points"]][:2] == [0, 5] and data["points"][2][0] >= 5
+    readers.open_page(browser, (tmp_path / "a.html").as_uri())
+    assert {*HOSTILE_NAMES, "tab\\u{9}and\\u{202e}turn"} < set(texts(browser, "#keys b"))
+
+
+@pytest.mark.parametrize("spoil", [
+    lambda page: "<p>somebody's page",
+    lambda page: page[: page.index('"points"') + 30],
+    lambda page: page.replace("\n[1.0,", "\n[-1.0,"),
+    lambda page: page.replace(",0,51200,", ",99,51200,"),
+])
+def test_append_refuses_what_is_not_a_whole_chart(tmp_path, spoil):
+    file = tmp_path / "a.html"
+    write(file, map(usual, range(3)))
+    spoiled = spoil(file.read_text(encoding="utf-8"))
+    file.write_text(spoiled, encoding="utf-8")
+    done = write(file, [usual(0)], "append", check=False)
+    assert done.returncode == 1 and b"cannot be continued" in done.stderr
+    assert file.read_text(encoding="utf-8") == spoiled
+
+
+def test_one_sample_and_empty_samples(browser, tmp_path):
+    show(browser, tmp_path, [usual(0)])
+    assert painted(browser, 0.5, 0.6) == "Steady"
+    show(browser, tmp_path, [sample(0, {}), sample(1, {})])
+    assert texts(browser, "#keys tfoot") == ["No key matches."]
+
+
+def test_a_key_is_zero_where_it_is_absent(browser, tmp_path):
+    show(browser, tmp_path, [sample(t, {STEADY: 100, **({LEAK: 800} if t in (0, 4) else {})}) for t in range(5)])
+    point_at(browser, ActionChains(browser, duration=0), 0.5).perform()
+    assert "LeakMain0 B" in texts(browser, "#tooltip .entry")
+
+
+def test_a_long_profile_is_thinned_evenly_and_keeps_its_spikes():
+    spikes = {777: 9000, 3001: 5000}
+    samples = (sample(t, {f"key{t}": 8, LEAK: spikes.get(t, 1000 + t // 10)}) for t in range(8000))
+    data = readers.page_data(write("-", samples).stdout.decode())
+    times = [point[0] for point in data["points"]]
+    assert data["samples"] == 8000 and len(times) == 2000 and len(data["keys"]) <= 2002
+    assert {0, *spikes, *range(7800, 8000)} <= set(times)
+    assert max(later - earlier for earlier, later in zip(times, times[1:])) <= 12
+    assert all(data["keys"][point[7]] == f"key{point[0]:.0f}" for point in data["points"])
+
+
+@pytest.mark.parametrize("samples", [400, pytest.param(5000, marks=pytest.mark.slow)])
+def test_a_crowd_of_keys_stays_small_and_true(browser, tmp_path, samples):
+    file = tmp_path / "a.html"
+    file.write_bytes(subprocess.check_output([readers.WRITER, "crowd", "-", str(samples), "2000"]))
+    assert file.stat().st_size < 3 << 20
+    readers.open_page(browser, file.as_uri())
+    assert texts(browser, "#keys tfoot") == ["50 of 2,000 keysShow more"]
+    find(browser, "#search").send_keys("key1x")
+    [row] = table(browser).values()
+    assert row["Size"] == f"{(999 + samples) / 1024:.1f} KiB" and row["Growth"] == "+60 B/min"
+    find(browser, "#plot").send_keys("\ue012" * 2)
+    assert texts(browser, "#tooltip .entry")[0].endswith(f"{(997 + samples) / 1024:.1f} KiB")
+    assert "estimate" in texts(browser, "#notes")[0]
