@@ -37,6 +37,8 @@ struct ghcdebug_error *gd_connection_wait(struct gd_connection *connection, uint
  * "resume". It may run beside a receive or a wait on another thread. */
 bool gd_connection_try_send(struct gd_connection *connection, const void *bytes, size_t size);
 
+/* For handing the socket to another process. Closing the connection does not shut it down. */
+int gd_connection_fd(const struct gd_connection *connection);
 /* The process that listens on a Unix socket, or 0 if unknown. */
 int64_t gd_connection_peer_pid(const struct gd_connection *connection);
 

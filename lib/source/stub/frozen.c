@@ -1,0 +1,182 @@
+/* The source for one freeze. */
+#include "source/stub/stub.h"
+
+/* The runtime's heap is at most 1 TiB unless it is told otherwise. */
+#define MAX_MEGABLOCK_RUNS (UINT64_C(1) << 19)
+#define MAX_ROOTS (UINT64_C(1) << 32)
+#define RENEWALS_PER_LEASE 5
+
+static struct gd_channel *channel_of(const struct gd_source *source)
+{
+    return ((const struct gd_stub_heap *)source)->stub->channel;
+}
+
+static struct ghcdebug_error *read_memory(struct gd_source *source, struct gd_read *reads,
+                                          size_t count)
+{
+    return gd_stub_read(channel_of(source), 0, reads, count);
+}
+
+static struct ghcdebug_error *read_module(struct gd_source *source, size_t index,
+                                          struct gd_read *read)
+{
+    const struct gd_module *module = &source->modules[index];
+    read->got = 0;
+    if (module->segment_count == 0 || module->segments[0].address == 0)
+        return NULL;
+    struct ghcdebug_error *err =
+        gd_stub_read(channel_of(source), module->segments[0].address, read, 1);
+    if (ghcdebug_error_code(err) != GHCDEBUG_ERR_MISSING)
+        return err;
+    ghcdebug_error_free(err);
+    return NULL;
+}
+
+static struct ghcdebug_error *look_up_name(struct gd_source *source, uint64_t address,
+                                           struct gd_name *out)
+{
+    if (!((struct gd_stub_heap *)source)->stub->has_ipe)
+        return NULL;
+    struct gd_value reply;
+    gd_put_uint(gd_channel_begin(channel_of(source), "name", 1), "address", address);
+    GD_TRY(gd_channel_call(channel_of(source), &reply));
+    out->package = gd_value_string(gd_value_field(reply, "package"));
+    out->module = gd_value_string(gd_value_field(reply, "module"));
+    out->label = gd_value_string(gd_value_field(reply, "label"));
+    out->type = gd_value_string(gd_value_field(reply, "type"));
+    out->location = gd_value_string(gd_value_field(reply, "location"));
+    if (out->package || out->module || out->label || out->type || out->location)
+        out->flags = GHCDEBUG_NAME_IPE;
+    return NULL;
+}
+
+/* The stub vouched for each read as it ended, so nothing that happens now can spoil them. If the
+ * request fails, the connection is gone and the freeze with it. */
+static struct ghcdebug_error *release(struct gd_source *source)
+{
+    struct gd_value reply;
+    gd_channel_begin(channel_of(source), "release", 0);
+    struct ghcdebug_error *err = gd_channel_call(channel_of(source), &reply);
+    if (source->held_since_ns)
+        source->facts.pause_ns = err ? gd_monotonic_ns() - source->held_since_ns
+                                     : gd_value_uint(gd_value_field(reply, "pause_ns"));
+    source->held_since_ns = 0;
+    ghcdebug_error_free(err);
+    return NULL;
+}
+
+static void close_heap(struct gd_source *source)
+{
+    struct gd_stub_heap *heap = (struct gd_stub_heap *)source;
+    struct gd_value reply;
+    gd_channel_stop_renewing(channel_of(source));
+    gd_channel_begin(channel_of(source), "resume", 0);
+    ghcdebug_error_free(gd_channel_call(channel_of(source), &reply));
+    g_array_unref(heap->modules);
+    g_free(heap);
+}
+
+static struct ghcdebug_error *request_freeze(const struct gd_stub *stub, struct gd_value *reply)
+{
+    const struct gd_env *env = stub->env;
+    msgpack_packer *request = gd_channel_begin(stub->channel, "freeze", 4);
+    gd_put_bool(request, "hold", env->flags & GHCDEBUG_TARGET_PAUSE);
+    gd_put_bool(request, "gc", env->flags & GHCDEBUG_TARGET_GC);
+    gd_put_uint(request, "wait_ms", env->timeout_ms);
+    gd_put_uint(request, "max_pause_ms", env->max_pause_ms);
+    GD_TRY(gd_channel_send(stub->channel));
+    /* The stub takes up to the whole timeout, and its reason is better than our own would be. */
+    bool readable;
+    GD_TRY(gd_channel_wait(stub->channel, env->timeout_ms, &readable));
+    return gd_channel_receive(stub->channel, reply);
+}
+
+static struct gd_stub_table table_of(struct gd_value reply, const char *key, uint64_t most)
+{
+    struct gd_value pair = gd_value_field(reply, key);
+    struct gd_stub_table table = {gd_value_uint(gd_value_item(pair, 0)),
+                                  gd_value_uint(gd_value_item(pair, 1))};
+    *reply.bad |= table.address >= GD_ADDRESS_LIMIT || table.count > most;
+    return table;
+}
+
+static void take_facts(struct gd_source *source, struct gd_value reply)
+{
+    struct ghcdebug_facts *facts = &source->facts;
+    facts->rss = gd_value_uint(gd_value_field(reply, "rss"));
+    facts->heap_rss = gd_value_uint(gd_value_field(reply, "heap_rss"));
+    facts->timestamp_ns =
+        (int64_t)(gd_value_uint(gd_value_field(reply, "timestamp_ns")) & INT64_MAX);
+    facts->pause_ns = gd_value_uint(gd_value_field(reply, "pause_ns"));
+    if (gd_value_flag(gd_value_field(reply, "lacks_weaks")))
+        facts->lacks |= GHCDEBUG_LACKS_WEAK_LIST;
+    uint64_t now = gd_monotonic_ns();
+    if (gd_value_flag(gd_value_field(reply, "held")))
+        source->held_since_ns = now - MIN(facts->pause_ns, now - 1);
+}
+
+static void give_notices(const struct gd_stub_heap *heap, struct gd_value reply)
+{
+    struct gd_stub *stub = heap->stub;
+    g_autofree char *why_held = gd_value_string(gd_value_field(reply, "why_held"));
+    if (why_held && !stub->told_held)
+        gd_notice(stub->env,
+                  "holding the program instead of a copy of it, as %.200s; --max-pause bounds "
+                  "the hold",
+                  why_held);
+    stub->told_held = why_held != NULL;
+
+    bool lacks_weaks = heap->source.facts.lacks & GHCDEBUG_LACKS_WEAK_LIST;
+    if (lacks_weaks && !stub->told_weaks)
+        gd_notice(stub->env, "with both -dynamic and --nonmoving-gc, old weak pointers that "
+                             "nothing points to are missed; link the program statically");
+    stub->told_weaks = lacks_weaks;
+}
+
+static struct ghcdebug_error *freeze(struct gd_stub_heap *heap)
+{
+    struct gd_stub *stub = heap->stub;
+    struct gd_value reply;
+    GD_TRY(gd_stub_modules(stub->channel, &heap->modules));
+    heap->source.modules = (const struct gd_module *)(void *)heap->modules->data;
+    heap->source.module_count = heap->modules->len;
+
+    GD_TRY(request_freeze(stub, &reply));
+    take_facts(&heap->source, reply);
+    heap->roots = table_of(reply, "roots", MAX_ROOTS);
+    heap->megablocks = table_of(reply, "megablocks", MAX_MEGABLOCK_RUNS);
+    heap->stable_pointers = table_of(reply, "stable_pointers", MAX_ROOTS);
+    heap->lacks_cafs = gd_value_flag(gd_value_field(reply, "lacks_cafs"));
+    GD_TRY(gd_channel_check(stub->channel, true));
+    GD_TRY(gd_channel_start_renewing(stub->channel, stub->lease_ms / RENEWALS_PER_LEASE));
+    give_notices(heap, reply);
+    return NULL;
+}
+
+struct ghcdebug_error *gd_stub_freeze(struct gd_stub *stub, struct gd_source **out)
+{
+    static const struct gd_source_ops ops = {
+        .read = read_memory,
+        .roots = gd_stub_roots,
+        .blocks = gd_stub_blocks,
+        .name = look_up_name,
+        .read_module = read_module,
+        .release = release,
+        .close = close_heap,
+    };
+    struct gd_stub_heap *heap = g_new0(struct gd_stub_heap, 1);
+    heap->stub = stub;
+    heap->source = (struct gd_source){
+        .ops = &ops,
+        .env = stub->env,
+        .facts = stub->facts,
+        .layout = stub->layout,
+        .round_trip_ns = stub->round_trip_ns,
+    };
+    struct ghcdebug_error *err = freeze(heap);
+    if (err)
+        close_heap(&heap->source);
+    else
+        *out = &heap->source;
+    return err;
+}

@@ -1,0 +1,1 @@
+lib_sources += files('frozen.c', 'modules.c', 'origin.c', 'ranges.c', 'tables.c')

@@ -1,0 +1,2 @@
+lib_sources += files('channel.c', 'connection.c', 'dial.c', 'fields.c', 'resolve.c',
+  '../../protocol/stub/pack.c')

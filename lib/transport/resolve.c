@@ -1,0 +1,88 @@
+/* getaddrinfo can be neither timed out nor cancelled, and libuv's would tie up our loop and the
+ * host's thread pool. So it runs on a thread of its own, which may be left behind. */
+#include "transport/channel.h"
+#include "transport/dial.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+struct lookup {
+    char *host, *port;
+    int done; /* Readable at the end. */
+    _Atomic int failure;
+    struct addrinfo *addresses;
+};
+
+static void clear_lookup(void *context)
+{
+    struct lookup *lookup = context;
+    if (lookup->addresses)
+        freeaddrinfo(lookup->addresses);
+    if (lookup->done >= 0)
+        close(lookup->done);
+    g_free(lookup->host);
+    g_free(lookup->port);
+}
+
+static int look_up(struct lookup *lookup, int flags)
+{
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV | flags};
+    return getaddrinfo(lookup->host, lookup->port, &hints, &lookup->addresses);
+}
+
+static void *run_lookup(void *context)
+{
+    struct lookup *lookup = context;
+    lookup->failure = look_up(lookup, 0);
+    eventfd_write(lookup->done, 1);
+    g_atomic_rc_box_release_full(lookup, clear_lookup);
+    return NULL;
+}
+
+static struct ghcdebug_error *split_name(const char *name, struct lookup *lookup)
+{
+    const char *host = name + strlen(GD_TCP_PREFIX), *end = strrchr(host, ':');
+    if (!end || end == host || !g_ascii_string_to_unsigned(end + 1, 10, 1, 65535, NULL, NULL))
+        return gd_error(GHCDEBUG_ERR_USAGE, "%s is no address; write tcp://HOST:PORT", name);
+    size_t bracket = *host == '[' && end[-1] == ']';
+    lookup->host = g_strndup(host + bracket, (size_t)(end - host) - 2 * bracket);
+    lookup->port = g_strdup(end + 1);
+    return NULL;
+}
+
+static struct ghcdebug_error *look_up_name(const struct gd_env *env, struct lookup *lookup)
+{
+    lookup->done = eventfd(0, EFD_CLOEXEC);
+    if (lookup->done < 0)
+        return gd_error_errno(errno, "cannot look up %s", lookup->host);
+    GThread *thread = gd_start_quiet_thread("resolve", run_lookup, g_atomic_rc_box_acquire(lookup));
+    if (!thread) {
+        g_atomic_rc_box_release(lookup);
+        return gd_error(GHCDEBUG_ERR_IO, "cannot start a thread to look up %s", lookup->host);
+    }
+    g_thread_unref(thread);
+    bool done = false;
+    GD_TRY(gd_sleep(env, env->timeout_ms, lookup->done, &done));
+    if (!done)
+        return gd_error(GHCDEBUG_ERR_TIMEOUT, "looking up %s took too long; give its address",
+                        lookup->host);
+    if (lookup->failure)
+        return gd_error(GHCDEBUG_ERR_NOT_FOUND, "cannot find the host %s: %s", lookup->host,
+                        gai_strerror(lookup->failure));
+    return NULL;
+}
+
+struct ghcdebug_error *gd_resolve(const struct gd_env *env, const char *name, struct addrinfo **out)
+{
+    struct lookup *lookup = g_atomic_rc_box_new0(struct lookup);
+    lookup->done = -1;
+    struct ghcdebug_error *err = split_name(name, lookup);
+    if (!err && look_up(lookup, AI_NUMERICHOST) != 0)
+        err = look_up_name(env, lookup);
+    if (!err)
+        *out = g_steal_pointer(&lookup->addresses);
+    g_atomic_rc_box_release_full(lookup, clear_lookup);
+    return err;
+}

@@ -1,0 +1,245 @@
+#define _GNU_SOURCE 1
+#include "copy.h"
+
+#include "emit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
+#define PIPE_SIZE (1 << 20)
+/* Each gap splits a mapping in three, and a process may have only so many. */
+#define MAX_GAPS 256
+#define MIN_GAP (2 * GDS_MIB)
+
+/* The child's side. Another thread may have held any lock of libc's or the loader's when it was
+ * made, so it calls syscall() and nothing else. All its signals are blocked. */
+
+static long open_file(const char *path, long flags)
+{
+    return syscall(SYS_openat, AT_FDCWD, path, flags);
+}
+
+static bool close_listed_except(long a, long b)
+{
+    struct entry {
+        uint64_t inode, offset;
+        uint16_t size;
+        uint8_t type;
+        char name[];
+    };
+    _Alignas(struct entry) char entries[4096];
+    long folder = open_file("/proc/self/fd", O_RDONLY | O_DIRECTORY), size = -1;
+    while (folder >= 0 && (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        for (const struct entry *entry = (void *)entries; (char *)entry < entries + size;
+             entry = (void *)((char *)entry + entry->size)) {
+            long fd = 0;
+            for (const char *digit = entry->name; *digit; digit++)
+                fd = 10 * fd + (*digit - '0');
+            if (entry->name[0] != '.' && fd != a && fd != b && fd != folder)
+                syscall(SYS_close, fd);
+        }
+    }
+    syscall(SYS_close, folder);
+    return size == 0;
+}
+
+static bool close_span(long first, long last)
+{
+    return first > last || syscall(SYS_close_range, first, last, 0L) == 0;
+}
+
+static bool close_all_except(long a, long b)
+{
+    long low = a < b ? a : b, high = a < b ? b : a;
+    return (close_span(0, low - 1) && close_span(low + 1, high - 1) &&
+            close_span(high + 1, INT32_MAX)) ||
+           close_listed_except(a, b);
+}
+
+/* A shared mapping keeps its file open, and with it any flock. Lines start "START-END rwxs ". */
+static void unmap_shared(void)
+{
+    char text[4096];
+    uint64_t bounds[2] = {0, 0};
+    unsigned field = 0;
+    long maps = open_file("/proc/self/maps", O_RDONLY), size;
+    while ((size = syscall(SYS_read, maps, text, sizeof text)) > 0) {
+        for (const char *c = text; c < text + size; c++) {
+            if (*c == '\n')
+                bounds[0] = bounds[1] = field = 0;
+            else if (*c == ' ' || (*c == '-' && field == 0))
+                field++;
+            else if (field < 2)
+                bounds[field] = 16 * bounds[field] + (uint64_t)(*c - (*c > '9' ? 'a' - 10 : '0'));
+            else if (field == 2 && *c == 's')
+                syscall(SYS_munmap, bounds[0], bounds[1] - bounds[0]);
+        }
+    }
+    syscall(SYS_close, maps);
+}
+
+static bool withdraw(pid_t parent, int orders, int answers)
+{
+    if (syscall(SYS_prctl, PR_SET_PDEATHSIG, (long)SIGKILL) != 0 ||
+        syscall(SYS_getppid) != parent || !close_all_except(orders, answers))
+        return false;
+    long score = open_file("/proc/self/oom_score_adj", O_WRONLY);
+    syscall(SYS_write, score, "1000", 4L);
+    syscall(SYS_close, score);
+    syscall(SYS_prctl, PR_SET_NAME, "ghcdebug-copy");
+    syscall(SYS_chdir, "/");
+    unmap_shared();
+    return true;
+}
+
+static long write_to_pipe(void *fd, uint64_t address, size_t size)
+{
+    long sent = syscall(SYS_write, *(int *)fd, address, size);
+    return sent < 0 ? -errno : sent;
+}
+
+/* Lends the pages themselves, unless a sandbox forbids that. */
+static long lend_to_pipe(void *fd, uint64_t address, size_t size)
+{
+    struct iovec pages = {(void *)address, size};
+    long sent = syscall(SYS_vmsplice, *(int *)fd, &pages, 1L, 0L);
+    return sent < 0 ? write_to_pipe(fd, address, size) : sent;
+}
+
+static size_t order_size(const struct gds_order *order)
+{
+    return sizeof order->count + order->count * sizeof order->ranges[0];
+}
+
+static bool take_order(int fd, struct gds_order *order)
+{
+    order->count = 0;
+    for (size_t size = 0; size < order_size(order);) {
+        long more = syscall(SYS_read, fd, (char *)order + size, sizeof *order - size);
+        if (more <= 0)
+            return false;
+        size += (size_t)more;
+    }
+    return true;
+}
+
+static void serve(int orders, int answers)
+{
+    struct gds_order order;
+    uint64_t got[GD_WIRE_MAX_RANGES];
+    bool ok = syscall(SYS_write, answers, "", 1L) == 1;
+    while (ok && take_order(orders, &order)) {
+        for (size_t i = 0; ok && i < order.count; i++)
+            ok = gds_emit_range(lend_to_pipe, &answers, order.ranges[i], &got[i]);
+        ok = ok && syscall(SYS_write, answers, got, order.count * sizeof got[0]) >= 0;
+    }
+}
+
+/* The program's side. */
+
+/* Pages left out cost no time to fork, and are not copied when the collector next uses them. */
+static void advise(const struct gds_table *unused, int advice)
+{
+    for (size_t i = 0, gaps = 0; i < unused->count && gaps < MAX_GAPS; i++) {
+        if (unused->rows[i][1] >= MIN_GAP) {
+            madvise((void *)unused->rows[i][0], unused->rows[i][1], advice);
+            gaps++;
+        }
+    }
+}
+
+static int open_pipe(int ends[2])
+{
+    gds_lock();
+    int failure = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
+    gds_own(ends[0]);
+    gds_own(ends[1]);
+    gds_unlock();
+    return failure;
+}
+
+static int clone_self(struct gds_copy *copy, const struct gds_table *unused, int orders,
+                      int answers)
+{
+    pid_t parent = getpid();
+    advise(unused, MADV_DONTFORK);
+    /* With no exit signal the child shows neither in wait() nor as SIGCHLD, and unlike fork() this
+     * runs none of the program's handlers. */
+    long pid = syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+    if (pid == 0) {
+        if (withdraw(parent, orders, answers))
+            serve(orders, answers);
+        syscall(SYS_exit_group, 0L);
+    }
+    int failure = pid < 0 ? errno : 0;
+    advise(unused, MADV_DOFORK);
+    copy->pid = pid < 0 ? 0 : (pid_t)pid;
+    return failure;
+}
+
+static int await_withdrawal(const struct gds_copy *copy, uint64_t deadline)
+{
+    struct pollfd answer = {copy->answers, POLLIN, 0};
+    int ready;
+    do {
+        ready = poll(&answer, 1, (int)((deadline - gds_min(deadline, gds_now())) / GDS_MS));
+    } while (ready < 0 && errno == EINTR);
+    char sign;
+    return ready <= 0 ? ETIMEDOUT : read(copy->answers, &sign, 1) == 1 ? 0 : ECHILD;
+}
+
+int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused, uint64_t deadline)
+{
+    int orders[2] = {-1, -1}, answers[2] = {-1, -1};
+    int failure = open_pipe(orders);
+    if (!failure)
+        failure = open_pipe(answers);
+    *copy = (struct gds_copy){0, orders[1], answers[0]};
+    if (!failure) {
+        fcntl(copy->answers, F_SETPIPE_SZ, PIPE_SIZE);
+        fcntl(copy->answers, F_SETFL, O_NONBLOCK);
+        fcntl(copy->orders, F_SETFL, O_NONBLOCK);
+        failure = clone_self(copy, unused, orders[0], answers[1]);
+    }
+    gds_close(orders[0]);
+    gds_close(answers[1]);
+    if (!failure)
+        failure = await_withdrawal(copy, deadline);
+    if (failure && copy->pid)
+        kill(copy->pid, SIGKILL);
+    return failure;
+}
+
+bool gds_copy_order(const struct gds_copy *copy, const struct gds_order *order)
+{
+    return write(copy->orders, order, order_size(order)) == (ssize_t)order_size(order);
+}
+
+void gds_copy_kill(struct gds_copy *copy)
+{
+    if (copy->pid && waitpid(copy->pid, NULL, __WALL | WNOHANG) == 0) {
+        kill(copy->pid, SIGKILL);
+        while (waitpid(copy->pid, NULL, __WALL) < 0 && errno == EINTR)
+            continue;
+    }
+    copy->pid = 0;
+}
+
+void gds_copy_close(struct gds_copy *copy)
+{
+    gds_close(copy->orders);
+    gds_close(copy->answers);
+    copy->orders = copy->answers = -1;
+}

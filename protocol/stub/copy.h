@@ -1,0 +1,30 @@
+/* The frozen copy: a child process that does nothing but pour ranges of its memory into a pipe. */
+#ifndef GDS_COPY_H
+#define GDS_COPY_H
+
+#include "runtime.h"
+#include "wire.h"
+
+#include <sys/types.h>
+
+/* The copy answers with the bytes of each range, then a uint64_t for each: how many were real. */
+struct gds_order {
+    uint64_t count;
+    struct gds_range ranges[GD_WIRE_MAX_RANGES];
+};
+
+struct gds_copy {
+    pid_t pid;
+    int orders, answers; /* Our ends of two pipes. They do not block. */
+};
+
+/* Makes the copy, leaving out the `unused` ranges, and waits until it has let go of the program's
+ * files. It dies with the calling thread. Returns 0 or an error number. */
+int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused, uint64_t deadline);
+/* False if the copy is gone. The previous order must have been answered in full. */
+bool gds_copy_order(const struct gds_copy *copy, const struct gds_order *order);
+/* Kills and reaps it. The pipes stay open, for whoever is reading. */
+void gds_copy_kill(struct gds_copy *copy);
+void gds_copy_close(struct gds_copy *copy);
+
+#endif

@@ -1,0 +1,164 @@
+#define _GNU_SOURCE 1
+#include "headroom.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define UNKNOWN UINT64_MAX
+/* cgroup v1 spells "no limit" as a huge number. */
+#define NO_LIMIT (UINT64_C(1) << 60)
+
+struct cgroup_files {
+    const char *limit, *soft_limit, *usage, *reclaimable;
+};
+static const struct cgroup_files v1_files = {"memory.limit_in_bytes", NULL, "memory.usage_in_bytes",
+                                             "\ntotal_inactive_file "};
+/* Past memory.high the program is throttled, which is harm too. */
+static const struct cgroup_files v2_files = {"memory.max", "memory.high", "memory.current",
+                                             "\ninactive_file "};
+
+static int open_in(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path)
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* The number that follows `key` in a small file. */
+static uint64_t read_number(const char *folder, const char *name, const char *key)
+{
+    char text[8192] = "\n";
+    int fd = open_in(folder, name);
+    if (fd < 0)
+        return UNKNOWN;
+    ssize_t size = read(fd, text + 1, sizeof text - 2);
+    close(fd);
+    const char *start = size > 0 ? strstr(text, key) : NULL;
+    if (!start)
+        return UNKNOWN;
+    char *end;
+    uint64_t number = strtoull(start += strlen(key), &end, 10);
+    return end == start ? UNKNOWN : number;
+}
+
+static bool lists_memory(const char *words)
+{
+    for (const char *at = words; (at = strstr(at, "memory")); at++) {
+        if ((at == words || at[-1] == ',') && strchr(",:\n", at[strlen("memory")]))
+            return true;
+    }
+    return false;
+}
+
+static void each_line(struct gds_limits *limits, const char *name,
+                      void (*take)(struct gds_limits *limits, char *line))
+{
+    int fd = open_in(limits->proc, name);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!file) {
+        if (fd >= 0)
+            close(fd);
+        return;
+    }
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, file) > 0;) {
+        line[strcspn(line, "\n")] = '\0';
+        take(limits, line);
+    }
+    free(line);
+    fclose(file);
+}
+
+/* "ID:CONTROLLERS:PATH" */
+static void take_membership(struct gds_limits *limits, char *line)
+{
+    strsep(&line, ":");
+    const char *controllers = strsep(&line, ":");
+    if (line && (!*controllers || lists_memory(controllers)))
+        snprintf((*controllers ? &limits->v1 : &limits->v2)->path, PATH_MAX, "%s", line);
+}
+
+/* A container's mount shows only the part of the hierarchy under `root`. */
+static void place(struct gds_cgroup *cgroup, const char *root, const char *mount)
+{
+    size_t hidden = strcmp(root, "/") == 0 ? 0 : strlen(root);
+    if (cgroup->mount_length || !*cgroup->path || strncmp(cgroup->path, root, hidden) != 0 ||
+        !strchr("/", cgroup->path[hidden]))
+        return;
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s%s", mount, cgroup->path + hidden) < (int)sizeof path) {
+        memcpy(cgroup->path, path, sizeof path);
+        cgroup->mount_length = strlen(mount);
+    }
+}
+
+/* "ID PARENT DEVICE ROOT MOUNT ... - TYPE SOURCE OPTIONS" */
+static void take_mount(struct gds_limits *limits, char *line)
+{
+    const char *type = strstr(line, " - cgroup");
+    if (!type)
+        return;
+    bool is_v2 = type[strlen(" - cgroup")] == '2';
+    if (!is_v2 && !lists_memory(strrchr(type, ' ') + 1))
+        return;
+    const char *fields[5];
+    for (size_t i = 0; i < 5; i++)
+        fields[i] = strsep(&line, " ");
+    if (fields[3] && fields[4])
+        place(is_v2 ? &limits->v2 : &limits->v1, fields[3], fields[4]);
+}
+
+void gds_limits_find(struct gds_limits *limits, const char *proc)
+{
+    *limits = (struct gds_limits){.proc = proc};
+    each_line(limits, "self/cgroup", take_membership);
+    each_line(limits, "self/mountinfo", take_mount);
+}
+
+static uint64_t room_in(const char *folder, const struct cgroup_files *files)
+{
+    uint64_t limit = read_number(folder, files->limit, "");
+    if (files->soft_limit)
+        limit = gds_min(limit, read_number(folder, files->soft_limit, ""));
+    if (limit >= NO_LIMIT)
+        return UNKNOWN;
+    uint64_t usage = read_number(folder, files->usage, "");
+    uint64_t reclaimable = read_number(folder, "memory.stat", files->reclaimable);
+    if (reclaimable != UNKNOWN)
+        usage -= gds_min(usage, reclaimable);
+    return limit - gds_min(limit, usage);
+}
+
+static uint64_t room_under(const struct gds_cgroup *cgroup, const struct cgroup_files *files)
+{
+    uint64_t least = UNKNOWN;
+    char folder[PATH_MAX];
+    memcpy(folder, cgroup->path, sizeof folder);
+    for (char *end = folder + strlen(folder);
+         cgroup->mount_length && end && end >= folder + cgroup->mount_length;
+         end = strrchr(folder, '/')) {
+        *end = '\0';
+        least = gds_min(least, room_in(folder, files));
+    }
+    return least;
+}
+
+uint64_t gds_headroom(const struct gds_limits *limits)
+{
+    uint64_t host_kib = read_number(limits->proc, "meminfo", "\nMemAvailable:");
+    return gds_min(host_kib == UNKNOWN ? UNKNOWN : host_kib * 1024,
+                   gds_min(room_under(&limits->v1, &v1_files), room_under(&limits->v2, &v2_files)));
+}
+
+struct gds_resident gds_resident(const char *proc)
+{
+    uint64_t total = read_number(proc, "self/status", "\nVmRSS:");
+    uint64_t anonymous = gds_min(total, read_number(proc, "self/status", "\nRssAnon:"));
+    if (total == UNKNOWN)
+        return (struct gds_resident){0, 0};
+    return (struct gds_resident){total * 1024, anonymous * 1024};
+}

@@ -1,0 +1,29 @@
+/* How much more memory the program can use before the kernel kills something. */
+#ifndef GDS_HEADROOM_H
+#define GDS_HEADROOM_H
+
+#include "os.h"
+
+#include <limits.h>
+
+/* A memory cgroup, and how much of its path is the mount point. Empty if there is none. */
+struct gds_cgroup {
+    char path[PATH_MAX];
+    size_t mount_length;
+};
+
+struct gds_limits {
+    const char *proc; /* Where procfs is. */
+    struct gds_cgroup v1, v2;
+};
+
+void gds_limits_find(struct gds_limits *limits, const char *proc);
+/* The least that the host and the cgroups, with their ancestors, allow. UINT64_MAX if unknown. */
+uint64_t gds_headroom(const struct gds_limits *limits);
+
+struct gds_resident {
+    uint64_t total, anonymous;
+};
+struct gds_resident gds_resident(const char *proc);
+
+#endif

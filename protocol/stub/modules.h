@@ -1,0 +1,12 @@
+/* The ELF files that the program has loaded. */
+#ifndef GDS_MODULES_H
+#define GDS_MODULES_H
+
+#include "pack.h"
+
+/* Adds to a reply as many as fit, starting with number `first`. */
+void gds_modules_list(struct gds_group reply, uint64_t first);
+/* Opens the file that is loaded at `address`, or gives -1. No client ever supplies a path. */
+int gds_modules_open(uint64_t address);
+
+#endif

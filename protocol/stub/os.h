@@ -1,0 +1,65 @@
+/* Time, threads, descriptors and the one lock that guards all of the stub's shared state. */
+#ifndef GDS_OS_H
+#define GDS_OS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GDS_MS UINT64_C(1000000)
+#define GDS_SECOND (1000 * GDS_MS)
+#define GDS_NEVER UINT64_MAX
+#define GDS_MIB (UINT64_C(1) << 20)
+#define GDS_PAGE UINT64_C(4096)
+#define GDS_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+struct gds_range {
+    uint64_t address, size;
+};
+
+static inline uint64_t gds_min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t gds_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Times are nanoseconds of the monotonic clock. */
+uint64_t gds_now(void);
+void gds_sleep(uint64_t duration);
+
+/* The program's own threads take the lock too, so nothing slow is done under it. */
+void gds_lock(void);
+void gds_unlock(void);
+/* With the lock held: wakes every waiter, and waits. False once the deadline has passed. */
+void gds_announce(void);
+bool gds_await(uint64_t deadline);
+
+/* Starts a detached thread that takes none of the program's signals. */
+bool gds_spawn(void *(*run)(void *), void *argument);
+
+/* Notes a new descriptor, or -1, so that a fork of the program does not keep it. Hold the lock
+ * from before it is made. */
+int gds_own(int fd);
+/* Without the lock. -1 is allowed. */
+void gds_disown(int fd);
+void gds_close(int fd);
+/* In a fork of the program: closes those descriptors and frees the lock. */
+void gds_os_after_fork(void);
+
+/* One line on the program's standard error. */
+void gds_say(const char *format, ...) GDS_PRINTF(1, 2);
+
+/* Why a request failed. `code` is one of the wire's, or NULL. */
+struct gds_failure {
+    const char *code;
+    char message[400];
+};
+/* Returns false. */
+bool gds_fail(struct gds_failure *failure, const char *code, const char *format, ...)
+    GDS_PRINTF(3, 4);
+
+#endif

@@ -1,0 +1,138 @@
+#define _GNU_SOURCE 1
+#include <Rts.h>
+
+#include "layout_fields.h"
+#include "rts.h"
+
+#include <pthread.h>
+
+#if !defined(__linux__) || !defined(__x86_64__)
+#error "ghcdebug-stub needs x86-64 Linux"
+#endif
+
+#define HAS_IPE (__GLASGOW_HASKELL__ >= 902)
+#define MAX_NAME 4096
+
+extern int is_debugged(void) GDS_OPTIONAL(rts_isDebugged);
+extern void check_sanity(void) GDS_OPTIONAL(checkSanity);
+
+bool gds_runtime_threaded(void)
+{
+    return rtsSupportsBoundThreads();
+}
+
+uint64_t gds_runtime_heap_size(void)
+{
+    return mblocks_allocated * MBLOCK_SIZE;
+}
+
+static void pack_layout(struct gds_group map)
+{
+#define MEMBER(name) size_t name;
+    const struct {
+        GD_LAYOUT_FIELDS(MEMBER)
+    } layout = {
+        .header_size = sizeof(StgHeader),
+        .info_size = sizeof(StgInfoTable),
+        .tso_size = sizeof(StgTSO),
+        .tso_link = offsetof(StgTSO, _link),
+        .tso_global_link = offsetof(StgTSO, global_link),
+        .tso_stack = offsetof(StgTSO, stackobj),
+        .tso_what_next = offsetof(StgTSO, what_next),
+        .tso_why_blocked = offsetof(StgTSO, why_blocked),
+        .tso_block_info = offsetof(StgTSO, block_info),
+        .tso_id = offsetof(StgTSO, id),
+        .tso_id_size = sizeof(StgThreadID),
+        .tso_trec = offsetof(StgTSO, trec),
+#if __GLASGOW_HASKELL__ >= 906
+        .tso_label = offsetof(StgTSO, label),
+#endif
+        .tso_blocked_exceptions = offsetof(StgTSO, blocked_exceptions),
+        .tso_bq = offsetof(StgTSO, bq),
+        .stack_size = offsetof(StgStack, stack_size),
+        .stack_sp = offsetof(StgStack, sp),
+        .stack_payload = offsetof(StgStack, stack),
+        .weak_cfinalizers = offsetof(StgWeak, cfinalizers),
+        .weak_key = offsetof(StgWeak, key),
+        .weak_value = offsetof(StgWeak, value),
+        .weak_finalizer = offsetof(StgWeak, finalizer),
+        .weak_link = offsetof(StgWeak, link),
+        .trec_entry_size =
+            gds_runtime_threaded() ? gds_threaded_trec_entry_size : sizeof(TRecEntry),
+        .bdescr_free = offsetof(bdescr, free),
+        .bdescr_link = offsetof(bdescr, link),
+        .bdescr_gen = offsetof(bdescr, gen),
+        .bdescr_gen_no = offsetof(bdescr, gen_no),
+        .bdescr_flags = offsetof(bdescr, flags),
+        .bdescr_blocks = offsetof(bdescr, blocks),
+    };
+#define PACK(name) gds_pack_uint(gds_field(map, #name), layout.name);
+    GD_LAYOUT_FIELDS(PACK)
+}
+
+void gds_runtime_describe(struct gds_group reply)
+{
+    gds_pack_uint(gds_field(reply, "ghc"), __GLASGOW_HASKELL__);
+    gds_pack_uint(gds_field(reply, "ghc_patch"), __GLASGOW_HASKELL_PATCHLEVEL1__);
+    gds_pack_bool(gds_field(reply, "threaded"), gds_runtime_threaded());
+    gds_pack_bool(gds_field(reply, "profiled"), rts_isProfiled());
+    gds_pack_bool(gds_field(reply, "dynamic"), rts_isDynamic());
+    gds_pack_bool(gds_field(reply, "debug"), is_debugged ? is_debugged() : check_sanity != NULL);
+    gds_pack_bool(gds_field(reply, "nonmoving"), RtsFlags.GcFlags.useNonmoving);
+    gds_pack_bool(gds_field(reply, "ipe"), HAS_IPE);
+    pack_layout(gds_pack_map(gds_field(reply, "layout")));
+}
+
+#if HAS_IPE
+static void pack_name_part(struct gds_group reply, const char *key, const char *text)
+{
+    char cut[MAX_NAME];
+    if (text && *text && snprintf(cut, sizeof cut, "%s", text) > 0)
+        gds_pack_string(gds_field(reply, key), cut);
+}
+
+static bool look_up(uint64_t address, InfoProvEnt *out)
+{
+#if __GLASGOW_HASKELL__ >= 910
+    return lookupIPE((StgInfoTable *)address, out);
+#else
+    const InfoProvEnt *entry = lookupIPE((StgInfoTable *)address);
+    if (entry)
+        *out = *entry;
+    return entry != NULL;
+#endif
+}
+
+void gds_runtime_name(struct gds_group reply, uint64_t address)
+{
+    /* The first lookup builds a table, which a second would read half built. That is slow, so it
+     * has a lock of its own. */
+    static pthread_mutex_t lookups = PTHREAD_MUTEX_INITIALIZER;
+    InfoProvEnt entry;
+    pthread_mutex_lock(&lookups);
+    bool found = look_up(address, &entry);
+    pthread_mutex_unlock(&lookups);
+    if (!found)
+        return;
+    pack_name_part(reply, "module", entry.prov.module);
+    pack_name_part(reply, "label", entry.prov.label);
+    pack_name_part(reply, "type", entry.prov.ty_desc);
+#if __GLASGOW_HASKELL__ >= 910
+    pack_name_part(reply, "package", entry.prov.unit_id);
+#endif
+#if __GLASGOW_HASKELL__ >= 906
+    char location[MAX_NAME];
+    if (*entry.prov.src_file &&
+        snprintf(location, sizeof location, "%s:%s", entry.prov.src_file, entry.prov.src_span) > 0)
+        pack_name_part(reply, "location", location);
+#else
+    pack_name_part(reply, "location", entry.prov.srcloc);
+#endif
+}
+#else
+void gds_runtime_name(struct gds_group reply, uint64_t address)
+{
+    (void)reply;
+    (void)address;
+}
+#endif

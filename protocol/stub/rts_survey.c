@@ -1,0 +1,139 @@
+/* Lists the roots and the megablocks of a stopped runtime. */
+#define _GNU_SOURCE 1
+#include <Rts.h>
+
+#include "haskell.h"
+#include "rts.h"
+#include "wire.h"
+
+#include <malloc.h>
+#include <string.h>
+
+extern bool keeps_cafs GDS_OPTIONAL(keepCAFs);
+extern void *dynamic_cafs GDS_OPTIONAL(dyn_caf_list);
+extern void *revertible_cafs GDS_OPTIONAL(revertible_caf_list);
+extern void *nonmoving_weaks GDS_OPTIONAL(nonmoving_weak_ptr_list);
+
+static HsStablePtr *saved;
+static size_t saved_count;
+
+void ghcdebug_stub_save(void **pointers, size_t count)
+{
+    gds_lock();
+    HsStablePtr *old = saved;
+    size_t old_count = saved_count;
+    saved = pointers;
+    saved_count = count;
+    gds_unlock();
+    for (size_t i = 0; i < old_count; i++)
+        hs_free_stable_ptr(old[i]);
+    free(old);
+}
+
+static bool add_row(struct gds_table *table, uint64_t first, uint64_t second)
+{
+    if (table->count == table->room) {
+        size_t room = gds_max(64, 2 * table->room);
+        void *rows = realloc(table->rows, room * sizeof *table->rows);
+        if (!rows)
+            return false;
+        table->rows = rows;
+        table->room = room;
+    }
+    table->rows[table->count][0] = first;
+    table->rows[table->count++][1] = second;
+    return true;
+}
+
+static bool add_root(struct gds_heap *heap, enum gd_wire_root kind, const void *address)
+{
+    /* The lists of CAFs end in a bare tag. */
+    return (uintptr_t)address <= TAG_MASK || address == END_TSO_QUEUE ||
+           add_row(&heap->roots, kind, (uintptr_t)address);
+}
+
+static bool list_threads_and_weaks(struct gds_heap *heap)
+{
+    bool ok = true;
+    /* The size of a generation depends on -threaded, so their array cannot be indexed. */
+    for (const generation *gen = g0;; gen = gen->to) {
+        ok &= add_root(heap, GD_WIRE_ROOT_THREADS, gen->threads);
+        ok &= add_root(heap, GD_WIRE_ROOT_WEAKS, gen->weak_ptr_list);
+        if (gen == oldest_gen)
+            break;
+    }
+    /* Weak pointers made since the last collection. */
+    for (size_t i = 0; i < gds_capability_count(); i++) {
+        void *head;
+        memcpy(&head, (char *)gds_capability(i) + gds_capability_weaks_offset, sizeof head);
+        ok &= add_root(heap, GD_WIRE_ROOT_WEAKS, head);
+    }
+    /* Later runtimes leave the non-moving heap's here between collections. */
+    if (&nonmoving_weaks)
+        ok &= add_root(heap, GD_WIRE_ROOT_WEAKS, nonmoving_weaks);
+    else
+        heap->lacks_weaks = RtsFlags.GcFlags.useNonmoving && __GLASGOW_HASKELL__ >= 902;
+    return ok;
+}
+
+static bool list_cafs(struct gds_heap *heap)
+{
+    if (&dynamic_cafs && &revertible_cafs)
+        return add_root(heap, GD_WIRE_ROOT_CAFS, dynamic_cafs) &&
+               add_root(heap, GD_WIRE_ROOT_CAFS, revertible_cafs);
+    heap->lacks_cafs = !&keeps_cafs || keeps_cafs;
+    return true;
+}
+
+/* saveClosures is an unsafe call, so none is under way. */
+static bool list_saved(struct gds_heap *heap)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < saved_count; i++)
+        ok = add_root(heap, GD_WIRE_ROOT_SAVED, deRefStablePtr(saved[i]));
+    return ok;
+}
+
+static bool list_megablocks(struct gds_table *runs)
+{
+    void *state = NULL;
+    for (void *at = getFirstMBlock(&state); at; at = getNextMBlock(&state, at)) {
+        uint64_t *last = runs->count ? runs->rows[runs->count - 1] : NULL;
+        if (last && last[0] + last[1] == (uintptr_t)at)
+            last[1] += MBLOCK_SIZE;
+        else if (!add_row(runs, (uintptr_t)at, MBLOCK_SIZE))
+            return false;
+    }
+    return true;
+}
+
+/* The free groups of whole megablocks, without the descriptors that say so. */
+static bool list_unused(struct gds_table *unused, uint64_t at, uint64_t end)
+{
+    while (at < end) {
+        const bdescr *group = FIRST_BDESCR(at);
+        bool whole = group->blocks >= BLOCKS_PER_MBLOCK;
+        uint64_t size = (whole ? BLOCKS_TO_MBLOCKS(group->blocks) : 1) * MBLOCK_SIZE;
+        if (whole && group->free == (StgPtr)-1 && size <= end - at &&
+            !add_row(unused, at + FIRST_BLOCK_OFF, size - FIRST_BLOCK_OFF))
+            return false;
+        at += size;
+    }
+    return true;
+}
+
+bool gds_runtime_survey(struct gds_heap *heap)
+{
+    /* The table's size is private, but always a power of two. */
+    size_t room = malloc_usable_size(stable_ptr_table) / sizeof(spEntry);
+    heap->stable_pointers = (uintptr_t)stable_ptr_table;
+    heap->stable_pointer_count = room ? UINT64_C(1) << (63 - __builtin_clzl(room)) : 0;
+
+    bool ok = list_threads_and_weaks(heap) && list_cafs(heap) && list_saved(heap) &&
+              list_megablocks(&heap->megablocks);
+    for (size_t i = 0; ok && i < heap->megablocks.count; i++) {
+        const uint64_t *run = heap->megablocks.rows[i];
+        ok = list_unused(&heap->unused, run[0], run[0] + run[1]);
+    }
+    return ok;
+}
