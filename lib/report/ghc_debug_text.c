@@ -24,6 +24,25 @@ static size_t module_length(const char *text)
     }
 }
 
+/* These have neither package nor module. */
+static bool is_runtime_constructor(const char *key)
+{
+    static const char *const names[] = {
+        "C_FINALIZER_LIST",
+        "DEAD_WEAK",
+        "DUMMY_RET",
+        "END_STM_CHUNK_LIST",
+        "END_STM_WATCH_QUEUE",
+        "END_TSO_QUEUE",
+        "GCD_CAF",
+        "NO_FINALIZER",
+        "NO_TREC",
+        "STM_AWOKEN",
+        NULL,
+    };
+    return g_str_has_prefix(key, "SRT_") || g_strv_contains(names, key);
+}
+
 /* Respells a key of -hT. Constructors rank first, by "name;module;package". */
 static void append_part(GString *key, GString *rank, const char *part)
 {
@@ -34,10 +53,7 @@ static void append_part(GString *key, GString *rank, const char *part)
         const char *name = colon + 1 + module + 1;
         g_string_append_printf(key, "%.*s:%.*s:%s", package, part, module, colon + 1, name);
         g_string_append_printf(rank, "0%s;%.*s;%.*s\1", name, module, colon + 1, package, part);
-    } else if (g_str_has_prefix(part, "SRT_") || g_str_has_prefix(part, "END_") ||
-               g_str_has_prefix(part, "STM_") || g_str_has_prefix(part, "NO_") ||
-               strcmp(part, "C_FINALIZER_LIST") == 0 || strcmp(part, "DEAD_WEAK") == 0) {
-        /* The runtime's own constructors have neither package nor module. */
+    } else if (is_runtime_constructor(part)) {
         g_string_append_printf(key, "::%s", part);
         g_string_append_printf(rank, "0%s;;\1", part);
     } else {

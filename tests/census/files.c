@@ -38,12 +38,13 @@ static void append_sample(const char *path)
 
 static void set_contents(const char *path, const char *text, size_t length)
 {
-    ck_assert(g_file_set_contents_full(path, text, (gssize)length, 0, 0600, NULL));
+    ck_assert(g_file_set_contents_full(path, text, (gssize)length, G_FILE_SET_CONTENTS_CONSISTENT,
+                                       0600, NULL));
 }
 
 static void assert_shape(int log, const char *text)
 {
-    ck_assert_msg(g_regex_match_simple(logs[log].shape, text, G_REGEX_DOLLAR_ENDONLY, 0), "%s",
+    ck_assert_msg(g_regex_match_simple(logs[log].shape, text, G_REGEX_DOLLAR_ENDONLY, 0), "%.1500s",
                   text);
 }
 

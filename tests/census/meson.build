@@ -1,4 +1,4 @@
-unit_suites += {'report': files('report.c', 'formats.c', 'files.c')}
+unit_suites += {'report': files('report.c', 'formats.c', 'files.c', 'loop.c')}
 
 # These two are run by test_census_api.py and test_census_readers.py.
 executable('check_live', 'live.c', '../support/check_main.c', dependencies: [check, support_dep])

@@ -127,4 +127,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, wrong_arguments_are_refused);
     add_format_tests(tests);
     add_file_tests(tests);
+    add_loop_tests(tests);
 }

@@ -9,6 +9,7 @@
 
 void add_format_tests(TCase *tests);
 void add_file_tests(TCase *tests);
+void add_loop_tests(TCase *tests);
 
 /* A census of one closure for each key and size, up to NULL. */
 struct ghcdebug_census *census_of(const char *key, int size, ...);

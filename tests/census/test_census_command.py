@@ -100,18 +100,6 @@ def test_the_choice_of_keys_and_roots(shop):
     assert "\nghc-prim:GHC.Types::[main:Main:Order,ghc-prim:GHC.Types::]; 23976; 999; " in text
 
 
-def test_ticks_keep_to_their_grid_and_skip_what_they_missed(shop):
-    with profiling("--samples", 6, "-o", "a.json", shop.socket) as census:
-        census.stdout.readline()
-        shop.process.send_signal(signal.SIGSTOP)
-        with pytest.raises(subprocess.TimeoutExpired):
-            census.wait(0.2)
-        shop.process.send_signal(signal.SIGCONT)
-        census.communicate()
-    ticks = [round(sample["time"] * 1000) // 50 for sample in samples_in("a.json")]
-    assert len(set(ticks)) == 6 and ticks == sorted(ticks) and ticks[0] == 0
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["int", "term"])
 def test_a_signal_ends_it_well_with_whole_files(shop, number):
     with profiling("-o", "a.hp", "-o", "a.trace.json", shop.socket) as census:

@@ -30,7 +30,7 @@ def test_hp2ps(tmp_path):
     text = emit(tmp_path / "a.hp", NAMES + UNDECODABLE)
     assert all(len(line.split()) == 2 for line in text.splitlines())
     assert sum(harness.hp_samples(text)[0].values()) == 8 * sum(range(len(NAMES) + 3))
-    subprocess.run(["hp2ps", "-c", "-m0", "-t0", "a.hp"], cwd=tmp_path, check=True)
+    subprocess.run(["hp2ps", "-c", "-t0", "a.hp"], cwd=tmp_path, check=True)
     drawing = (tmp_path / "a.ps").read_text()
     assert all(name in drawing for name in ["Größe→型", "two_words", "_0x40", "_MARK"])
 
