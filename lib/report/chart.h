@@ -8,6 +8,6 @@
  * a file that is not empty: the sink takes up the samples in it and sets `*last_time` to that of
  * the last, or fails if it is no chart of ours. */
 struct ghcdebug_error *gd_chart_sink_open(const char *path, bool append, double *last_time,
-                                          struct ghcdebug_sink **out) __attribute__((weak));
+                                          struct ghcdebug_sink **out);
 
 #endif

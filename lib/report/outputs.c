@@ -64,14 +64,6 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_output_opts *given
                     name);
 }
 
-static struct ghcdebug_error *open_chart(const char *path, bool append, double *last_time,
-                                         struct ghcdebug_sink **out)
-{
-    if (!gd_chart_sink_open)
-        return gd_error(GHCDEBUG_ERR_UNSUPPORTED, "this build has no chart");
-    return gd_chart_sink_open(path, append, last_time, out);
-}
-
 struct ghcdebug_error *ghcdebug_sink_open_fd(int fd, const struct ghcdebug_output_opts *opts,
                                              struct ghcdebug_sink **out)
 {
@@ -79,7 +71,7 @@ struct ghcdebug_error *ghcdebug_sink_open_fd(int fd, const struct ghcdebug_outpu
     const struct output_kind *kind = kinds;
     GD_TRY(read_opts(opts, NULL, &flags, &kind));
     if (!kind->format && fd == STDOUT_FILENO)
-        return open_chart("-", false, &(double){0}, out);
+        return gd_chart_sink_open("-", false, &(double){0}, out);
     if (!kind->format)
         return gd_error(GHCDEBUG_ERR_USAGE, "--format html needs a file here; use -o FILE.html");
     const char *name = fd == STDOUT_FILENO   ? "standard output"
@@ -96,7 +88,7 @@ static struct ghcdebug_error *open_special(const char *path, const struct output
                                            uint64_t flags, struct ghcdebug_sink **out)
 {
     if (!kind->format && !g_file_test(path, G_FILE_TEST_IS_DIR))
-        return open_chart(path, false, &(double){0}, out);
+        return gd_chart_sink_open(path, false, &(double){0}, out);
     int fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
     if (fd < 0)
         return gd_error(GHCDEBUG_ERR_IO, "cannot write %s: %s", path, g_strerror(errno));
@@ -113,7 +105,7 @@ static struct ghcdebug_error *open_regular(const char *path, const struct output
         GD_TRY(gd_file_sink_open(path, kind->format, continued != NULL, &last_time, out));
     } else {
         GD_TRY(gd_check_writable(path));
-        GD_TRY(open_chart(path, continued != NULL, &last_time, out));
+        GD_TRY(gd_chart_sink_open(path, continued != NULL, &last_time, out));
     }
     if (continued && last_time >= 0) {
         double gap = (double)g_get_real_time() / 1e6 - (double)continued->st_mtim.tv_sec -
