@@ -199,7 +199,7 @@ static void *renew(void *context)
     return NULL;
 }
 
-GThread *gd_start_quiet_thread(const char *name, GThreadFunc run, void *context)
+GThread *gd_start_background_thread(const char *name, GThreadFunc run, void *context)
 {
     sigset_t all, before;
     sigfillset(&all);
@@ -213,7 +213,7 @@ struct ghcdebug_error *gd_channel_start_renewing(struct gd_channel *self, uint64
 {
     GD_TRY(repeat_failure(self));
     self->renewal_interval_ms = CLAMP(interval_ms, 1, 60000);
-    self->renewer = gd_start_quiet_thread("lease", renew, self);
+    self->renewer = gd_start_background_thread("lease", renew, self);
     return self->renewer ? NULL : gd_error(GHCDEBUG_ERR_IO, "cannot start a thread");
 }
 

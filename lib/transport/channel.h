@@ -39,6 +39,6 @@ struct ghcdebug_error *gd_channel_start_renewing(struct gd_channel *channel, uin
 void gd_channel_stop_renewing(struct gd_channel *channel);
 
 /* A thread that takes none of the host's signals, or NULL. */
-GThread *gd_start_quiet_thread(const char *name, GThreadFunc run, void *context);
+GThread *gd_start_background_thread(const char *name, GThreadFunc run, void *context);
 
 #endif

@@ -57,7 +57,7 @@ static struct ghcdebug_error *look_up_name(const struct gd_env *env, struct look
     lookup->done = eventfd(0, EFD_CLOEXEC);
     if (lookup->done < 0)
         return gd_error_errno(errno, "cannot look up %s", lookup->host);
-    GThread *thread = gd_start_quiet_thread("resolve", run_lookup, g_atomic_rc_box_acquire(lookup));
+    GThread *thread = gd_start_background_thread("resolve", run_lookup, g_atomic_rc_box_acquire(lookup));
     if (!thread) {
         g_atomic_rc_box_release(lookup);
         return gd_error(GHCDEBUG_ERR_IO, "cannot start a thread to look up %s", lookup->host);
