@@ -27,7 +27,7 @@ static bool is_content(char c)
 
 static bool is_break(char c)
 {
-    return c == '\n';
+    return c == '\n' || c == '\r';
 }
 
 /* The offset after the last such byte before `end`, or 0. */
@@ -68,7 +68,11 @@ bool gd_ending_init(struct gd_ending *ending, int fd, uint64_t size)
     peek_text(fd, 0, size, ending->opening);
     peek(fd, size - MIN(size, 2), size, last);
     ending->crlf = strstr(ending->opening, "\r\n") || strstr(last, "\r\n");
-    return gd_ending_previous(ending);
+    if (!gd_ending_previous(ending))
+        return false;
+    peek(fd, ending->line_start - MIN(ending->line_start, 1), ending->line_start, last);
+    ending->bare_cr = last[0] == '\r';
+    return true;
 }
 
 bool gd_ending_may_begin(const struct gd_ending *ending, const char *prefix)

@@ -12,6 +12,7 @@ struct gd_ending {
     int fd;
     uint64_t size;
     char opening[GD_LINE_PEEK]; /* The file's first bytes, after any byte order mark. */
+    bool bare_cr;               /* Its lines end in a carriage return alone. */
     bool crlf;                  /* Its lines end as on Windows. */
 
     /* The current line, without white space at its end. */

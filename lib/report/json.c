@@ -50,7 +50,7 @@ static const char *resume(struct gd_ending *ending)
     if (!gd_ending_may_begin(ending, OPENING) || ending->opening[0] != '{')
         return "it is not a census with one line of JSON for each sample";
     if (!ending->terminated && !is_whole(ending) && !gd_ending_previous(ending))
-        return NULL;
+        return strstr(ending->head, ",\"entries\":[") ? NULL : "it holds no sample";
     if (!is_whole(ending) || !gd_ending_read_time(ending, OPENING, ","))
         return "its last line is not a sample";
     ending->keep = ending->line_end;

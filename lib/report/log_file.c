@@ -115,7 +115,8 @@ static struct ghcdebug_error *find_end(struct log_file *file, double *last_time)
         return cannot_write(file->path);
     if (!gd_ending_init(&ending, file->fd, (uint64_t)size))
         return NULL;
-    const char *obstacle = file->format->resume(&ending);
+    const char *obstacle =
+        ending.bare_cr ? "its lines end in a carriage return alone" : file->format->resume(&ending);
     if (obstacle)
         return gd_error(GHCDEBUG_ERR_BAD_FILE, "cannot append to %s: %s; name another file",
                         file->path, obstacle);

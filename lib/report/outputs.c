@@ -67,7 +67,7 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_output_opts *given
 struct ghcdebug_error *ghcdebug_sink_open_fd(int fd, const struct ghcdebug_output_opts *opts,
                                              struct ghcdebug_sink **out)
 {
-    uint64_t flags;
+    uint64_t flags = 0;
     const struct output_kind *kind = kinds;
     GD_TRY(read_opts(opts, NULL, &flags, &kind));
     if (!kind->format && fd == STDOUT_FILENO)
@@ -120,7 +120,7 @@ struct ghcdebug_error *ghcdebug_sink_open(const char *path, const struct ghcdebu
 {
     if (strcmp(path, "-") == 0)
         return ghcdebug_sink_open_fd(STDOUT_FILENO, opts, out);
-    uint64_t flags;
+    uint64_t flags = 0;
     const struct output_kind *kind = NULL;
     GD_TRY(read_opts(opts, ghcdebug_format_of_path(path), &flags, &kind));
     if (!kind)

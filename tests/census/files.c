@@ -91,7 +91,9 @@ START_TEST(a_foreign_file_is_refused_and_left_alone)
     write_two_samples(path);
     g_autofree char *ours = contents(path);
     g_autofree char *annotated = g_strconcat(ours, "my own notes\n", NULL);
-    const char *foreign[] = {"shopping list\n", "{\"name\": \"x\"}", "1;2;3", annotated};
+    g_autofree char *old_mac = g_strdelimit(g_strdup(ours), "\n", '\r');
+    const char *foreign[] = {"shopping list\n", "{\"name\": \"x\"}", "{\"time\":1}",
+                             "1;2;3",           annotated,           old_mac};
     for (size_t i = 0; i < G_N_ELEMENTS(foreign); i++) {
         set_contents(path, foreign[i], strlen(foreign[i]));
         struct ghcdebug_output_opts opts = {sizeof opts, GHCDEBUG_OUTPUT_APPEND, NULL};

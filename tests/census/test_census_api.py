@@ -53,6 +53,7 @@ def test_glib_loop(shop):
 @pytest.mark.parametrize("end", ["interrupt", "program"])
 def test_libuv_loop_which_leaves_sigpipe_fatal(shop, end):
     with started(EXAMPLES / "libuv_loop", shop.socket, stdout=subprocess.PIPE, text=True) as host:
+        assert host.stdout
         assert host.stdout.readline().startswith("0.0 s: ")
         assert host.stdout.readline().endswith(" KiB live\n")
         if end == "interrupt":
@@ -66,6 +67,7 @@ def test_watchdog(shop, tmp_path):
     snapshot = tmp_path / "big.snapshot"
     command = [EXAMPLES / "watchdog", shop.socket, "4M", snapshot]
     with started(*command, stdout=subprocess.PIPE, text=True) as watchdog:
+        assert watchdog.stdout
         assert watchdog.stdout.readline().endswith(" KiB live\n") and not snapshot.exists()
         shop.ask("grow 100000")
         assert watchdog.wait(harness.PATIENCE) == 0
@@ -78,6 +80,7 @@ def test_scripted_snapshots(shop, tmp_path):
     command = [ROOT / "examples/snapshots.sh", shop.socket, tmp_path, *work]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with started(*command, env=environment, text=True, **pipes) as script:
+        assert script.stdout
         while (line := script.stdout.readline()) != "working\n":
             assert line
         shop.ask("grow 5000")

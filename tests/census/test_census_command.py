@@ -257,8 +257,8 @@ def test_a_command_that_we_end_has_not_failed():
 def test_a_file_has_one_heap(shop):
     run("snapshot", shop.socket, "-o", "heap.json")
     assert harness.census("heap.json")[ORDER]["count"] == 1000
-    for wrong in ["--interval", 1], ["--reconnect"], ["-o", "heap.json"]:
-        assert str(wrong[0]) in run("census", *wrong, "heap.json", status=2).stderr
+    for wrong in ["--interval", "1"], ["--reconnect"], ["-o", "heap.json"]:
+        assert wrong[0] in run("census", *wrong, "heap.json", status=2).stderr
 
 
 def test_no_socket_and_a_stale_one():

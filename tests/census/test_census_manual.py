@@ -23,7 +23,7 @@ def test_every_option_of_every_command_is_in_its_page_and_completes():
     assert "census" in commands()
     for name in commands():
         options = set(re.findall(r"^  (?:-., )?(--[\w-]+)", harness.run(name, "--help").stdout, re.M))
-        groff = ["groff", "-man", "-ww", "-Tutf8", "-P-cbou", DOCS / f"man1/ghcdebug-{name}.1"]
+        groff = ["groff", "-man", "-ww", "-Tutf8", "-P-cbou", f"{DOCS}/man1/ghcdebug-{name}.1"]
         page = subprocess.run(groff, capture_output=True, text=True, check=True)
         assert page.stderr == "" and "EXAMPLES" in page.stdout, name
         assert options <= set(re.findall(r"--[\w-]+", page.stdout))

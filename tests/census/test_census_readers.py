@@ -74,6 +74,7 @@ def test_listen(tmp_path):
     where = tmp_path / "s"
     command = [CENSUS, "-i", 0.05, "--listen", 0, "--reconnect", "--format", "json", where]
     with started(*command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as census:
+        assert census.stderr
         announced = re.search(r"http://127.0.0.1:(\d+)/metrics", census.stderr.readline())
         assert announced
         port = int(announced[1])
