@@ -1,8 +1,7 @@
 /* A profile on a thread of its own, whose callbacks are carried over to the host's thread. */
 #include "report/profile.h"
-#include "report/thread.h"
+#include "transport/channel.h"
 
-#include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -122,16 +121,15 @@ static struct ghcdebug_error *start(struct gd_profile *profile, struct ghcdebug_
     g_cond_init(&job->answered);
     divert_callbacks(job);
     job->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    struct ghcdebug_error *err =
-        job->fd < 0 ? gd_error_errno(errno, "cannot make an event descriptor")
-                    : gd_start_quiet_thread("ghcdebug-job", run, job, &job->thread);
-    if (err) {
-        join(job);
-        ghcdebug_job_free(job);
-    } else {
+    if (job->fd >= 0)
+        job->thread = gd_start_background_thread("ghcdebug-job", run, job);
+    if (job->thread) {
         *out = job;
+        return NULL;
     }
-    return err;
+    join(job);
+    ghcdebug_job_free(job);
+    return gd_error(GHCDEBUG_ERR_IO, "cannot start a job: out of descriptors or threads");
 }
 
 struct ghcdebug_error *ghcdebug_profile_start(const char *name,
