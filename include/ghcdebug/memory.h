@@ -2,7 +2,7 @@
 #ifndef GHCDEBUG_MEMORY_H
 #define GHCDEBUG_MEMORY_H
 
-#include <ghcdebug/heap.h>
+#include <ghcdebug/retainers.h>
 
 struct ghcdebug_memory;
 
@@ -31,19 +31,12 @@ struct ghcdebug_memory_part {
  * what is empty. */
 #define GHCDEBUG_BUCKETS 10
 
-/** One way in which the survivors in nearly empty pinned blocks are held. */
-struct ghcdebug_keeper {
-    const char *path; /**< From the root. */
-    uint64_t count;   /**< Of survivors. */
-    uint64_t size;    /**< Their own bytes. */
-};
-
 struct ghcdebug_memory_summary {
     uint64_t total; /**< The sum of the parts: the resident size, or else the heap's size. */
     bool total_is_rss;
     bool complete; /**< No closure was missed. One that was counts as garbage. */
-    uint64_t pinned_blocks[GHCDEBUG_BUCKETS]; /**< The 4 KiB blocks of small pinned objects. */
-    uint64_t megablocks[GHCDEBUG_BUCKETS];
+    uint64_t pinned_blocks[GHCDEBUG_BUCKETS]; /**< The 4 KiB blocks that pinned objects keep. */
+    uint64_t megablocks[GHCDEBUG_BUCKETS];    /**< Those that are in use. */
     /** Pinned blocks that are kept by live objects which fill at most a quarter of them. */
     uint64_t sparse_blocks;
     uint64_t sparse_survivors; /**< Those objects. */
@@ -51,7 +44,8 @@ struct ghcdebug_memory_summary {
 };
 
 enum ghcdebug_memory_flag {
-    GHCDEBUG_MEMORY_KEEPERS = 1, /**< Also find who holds the survivors. It costs a second pass. */
+    /** Also find who holds the survivors. That detaches the heap and builds its graph. */
+    GHCDEBUG_MEMORY_KEEPERS = 1,
 };
 
 struct ghcdebug_memory_opts {
@@ -67,9 +61,9 @@ ghcdebug_memory_summary(const struct ghcdebug_memory *memory);
 /** `index` is a ghcdebug_part. NULL past the last. */
 GHCDEBUG_API const struct ghcdebug_memory_part *
 ghcdebug_memory_part(const struct ghcdebug_memory *memory, size_t index);
-/** Most survivors first. NULL past the end. */
-GHCDEBUG_API const struct ghcdebug_keeper *
-ghcdebug_memory_keeper(const struct ghcdebug_memory *memory, size_t index);
+/** Who holds the survivors. NULL unless it was asked for and at least 256 KiB are lost. */
+GHCDEBUG_API const struct ghcdebug_retainers *
+ghcdebug_memory_keepers(const struct ghcdebug_memory *memory);
 /** Whether the address lies in one of the `sparse_blocks`. Safe from any thread. */
 GHCDEBUG_API bool ghcdebug_memory_is_sparse(const struct ghcdebug_memory *memory, uint64_t address);
 GHCDEBUG_API void ghcdebug_memory_free(struct ghcdebug_memory *memory);

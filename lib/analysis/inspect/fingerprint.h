@@ -1,0 +1,20 @@
+/* Hashes that are equal for equal values, wherever they lie. */
+#ifndef GD_ANALYSIS_INSPECT_FINGERPRINT_H
+#define GD_ANALYSIS_INSPECT_FINGERPRINT_H
+
+#include "analysis/inspect/value.h"
+
+/* Zero it to begin. */
+struct gd_fingerprint {
+    uint64_t low, high;
+};
+
+void gd_fingerprint_add(struct gd_fingerprint *print, uint64_t word);
+
+/* Adds a byte array, or a constructor with all that it points to. `*is_small` is false if that is
+ * more than a few closures. `keys` caches a uint64_t for each info record, and clears new ones. */
+struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GArray *keys,
+                                              const struct ghcdebug_closure *closure,
+                                              struct gd_fingerprint *print, bool *is_small);
+
+#endif

@@ -1,0 +1,159 @@
+/* The characters of a String, and of each Text and ByteString: strict, lazy and short. */
+#include "analysis/inspect/show.h"
+
+#include "base/cursor.h"
+
+/* Also bounds a cycle of empty chunks. */
+#define MOST_CHUNKS 100000
+
+enum encoding {
+    BYTES,
+    UTF8,
+    UTF16
+};
+
+static void add(struct gd_string *string, uint32_t character)
+{
+    if (string->characters->len < string->most)
+        g_array_append_val(string->characters, character);
+    else
+        string->is_cut = true;
+}
+
+static uint32_t take_utf8(struct gd_cursor *cursor)
+{
+    uint32_t character = gd_take_le(cursor, 1);
+    if (character < 0xc0)
+        return character;
+    unsigned more = character < 0xe0 ? 1 : character < 0xf0 ? 2 : 3;
+    character &= 0x3fU >> more;
+    while (more--)
+        character = character << 6 | (gd_take_le(cursor, 1) & 0x3f);
+    return character;
+}
+
+static uint32_t take_utf16(struct gd_cursor *cursor)
+{
+    uint32_t unit = gd_take_le(cursor, 2);
+    if (unit < 0xd800 || unit >= 0xdc00)
+        return unit;
+    return 0x10000 + ((unit & 0x3ff) << 10 | (gd_take_le(cursor, 2) & 0x3ff));
+}
+
+static struct ghcdebug_error *add_range(struct gd_string *string, struct ghcdebug_reader *reader,
+                                        struct gd_range range, enum encoding encoding)
+{
+    size_t room = string->most - string->characters->len + 1;
+    size_t size = MIN(range.size, encoding == BYTES ? room : 4 * room);
+    if (!size)
+        return NULL;
+    g_autofree uint8_t *bytes = g_malloc(size);
+    GD_TRY(ghcdebug_read_bytes(reader, range.address, bytes, size));
+    struct gd_cursor cursor = {.at = bytes, .left = size};
+    while (cursor.left && !cursor.overrun && !string->is_cut)
+        add(string, encoding == UTF8    ? take_utf8(&cursor)
+                    : encoding == UTF16 ? take_utf16(&cursor)
+                                        : (uint32_t)gd_take_le(&cursor, 1));
+    return NULL;
+}
+
+/* An array, an offset and a length: in UTF-16 units before text 2.0, and in bytes since. */
+static struct ghcdebug_error *add_text(struct gd_string *string, const struct gd_value *value)
+{
+    const char *package = value->constructor.package;
+    uint64_t unit = g_str_has_prefix(package, "text-0.") || g_str_has_prefix(package, "text-1.") ? 2 : 1;
+    struct gd_range array;
+    uint64_t offset, length;
+    GD_TRY(gd_value_bytes(value, &array));
+    GD_TRY(gd_value_word(value, 0, &offset));
+    GD_TRY(gd_value_word(value, 1, &length));
+    if (offset > array.size / unit || length > array.size / unit - offset)
+        return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, value->closure.address,
+                           "a Text reaches past its array");
+    struct gd_range range = {array.address + offset * unit, length * unit};
+    return add_range(string, value->reader, range, unit == 2 ? UTF16 : UTF8);
+}
+
+/* An address, an offset before bytestring 0.11, and a length. Bytes outside the heap are left out
+ * on every target, since a snapshot has none. */
+static struct ghcdebug_error *add_byte_string(struct gd_string *string,
+                                              const struct gd_value *value)
+{
+    bool has_offset = value->closure.info->non_pointers == 3;
+    struct gd_range range;
+    uint64_t offset = 0;
+    GD_TRY(gd_value_word(value, 0, &range.address));
+    if (has_offset)
+        GD_TRY(gd_value_word(value, 1, &offset));
+    GD_TRY(gd_value_word(value, has_offset ? 2 : 1, &range.size));
+    range.address += offset;
+    if (gd_heap_window_of(ghcdebug_reader_heap(value->reader), range.address) != GD_NO_WINDOW)
+        return add_range(string, value->reader, range, BYTES);
+    string->outside = range.size;
+    return NULL;
+}
+
+/* Adds a value that is a whole string by itself, and tells whether it is one. */
+static struct ghcdebug_error *add_whole(struct gd_string *string, const struct gd_value *value,
+                                        bool *added)
+{
+    struct gd_range range;
+    *added = true;
+    if (gd_value_is(value, "Data.Text.Internal", "Text", 1))
+        return add_text(string, value);
+    if (gd_value_is(value, "Data.ByteString", "BS", 1) ||
+        gd_value_is(value, "Data.ByteString", "PS", 1))
+        return add_byte_string(string, value);
+    if (gd_value_is(value, "Data.ByteString.Short", "SBS", 1)) {
+        GD_TRY(gd_value_bytes(value, &range));
+        return add_range(string, value->reader, range, BYTES);
+    }
+    if (value->closure.info->type == GHCDEBUG_ARR_WORDS) {
+        GD_TRY(ghcdebug_closure_payload(value->reader, &value->closure, &range.address, &range.size));
+        return add_range(string, value->reader, range, BYTES);
+    }
+    *added = gd_value_is(value, "Data.Text.Internal.Lazy", "Empty", 0) ||
+             gd_value_is(value, "Data.ByteString.Lazy", "Empty", 0);
+    return NULL;
+}
+
+/* Adds a list cell or lazy chunk, whose second field is the rest, and tells whether it is one. */
+static struct ghcdebug_error *add_link(struct gd_string *string, const struct gd_value *value,
+                                       bool *added)
+{
+    *added = true;
+    if (gd_value_is(value, "Data.Text.Internal.Lazy", "Chunk", 2))
+        return add_text(string, value);
+    if (gd_value_is(value, "Data.ByteString.Lazy", "Chunk", 2))
+        return add_byte_string(string, value);
+    uint32_t character;
+    struct ghcdebug_closure rest;
+    GD_TRY(gd_read_char_cell(value->reader, &value->closure, added, &character, &rest));
+    if (*added)
+        add(string, character);
+    return NULL;
+}
+
+struct ghcdebug_error *gd_read_string_value(const struct gd_value *value, struct gd_string *string,
+                                            bool *is_string)
+{
+    GD_TRY(add_whole(string, value, is_string));
+    if (*is_string)
+        return NULL;
+    string->rest = *value;
+    for (size_t links = 0; !string->is_cut; links++) {
+        bool added;
+        GD_TRY(add_link(string, &string->rest, &added));
+        if (!added)
+            break;
+        *is_string = true;
+        struct gd_value link = string->rest;
+        GD_TRY(gd_value_field(&link, 1, &string->rest));
+        if (string->outside)
+            break;
+        string->is_cut |= links >= string->most + MOST_CHUNKS;
+    }
+    const char *end = string->rest.constructor.name;
+    string->has_rest = !string->is_cut && strcmp(end, "[]") != 0 && strcmp(end, "Empty") != 0;
+    return NULL;
+}
