@@ -5,9 +5,10 @@
 #include <ghcdebug/closure.h>
 
 struct ghcdebug_show_opts {
-    uint64_t size;   /**< sizeof this struct. */
-    uint64_t depth;  /**< Levels of nesting, up to 500. Default 8. */
-    uint64_t width;  /**< Elements of a list, map or array; ten times as many characters. Default 20. */
+    uint64_t size;  /**< sizeof this struct. */
+    uint64_t depth; /**< Levels of nesting, up to 500. Default 8. */
+    uint64_t
+        width; /**< Elements of a list, map or array; ten times as many characters. Default 20. */
     uint64_t length; /**< Bytes of text, after which comes "...". Default 2,000. */
 };
 
@@ -17,8 +18,8 @@ GHCDEBUG_API struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader
                                                   const struct ghcdebug_show_opts *opts,
                                                   char **out);
 
-/** Finds up to `capacity` live closures whose key, constructor or description matches `pattern`, in which * and
- * ? are wildcards: the largest, and of those the lowest in memory. */
+/** Finds up to `capacity` live closures whose key, constructor or description matches `pattern`, in
+ * which * and ? are wildcards: the largest, and of those the lowest in memory. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_examples(struct ghcdebug_heap *heap,
                                                            const char *pattern, uint64_t *addresses,
                                                            size_t capacity, size_t *count);

@@ -31,7 +31,8 @@ struct search {
     struct ghcdebug_duplicates *result;
     uint64_t top;
     GArray *keys;
-    uint64_t *meeting; /* Marked addresses that wait to cancel out. Most do, and are never sorted. */
+    uint64_t
+        *meeting; /* Marked addresses that wait to cancel out. Most do, and are never sorted. */
     struct gd_sorted *marks, *starts, *shared, *values;
 };
 
@@ -218,7 +219,8 @@ static struct ghcdebug_error *count_copies(struct search *search)
     return NULL;
 }
 
-static struct ghcdebug_error *describe_entry(struct search *search, struct ghcdebug_duplicate *entry)
+static struct ghcdebug_error *describe_entry(struct search *search,
+                                             struct ghcdebug_duplicate *entry)
 {
     struct ghcdebug_reader *reader = ghcdebug_heap_reader(search->heap);
     struct ghcdebug_show_opts opts = {.size = sizeof opts, .width = 8, .length = 100};
@@ -228,7 +230,9 @@ static struct ghcdebug_error *describe_entry(struct search *search, struct ghcde
     bool is_string;
     GD_TRY(ghcdebug_read_closure(reader, entry->address, &closure));
     GD_TRY(read_cell(reader, &closure, &is_string, &character, &rest));
-    entry->kind = is_string ? "string" : closure.info->type == GHCDEBUG_ARR_WORDS ? "bytes" : "value";
+    entry->kind = is_string                                  ? "string"
+                  : closure.info->type == GHCDEBUG_ARR_WORDS ? "bytes"
+                                                             : "value";
     entry->key = g_string_chunk_insert_const(search->result->texts, closure.info->key);
     struct ghcdebug_error *err = ghcdebug_show(reader, entry->address, &opts, &value);
     if (err && gd_error_is_local(err))
@@ -249,7 +253,8 @@ static struct ghcdebug_error *run_search(struct search *search)
     GD_TRY(add_strings(search));
     GD_TRY(count_copies(search));
     for (size_t i = 0; i < result->entries->len; i++)
-        GD_TRY(describe_entry(search, &g_array_index(result->entries, struct ghcdebug_duplicate, i)));
+        GD_TRY(
+            describe_entry(search, &g_array_index(result->entries, struct ghcdebug_duplicate, i)));
     return NULL;
 }
 

@@ -166,7 +166,8 @@ static bool account_block(void *context, const struct ghcdebug_block *block)
     survey->mapped += survey->end - MIN(start, survey->end);
 
     const struct window *window = window_at(survey, block->address);
-    uint32_t tally = window && is_small_pinned(block) ? window->pinned[block_number(block->address)] : 0;
+    uint32_t tally =
+        window && is_small_pinned(block) ? window->pinned[block_number(block->address)] : 0;
     int64_t size = (int64_t)block->size;
     if (block->flags & GHCDEBUG_BLOCK_FREE)
         survey->sizes[window ? GHCDEBUG_PART_MEGABLOCK : GHCDEBUG_PART_FREE] += size;
@@ -262,7 +263,8 @@ struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap,
     struct ghcdebug_memory *memory = g_new0(struct ghcdebug_memory, 1);
     memory->sparse = g_array_new(FALSE, FALSE, sizeof(struct block_set));
     uint32_t count = gd_heap_window_count(heap);
-    struct survey survey = {.heap = heap, .memory = memory, .windows = g_new0(struct window, count)};
+    struct survey survey = {
+        .heap = heap, .memory = memory, .windows = g_new0(struct window, count)};
     struct ghcdebug_error *err = take_survey(&survey);
     for (uint32_t i = 0; i < count; i++)
         g_free((void *)survey.windows[i].pinned);

@@ -164,7 +164,8 @@ static bool is_tree(const struct gd_value *value)
     static const char *const modules[] = {"Data.Map.Internal", "Data.Set.Internal",
                                           "Data.IntMap.Internal"};
     for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
-        if (gd_value_is(value, modules[i], "Bin", 4 - i) || gd_value_is(value, modules[i], "Tip", i == 2))
+        if (gd_value_is(value, modules[i], "Bin", 4 - i) ||
+            gd_value_is(value, modules[i], "Tip", i == 2))
             return true;
     return gd_value_is(value, modules[2], "Nil", 0);
 }

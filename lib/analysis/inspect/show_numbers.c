@@ -21,14 +21,14 @@ static const struct box {
     enum form form;
     unsigned bits;
 } boxes[] = {
-    {"I#", SIGNED, 64},       {"I64#", SIGNED, 64},     {"I32#", SIGNED, 32},
-    {"I16#", SIGNED, 16},     {"I8#", SIGNED, 8},       {"W#", UNSIGNED, 64},
-    {"W64#", UNSIGNED, 64},   {"W32#", UNSIGNED, 32},   {"W16#", UNSIGNED, 16},
-    {"W8#", UNSIGNED, 8},     {"D#", FLOATING, 64},     {"F#", FLOATING, 32},
-    {"C#", CHARACTER, 32},    {"Ptr", ADDRESS, 64},     {"FunPtr", ADDRESS, 64},
-    {"IS", SIGNED, 64},       {"IP", BIG, 0},           {"IN", BIG_NEGATIVE, 0},
-    {"NS", UNSIGNED, 64},     {"NB", BIG, 0},           {"S#", SIGNED, 64},
-    {"Jp#", BIG, 0},          {"Jn#", BIG_NEGATIVE, 0}, {"NatS#", UNSIGNED, 64},
+    {"I#", SIGNED, 64},     {"I64#", SIGNED, 64},     {"I32#", SIGNED, 32},
+    {"I16#", SIGNED, 16},   {"I8#", SIGNED, 8},       {"W#", UNSIGNED, 64},
+    {"W64#", UNSIGNED, 64}, {"W32#", UNSIGNED, 32},   {"W16#", UNSIGNED, 16},
+    {"W8#", UNSIGNED, 8},   {"D#", FLOATING, 64},     {"F#", FLOATING, 32},
+    {"C#", CHARACTER, 32},  {"Ptr", ADDRESS, 64},     {"FunPtr", ADDRESS, 64},
+    {"IS", SIGNED, 64},     {"IP", BIG, 0},           {"IN", BIG_NEGATIVE, 0},
+    {"NS", UNSIGNED, 64},   {"NB", BIG, 0},           {"S#", SIGNED, 64},
+    {"Jp#", BIG, 0},        {"Jn#", BIG_NEGATIVE, 0}, {"NatS#", UNSIGNED, 64},
     {"NatJ#", BIG, 0},
 };
 

@@ -61,7 +61,8 @@ static struct ghcdebug_error *add_range(struct gd_string *string, struct ghcdebu
 static struct ghcdebug_error *add_text(struct gd_string *string, const struct gd_value *value)
 {
     const char *package = value->constructor.package;
-    uint64_t unit = g_str_has_prefix(package, "text-0.") || g_str_has_prefix(package, "text-1.") ? 2 : 1;
+    uint64_t unit =
+        g_str_has_prefix(package, "text-0.") || g_str_has_prefix(package, "text-1.") ? 2 : 1;
     struct gd_range array;
     uint64_t offset, length;
     GD_TRY(gd_value_bytes(value, &array));
@@ -109,7 +110,8 @@ static struct ghcdebug_error *add_whole(struct gd_string *string, const struct g
         return add_range(string, value->reader, range, BYTES);
     }
     if (value->closure.info->type == GHCDEBUG_ARR_WORDS) {
-        GD_TRY(ghcdebug_closure_payload(value->reader, &value->closure, &range.address, &range.size));
+        GD_TRY(
+            ghcdebug_closure_payload(value->reader, &value->closure, &range.address, &range.size));
         return add_range(string, value->reader, range, BYTES);
     }
     *added = gd_value_is(value, "Data.Text.Internal.Lazy", "Empty", 0) ||

@@ -288,7 +288,8 @@ struct ghcdebug_error *ghcdebug_heap_threads(struct ghcdebug_heap *heap,
     threads->tallies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     const struct gd_env *env = gd_heap_env(heap);
     g_autoptr(GHashTable) by_info = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) by_likeness = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_likeness =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct survey survey = {.heap = heap,
                             .reader = ghcdebug_heap_reader(heap),
                             .threads = threads,
