@@ -2,7 +2,7 @@
 #ifndef GD_ANALYSIS_INSPECT_FINGERPRINT_H
 #define GD_ANALYSIS_INSPECT_FINGERPRINT_H
 
-#include "analysis/inspect/value.h"
+#include "analysis/inspect/term.h"
 
 /* Zero it to begin. */
 struct gd_fingerprint {

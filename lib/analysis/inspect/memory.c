@@ -1,5 +1,6 @@
 /* Three passes: the block table says which blocks need their own count, the walk counts, and the
  * block table then says where the rest has gone. */
+#include "base/memory.h"
 #include "rts/block.h"
 #include "walk/walk.h"
 
@@ -43,7 +44,7 @@ struct ghcdebug_memory {
 struct window {
     _Atomic uint32_t live;
     _Atomic uint32_t live_in_nursery;
-    struct block_set nursery;
+    uint64_t nursery[BIT_WORDS];
     _Atomic uint32_t *pinned; /* A tally for each block, if any is pinned. */
 };
 
@@ -60,16 +61,6 @@ struct survey {
 static size_t block_number(uint64_t address)
 {
     return address % GD_MEGABLOCK / GD_BLOCK;
-}
-
-static void set_add(struct block_set *set, uint64_t address)
-{
-    set->bits[block_number(address) / 64] |= UINT64_C(1) << block_number(address) % 64;
-}
-
-static bool set_has(const struct block_set *set, uint64_t address)
-{
-    return set->bits[block_number(address) / 64] >> block_number(address) % 64 & 1;
 }
 
 static struct window *window_at(const struct survey *survey, uint64_t address)
@@ -108,7 +99,7 @@ static bool prepare_block(void *context, const struct ghcdebug_block *block)
         add_live(survey, block->address, block->size);
     if (block->flags & GHCDEBUG_BLOCK_NURSERY)
         for (uint64_t at = 0; at < MIN(block->size, GD_MEGABLOCK); at += GD_BLOCK)
-            set_add(&window->nursery, block->address + at);
+            gd_set_bit(window->nursery, block_number(block->address + at));
     return true;
 }
 
@@ -121,7 +112,7 @@ static struct ghcdebug_error *count_closure(void *context, const struct ghcdebug
     if (!window || type == GHCDEBUG_COMPACT_NFDATA)
         return NULL;
     add_live(survey, address, size);
-    if (set_has(&window->nursery, address))
+    if (gd_bit(window->nursery, block_number(address)))
         atomic_fetch_add_explicit(&window->live_in_nursery, size, memory_order_relaxed);
     else if (window->pinned && size <= GD_BLOCK)
         atomic_fetch_add_explicit(&window->pinned[block_number(address)], ONE_SURVIVOR + size,
@@ -140,7 +131,7 @@ static void add_sparse(struct ghcdebug_memory *memory, uint64_t address)
     GArray *sets = memory->sparse;
     if (!sets->len || g_array_index(sets, struct block_set, sets->len - 1).address != fresh.address)
         g_array_append_val(sets, fresh);
-    set_add(&g_array_index(sets, struct block_set, sets->len - 1), address);
+    gd_set_bit(g_array_index(sets, struct block_set, sets->len - 1).bits, block_number(address));
 }
 
 static void add_pinned(struct survey *survey, uint64_t address, uint32_t tally)
@@ -305,7 +296,7 @@ bool ghcdebug_memory_is_sparse(const struct ghcdebug_memory *memory, uint64_t ad
     const GArray *sets = memory->sparse;
     const struct block_set *set =
         sets->len ? bsearch(&address, sets->data, sets->len, sizeof *set, compare_with_set) : NULL;
-    return set && set_has(set, address);
+    return set && gd_bit(set->bits, block_number(address));
 }
 
 void ghcdebug_memory_free(struct ghcdebug_memory *memory)

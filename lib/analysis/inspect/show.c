@@ -31,7 +31,7 @@ struct place {
     uint64_t depth;
 };
 
-static struct ghcdebug_error *show_value(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_value(struct printer *printer, const struct gd_term *value,
                                          struct place place);
 
 static void put(struct printer *printer, const char *text)
@@ -59,12 +59,12 @@ static void enclose(struct printer *printer, size_t start, struct place place, i
 }
 
 /* A field that cannot be read spoils only itself. */
-static struct ghcdebug_error *show_field(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_field(struct printer *printer, const struct gd_term *value,
                                          uint64_t index, struct place place)
 {
     size_t start = printer->out->len;
-    struct gd_value field;
-    struct ghcdebug_error *err = gd_value_field(value, index, &field);
+    struct gd_term field;
+    struct ghcdebug_error *err = gd_term_field(value, index, &field);
     if (!err)
         err = show_value(printer, &field, place);
     if (err && gd_error_is_local(err)) {
@@ -75,7 +75,7 @@ static struct ghcdebug_error *show_field(struct printer *printer, const struct g
     return err;
 }
 
-static struct ghcdebug_error *show_string(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_string(struct printer *printer, const struct gd_term *value,
                                           struct place place, bool *shown)
 {
     g_autoptr(GArray) characters = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -106,31 +106,31 @@ static struct ghcdebug_error *show_string(struct printer *printer, const struct 
     return NULL;
 }
 
-static bool is_among_cells(GHashTable *cells, const struct gd_value *value)
+static bool is_among_cells(GHashTable *cells, const struct gd_term *value)
 {
     return g_hash_table_contains(cells, GSIZE_TO_POINTER(value->closure.address));
 }
 
 /* [1,2,3], or [1,2,...] if it is cut, or 1 : 2 : <thunk> if it has no end yet. */
-static struct ghcdebug_error *show_list(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_list(struct printer *printer, const struct gd_term *value,
                                         struct place place)
 {
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
-    struct gd_value end = *value, cell = *value;
+    struct gd_term end = *value, cell = *value;
     while (gd_is_cons(end.closure.info) && g_hash_table_size(cells) < printer->opts.width &&
            !is_among_cells(cells, &end)) {
         g_hash_table_add(cells, GSIZE_TO_POINTER(end.closure.address));
-        GD_TRY(gd_value_field(&end, 1, &end));
+        GD_TRY(gd_term_field(&end, 1, &end));
     }
     bool is_cycle = is_among_cells(cells, &end), is_cut = !is_cycle && gd_is_cons(end.closure.info);
-    bool brackets = is_cut || gd_value_is(&end, NULL, "[]", 0);
+    bool brackets = is_cut || gd_term_is(&end, NULL, "[]", 0);
     size_t start = printer->out->len;
     put(printer, brackets ? "[" : "");
     for (size_t i = 0; i < g_hash_table_size(cells) && !is_full(printer); i++) {
         put(printer, brackets && i ? "," : "");
         GD_TRY(show_field(printer, &cell, 0, inside(place, brackets ? FREE : OPERAND)));
         put(printer, brackets ? "" : " : ");
-        GD_TRY(gd_value_field(&cell, 1, &cell));
+        GD_TRY(gd_term_field(&cell, 1, &cell));
     }
     if (brackets) {
         put(printer, is_cut ? ",...]" : "]");
@@ -145,7 +145,7 @@ static struct ghcdebug_error *show_list(struct printer *printer, const struct gd
 }
 
 /* Shows `count` fields between commas, or as many as the width allows. */
-static struct ghcdebug_error *show_fields(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_fields(struct printer *printer, const struct gd_term *value,
                                           uint64_t count, const char *brackets, struct place place)
 {
     uint64_t most = brackets[0] == '[' ? MIN(count, printer->opts.width) : count;
@@ -159,19 +159,19 @@ static struct ghcdebug_error *show_fields(struct printer *printer, const struct 
     return NULL;
 }
 
-static bool is_tree(const struct gd_value *value)
+static bool is_tree(const struct gd_term *value)
 {
     static const char *const modules[] = {"Data.Map.Internal", "Data.Set.Internal",
                                           "Data.IntMap.Internal"};
     for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
-        if (gd_value_is(value, modules[i], "Bin", 4 - i) ||
-            gd_value_is(value, modules[i], "Tip", i == 2))
+        if (gd_term_is(value, modules[i], "Bin", 4 - i) ||
+            gd_term_is(value, modules[i], "Tip", i == 2))
             return true;
-    return gd_value_is(value, modules[2], "Nil", 0);
+    return gd_term_is(value, modules[2], "Nil", 0);
 }
 
 /* The fields before a node's two subtrees are its element; a leaf of an IntMap is one itself. */
-static struct ghcdebug_error *show_element(struct printer *printer, const struct gd_value *node,
+static struct ghcdebug_error *show_element(struct printer *printer, const struct gd_term *node,
                                            struct place place)
 {
     uint32_t pointers = node->closure.info->pointers;
@@ -180,7 +180,7 @@ static struct ghcdebug_error *show_element(struct printer *printer, const struct
     if (pointers == 3)
         return show_field(printer, node, 0, inside(place, FREE));
     uint64_t key;
-    GD_TRY(gd_value_word(node, 0, &key));
+    GD_TRY(gd_term_word(node, 0, &key));
     g_string_append_printf(printer->out, "(%" PRId64 ",", (int64_t)key);
     GD_TRY(show_field(printer, node, 0, inside(place, FREE)));
     put(printer, ")");
@@ -188,16 +188,16 @@ static struct ghcdebug_error *show_element(struct printer *printer, const struct
 }
 
 /* An IntMap keeps negative keys on the right, below a mask that is negative too. */
-static struct ghcdebug_error *subtree(const struct gd_value *node, bool upper, struct gd_value *out)
+static struct ghcdebug_error *subtree(const struct gd_term *node, bool upper, struct gd_term *out)
 {
     const struct ghcdebug_info *info = node->closure.info;
     uint64_t mask = 0;
     if (info->pointers == 2)
-        GD_TRY(gd_value_word(node, info->non_pointers - 1, &mask));
-    return gd_value_field(node, info->pointers - 2 + (upper != (mask >> 63)), out);
+        GD_TRY(gd_term_word(node, info->non_pointers - 1, &mask));
+    return gd_term_field(node, info->pointers - 2 + (upper != (mask >> 63)), out);
 }
 
-static struct ghcdebug_error *show_elements(struct printer *printer, struct gd_value node,
+static struct ghcdebug_error *show_elements(struct printer *printer, struct gd_term node,
                                             struct place place)
 {
     g_autoptr(GArray) above = g_array_new(FALSE, FALSE, sizeof node);
@@ -206,7 +206,7 @@ static struct ghcdebug_error *show_elements(struct printer *printer, struct gd_v
             steps > 4 * (count + MOST_TREE_HEIGHT))
             return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, node.closure.address,
                                "a map or set is not a tree");
-        struct gd_value element = node;
+        struct gd_term element = node;
         uint32_t pointers = node.closure.info->pointers;
         if (pointers >= 2) {
             g_array_append_val(above, node);
@@ -215,7 +215,7 @@ static struct ghcdebug_error *show_elements(struct printer *printer, struct gd_v
         }
         bool is_last = above->len == 0;
         if (!is_last) {
-            struct gd_value parent = g_array_index(above, struct gd_value, above->len - 1);
+            struct gd_term parent = g_array_index(above, struct gd_term, above->len - 1);
             g_array_set_size(above, above->len - 1);
             GD_TRY(subtree(&parent, true, &node));
             element = pointers ? element : parent;
@@ -235,7 +235,7 @@ static struct ghcdebug_error *show_elements(struct printer *printer, struct gd_v
     return NULL;
 }
 
-static struct ghcdebug_error *show_tree(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_tree(struct printer *printer, const struct gd_term *value,
                                         struct place place)
 {
     size_t start = printer->out->len;
@@ -248,12 +248,13 @@ static struct ghcdebug_error *show_tree(struct printer *printer, const struct gd
 
 /* A constructor without fields has the info table of one with a single unboxed word. But it is
  * always static, has a symbol of its own name, and is followed by whatever the linker put next. */
-static struct ghcdebug_error *is_nullary(const struct gd_value *value, bool *out)
+static struct ghcdebug_error *is_nullary(const struct gd_term *value, bool *out)
 {
     const struct ghcdebug_closure *closure = &value->closure;
     *out = closure->info->pointers == 0 && closure->info->non_pointers <= 1 &&
            (closure->flags & GHCDEBUG_CLOSURE_STATIC || !closure->info->non_pointers);
-    if (!*out || !closure->info->non_pointers || gd_constructor_is_basic(&value->constructor))
+    if (!*out || !closure->info->non_pointers || !value->constructor.module_length ||
+        gd_constructor_is_basic(&value->constructor))
         return NULL;
     const struct ghcdebug_name *name;
     uint64_t word;
@@ -262,15 +263,15 @@ static struct ghcdebug_error *is_nullary(const struct gd_value *value, bool *out
         *out = g_strcmp0(name->label, value->constructor.name) == 0;
         return NULL;
     }
-    GD_TRY(gd_value_word(value, 0, &word));
+    GD_TRY(gd_term_word(value, 0, &word));
     *out = word == 0 || (word >= GD_MEGABLOCK && word < GD_ADDRESS_LIMIT);
     return NULL;
 }
 
-static struct ghcdebug_error *show_infix(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_infix(struct printer *printer, const struct gd_term *value,
                                          struct place place)
 {
-    bool is_ratio = gd_value_is(value, NULL, ":%", 2);
+    bool is_ratio = gd_term_is(value, NULL, ":%", 2);
     struct place operand = inside(place, is_ratio ? OPERAND + 2 : FUNCTION);
     size_t start = printer->out->len;
     GD_TRY(show_field(printer, value, 0, operand));
@@ -280,8 +281,8 @@ static struct ghcdebug_error *show_infix(struct printer *printer, const struct g
     return NULL;
 }
 
-static struct ghcdebug_error *show_constructor(struct printer *printer,
-                                               const struct gd_value *value, struct place place)
+static struct ghcdebug_error *show_constructor(struct printer *printer, const struct gd_term *value,
+                                               struct place place)
 {
     const struct ghcdebug_info *info = value->closure.info;
     const char *name = value->constructor.name;
@@ -293,8 +294,8 @@ static struct ghcdebug_error *show_constructor(struct printer *printer,
         return show_fields(printer, value, info->pointers, "()", place);
     if (gd_is_operator(name) && info->pointers == 2 && !info->non_pointers)
         return show_infix(printer, value, place);
-    if (gd_value_is(value, NULL, "STRef", 1) || gd_value_is(value, NULL, "MVar", 1) ||
-        gd_value_is(value, NULL, "TVar", 1))
+    if (gd_term_is(value, NULL, "STRef", 1) || gd_term_is(value, NULL, "MVar", 1) ||
+        gd_term_is(value, NULL, "TVar", 1))
         return show_field(printer, value, 0, (struct place){place.precedence, place.depth - 1});
 
     size_t start = printer->out->len;
@@ -305,7 +306,7 @@ static struct ghcdebug_error *show_constructor(struct printer *printer,
     }
     for (uint32_t i = 0; i < info->non_pointers && !is_full(printer); i++) {
         uint64_t word;
-        GD_TRY(gd_value_word(value, i, &word));
+        GD_TRY(gd_term_word(value, i, &word));
         put(printer, " ");
         gd_show_unboxed(printer->out, word);
     }
@@ -319,7 +320,7 @@ static bool is_cell(enum ghcdebug_type type)
            type == GHCDEBUG_MVAR_CLEAN || type == GHCDEBUG_MVAR_DIRTY || type == GHCDEBUG_TVAR;
 }
 
-static struct ghcdebug_error *put_description(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *put_description(struct printer *printer, const struct gd_term *value,
                                               const char *before, const char *after)
 {
     g_autofree char *description = NULL;
@@ -329,7 +330,7 @@ static struct ghcdebug_error *put_description(struct printer *printer, const str
 }
 
 /* An array or a mutable cell. An MVar's value follows its queue, and a TVar's precedes it. */
-static struct ghcdebug_error *show_holder(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_holder(struct printer *printer, const struct gd_term *value,
                                           struct place place)
 {
     enum ghcdebug_type type = value->closure.info->type;
@@ -347,7 +348,7 @@ static struct ghcdebug_error *show_holder(struct printer *printer, const struct 
 }
 
 /* Shows what has no parts, and tells whether the value is such. */
-static struct ghcdebug_error *show_atom(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_atom(struct printer *printer, const struct gd_term *value,
                                         struct place place, bool *shown)
 {
     size_t start = printer->out->len;
@@ -371,7 +372,7 @@ static struct ghcdebug_error *show_atom(struct printer *printer, const struct gd
     return NULL;
 }
 
-static struct ghcdebug_error *show_value(struct printer *printer, const struct gd_value *value,
+static struct ghcdebug_error *show_value(struct printer *printer, const struct gd_term *value,
                                          struct place place)
 {
     bool shown;
@@ -409,10 +410,10 @@ struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t po
                                      const struct ghcdebug_show_opts *opts, char **out)
 {
     struct printer printer;
-    struct gd_value value;
+    struct gd_term value;
     GD_TRY(read_options(opts, &printer.opts));
     GD_TRY(gd_need_payloads(ghcdebug_reader_heap(reader), "shown"));
-    GD_TRY(gd_value_read(reader, pointer, &value));
+    GD_TRY(gd_term_read(reader, pointer, &value));
     printer.out = g_string_new(NULL);
     printer.path = g_hash_table_new(NULL, NULL);
     struct ghcdebug_error *err =

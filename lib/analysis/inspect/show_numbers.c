@@ -41,11 +41,11 @@ static double floating_of(uint64_t word, unsigned bits)
     return bits == 32 ? single : number;
 }
 
-static struct ghcdebug_error *show_small(GString *out, const struct gd_value *value,
+static struct ghcdebug_error *show_small(GString *out, const struct gd_term *value,
                                          const struct box *box)
 {
     uint64_t word;
-    GD_TRY(gd_value_word(value, 0, &word));
+    GD_TRY(gd_term_word(value, 0, &word));
     unsigned spare = 64 - box->bits;
     if (box->form == SIGNED)
         g_string_append_printf(out, "%" PRId64, (int64_t)(word << spare) >> spare);
@@ -60,11 +60,11 @@ static struct ghcdebug_error *show_small(GString *out, const struct gd_value *va
     return NULL;
 }
 
-static struct ghcdebug_error *show_big(GString *out, const struct gd_value *value, bool negative)
+static struct ghcdebug_error *show_big(GString *out, const struct gd_term *value, bool negative)
 {
     struct gd_range bytes;
     uint64_t limbs[MOST_LIMBS];
-    GD_TRY(gd_value_bytes(value, &bytes));
+    GD_TRY(gd_term_bytes(value, &bytes));
     if (bytes.size > sizeof limbs) {
         g_string_append_printf(out, "<%s Integer of %" PRIu64 " bytes>",
                                negative ? "negative" : "positive", bytes.size);
@@ -76,11 +76,11 @@ static struct ghcdebug_error *show_big(GString *out, const struct gd_value *valu
     return NULL;
 }
 
-struct ghcdebug_error *gd_show_number(GString *out, const struct gd_value *value, bool *shown)
+struct ghcdebug_error *gd_show_number(GString *out, const struct gd_term *value, bool *shown)
 {
     *shown = true;
     for (const struct box *box = boxes; box < boxes + G_N_ELEMENTS(boxes); box++)
-        if (gd_value_is(value, NULL, box->name, box->bits ? 0 : 1))
+        if (gd_term_is(value, NULL, box->name, box->bits ? 0 : 1))
             return box->bits ? show_small(out, value, box)
                              : show_big(out, value, box->form == BIG_NEGATIVE);
     *shown = false;

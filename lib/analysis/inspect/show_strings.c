@@ -58,16 +58,16 @@ static struct ghcdebug_error *add_range(struct gd_string *string, struct ghcdebu
 }
 
 /* An array, an offset and a length: in UTF-16 units before text 2.0, and in bytes since. */
-static struct ghcdebug_error *add_text(struct gd_string *string, const struct gd_value *value)
+static struct ghcdebug_error *add_text(struct gd_string *string, const struct gd_term *value)
 {
     const char *package = value->constructor.package;
     uint64_t unit =
         g_str_has_prefix(package, "text-0.") || g_str_has_prefix(package, "text-1.") ? 2 : 1;
     struct gd_range array;
     uint64_t offset, length;
-    GD_TRY(gd_value_bytes(value, &array));
-    GD_TRY(gd_value_word(value, 0, &offset));
-    GD_TRY(gd_value_word(value, 1, &length));
+    GD_TRY(gd_term_bytes(value, &array));
+    GD_TRY(gd_term_word(value, 0, &offset));
+    GD_TRY(gd_term_word(value, 1, &length));
     if (offset > array.size / unit || length > array.size / unit - offset)
         return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, value->closure.address,
                            "a Text reaches past its array");
@@ -77,16 +77,15 @@ static struct ghcdebug_error *add_text(struct gd_string *string, const struct gd
 
 /* An address, an offset before bytestring 0.11, and a length. Bytes outside the heap are left out
  * on every target, since a snapshot has none. */
-static struct ghcdebug_error *add_byte_string(struct gd_string *string,
-                                              const struct gd_value *value)
+static struct ghcdebug_error *add_byte_string(struct gd_string *string, const struct gd_term *value)
 {
     bool has_offset = value->closure.info->non_pointers == 3;
     struct gd_range range;
     uint64_t offset = 0;
-    GD_TRY(gd_value_word(value, 0, &range.address));
+    GD_TRY(gd_term_word(value, 0, &range.address));
     if (has_offset)
-        GD_TRY(gd_value_word(value, 1, &offset));
-    GD_TRY(gd_value_word(value, has_offset ? 2 : 1, &range.size));
+        GD_TRY(gd_term_word(value, 1, &offset));
+    GD_TRY(gd_term_word(value, has_offset ? 2 : 1, &range.size));
     range.address += offset;
     if (gd_heap_window_of(ghcdebug_reader_heap(value->reader), range.address) != GD_NO_WINDOW)
         return add_range(string, value->reader, range, BYTES);
@@ -95,18 +94,18 @@ static struct ghcdebug_error *add_byte_string(struct gd_string *string,
 }
 
 /* Adds a value that is a whole string by itself, and tells whether it is one. */
-static struct ghcdebug_error *add_whole(struct gd_string *string, const struct gd_value *value,
+static struct ghcdebug_error *add_whole(struct gd_string *string, const struct gd_term *value,
                                         bool *added)
 {
     struct gd_range range;
     *added = true;
-    if (gd_value_is(value, "Data.Text.Internal", "Text", 1))
+    if (gd_term_is(value, "Data.Text.Internal", "Text", 1))
         return add_text(string, value);
-    if (gd_value_is(value, "Data.ByteString", "BS", 1) ||
-        gd_value_is(value, "Data.ByteString", "PS", 1))
+    if (gd_term_is(value, "Data.ByteString", "BS", 1) ||
+        gd_term_is(value, "Data.ByteString", "PS", 1))
         return add_byte_string(string, value);
-    if (gd_value_is(value, "Data.ByteString.Short", "SBS", 1)) {
-        GD_TRY(gd_value_bytes(value, &range));
+    if (gd_term_is(value, "Data.ByteString.Short", "SBS", 1)) {
+        GD_TRY(gd_term_bytes(value, &range));
         return add_range(string, value->reader, range, BYTES);
     }
     if (value->closure.info->type == GHCDEBUG_ARR_WORDS) {
@@ -114,19 +113,19 @@ static struct ghcdebug_error *add_whole(struct gd_string *string, const struct g
             ghcdebug_closure_payload(value->reader, &value->closure, &range.address, &range.size));
         return add_range(string, value->reader, range, BYTES);
     }
-    *added = gd_value_is(value, "Data.Text.Internal.Lazy", "Empty", 0) ||
-             gd_value_is(value, "Data.ByteString.Lazy", "Empty", 0);
+    *added = gd_term_is(value, "Data.Text.Internal.Lazy", "Empty", 0) ||
+             gd_term_is(value, "Data.ByteString.Lazy", "Empty", 0);
     return NULL;
 }
 
 /* Adds a list cell or lazy chunk, whose second field is the rest, and tells whether it is one. */
-static struct ghcdebug_error *add_link(struct gd_string *string, const struct gd_value *value,
+static struct ghcdebug_error *add_link(struct gd_string *string, const struct gd_term *value,
                                        bool *added)
 {
     *added = true;
-    if (gd_value_is(value, "Data.Text.Internal.Lazy", "Chunk", 2))
+    if (gd_term_is(value, "Data.Text.Internal.Lazy", "Chunk", 2))
         return add_text(string, value);
-    if (gd_value_is(value, "Data.ByteString.Lazy", "Chunk", 2))
+    if (gd_term_is(value, "Data.ByteString.Lazy", "Chunk", 2))
         return add_byte_string(string, value);
     uint32_t character;
     struct ghcdebug_closure rest;
@@ -136,7 +135,7 @@ static struct ghcdebug_error *add_link(struct gd_string *string, const struct gd
     return NULL;
 }
 
-struct ghcdebug_error *gd_read_string_value(const struct gd_value *value, struct gd_string *string,
+struct ghcdebug_error *gd_read_string_value(const struct gd_term *value, struct gd_string *string,
                                             bool *is_string)
 {
     GD_TRY(add_whole(string, value, is_string));
@@ -149,8 +148,8 @@ struct ghcdebug_error *gd_read_string_value(const struct gd_value *value, struct
         if (!added)
             break;
         *is_string = true;
-        struct gd_value link = string->rest;
-        GD_TRY(gd_value_field(&link, 1, &string->rest));
+        struct gd_term link = string->rest;
+        GD_TRY(gd_term_field(&link, 1, &string->rest));
         if (string->outside)
             break;
         string->is_cut |= links >= string->most + MOST_CHUNKS;

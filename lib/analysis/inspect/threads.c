@@ -1,4 +1,5 @@
 #include "analysis/inspect/frame_runs.h"
+#include "base/cycle.h"
 #include "heap/names/thread_text.h"
 #include "source/symbols/sorted.h"
 
@@ -135,12 +136,12 @@ static bool on_frame(void *context, const struct ghcdebug_frame *frame)
 static struct ghcdebug_error *read_stack(struct survey *survey, uint64_t newest)
 {
     struct stack *stack = &survey->stack;
-    uint64_t heap_size = gd_heap_window_count(survey->heap) * GD_MEGABLOCK;
+    struct gd_cycle cycle = {0};
     for (stack->older = newest; stack->older;) {
         struct ghcdebug_closure chunk;
         GD_TRY(gd_check_cancel(gd_heap_env(survey->heap)));
         GD_TRY(ghcdebug_read_closure(survey->reader, stack->older, &chunk));
-        if (chunk.info->type != GHCDEBUG_STACK || stack->size > heap_size)
+        if (chunk.info->type != GHCDEBUG_STACK || gd_cycle_closes(&cycle, chunk.address))
             return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, chunk.address, "a stack has no end");
         stack->size += chunk.size;
         stack->older = 0;
@@ -244,7 +245,7 @@ static struct ghcdebug_error *add_thread(struct survey *survey)
 
 static struct ghcdebug_error *take_survey(struct survey *survey)
 {
-    GD_TRY(ghcdebug_heap_roots(survey->heap, on_root, survey));
+    GD_TRY(excuse(survey, ghcdebug_heap_roots(survey->heap, on_root, survey)));
     GD_TRY(g_steal_pointer(&survey->err));
     GD_TRY(gd_sorted_finish(survey->found));
     uint64_t count = gd_sorted_count(survey->found);
@@ -297,6 +298,7 @@ struct ghcdebug_error *ghcdebug_heap_threads(struct ghcdebug_heap *heap,
                             .by_info = by_info,
                             .by_likeness = by_likeness};
     struct ghcdebug_error *err = take_survey(&survey);
+    ghcdebug_error_free(survey.err);
     gd_sorted_free(survey.found);
     g_ptr_array_sort(threads->groups, compare_groups);
     if (err)

@@ -1,7 +1,7 @@
-#include "analysis/inspect/value.h"
+#include "analysis/inspect/term.h"
 
-struct ghcdebug_error *gd_value_read(struct ghcdebug_reader *reader, uint64_t pointer,
-                                     struct gd_value *out)
+struct ghcdebug_error *gd_term_read(struct ghcdebug_reader *reader, uint64_t pointer,
+                                    struct gd_term *out)
 {
     GD_TRY(ghcdebug_read_value(reader, pointer, &out->closure));
     out->reader = reader;
@@ -9,21 +9,21 @@ struct ghcdebug_error *gd_value_read(struct ghcdebug_reader *reader, uint64_t po
     return NULL;
 }
 
-struct ghcdebug_error *gd_value_field(const struct gd_value *value, uint64_t index,
-                                      struct gd_value *out)
+struct ghcdebug_error *gd_term_field(const struct gd_term *value, uint64_t index,
+                                     struct gd_term *out)
 {
     uint64_t pointer;
     GD_TRY(ghcdebug_closure_field(value->reader, &value->closure, index, &pointer));
-    return gd_value_read(value->reader, pointer, out);
+    return gd_term_read(value->reader, pointer, out);
 }
 
-static struct ghcdebug_error *wrong_shape(const struct gd_value *value)
+static struct ghcdebug_error *wrong_shape(const struct gd_term *value)
 {
     return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, value->closure.address,
                        "a %s does not have the usual fields", value->closure.info->key);
 }
 
-struct ghcdebug_error *gd_value_word(const struct gd_value *value, uint64_t index, uint64_t *out)
+struct ghcdebug_error *gd_term_word(const struct gd_term *value, uint64_t index, uint64_t *out)
 {
     uint64_t address, size;
     GD_TRY(ghcdebug_closure_payload(value->reader, &value->closure, &address, &size));
@@ -32,17 +32,17 @@ struct ghcdebug_error *gd_value_word(const struct gd_value *value, uint64_t inde
     return ghcdebug_read_bytes(value->reader, address + index * GD_WORD, out, sizeof *out);
 }
 
-struct ghcdebug_error *gd_value_bytes(const struct gd_value *value, struct gd_range *out)
+struct ghcdebug_error *gd_term_bytes(const struct gd_term *value, struct gd_range *out)
 {
-    struct gd_value array;
-    GD_TRY(gd_value_field(value, 0, &array));
+    struct gd_term array;
+    GD_TRY(gd_term_field(value, 0, &array));
     if (array.closure.info->type != GHCDEBUG_ARR_WORDS)
         return wrong_shape(value);
     return ghcdebug_closure_payload(value->reader, &array.closure, &out->address, &out->size);
 }
 
-bool gd_value_is(const struct gd_value *value, const char *module, const char *name,
-                 uint32_t pointers)
+bool gd_term_is(const struct gd_term *value, const char *module, const char *name,
+                uint32_t pointers)
 {
     const struct gd_constructor *constructor = &value->constructor;
     return value->closure.info->pointers == pointers && strcmp(constructor->name, name) == 0 &&
