@@ -1,0 +1,52 @@
+/* A class is what closures of one info table and one size share, so that a node needs only a class
+ * number. A label is what people see as one kind of closure, and what results are grouped by. */
+#ifndef GD_GRAPH_CLASSES_H
+#define GD_GRAPH_CLASSES_H
+
+#include "heap/heap.h"
+
+#include <glib.h>
+
+/* The label of indirections and of static closures other than CAFs, which results pass over. */
+#define GD_UNSEEN 0
+
+struct gd_label {
+    const char *name;
+    uint64_t hash; /* The same in every heap. */
+};
+
+struct gd_class {
+    const struct ghcdebug_info *info; /* NULL in class 0: static code and data, and the unreadable. */
+    uint64_t weight;                  /* Its size in a census: 0 if it is not counted. */
+    uint64_t caf;                     /* Each evaluated CAF has a class, with its address. */
+    uint32_t label;
+    uint8_t element_fields; /* Of a list cell or a map node: its first fields, which are data. */
+    bool is_indirection;    /* One in the heap. */
+};
+
+struct gd_classes {
+    GArray *all;    /* struct gd_class */
+    GArray *labels; /* struct gd_label */
+    GStringChunk *names;
+    GArray *recent;      /* By info record: its last class. */
+    GHashTable *by_size; /* Classes by record and weight. */
+};
+
+void gd_classes_init(struct gd_classes *classes);
+uint32_t gd_classes_intern(struct gd_classes *classes, const struct ghcdebug_closure *closure);
+/* Gives each class its label, once all are known. */
+struct ghcdebug_error *gd_classes_label(struct gd_classes *classes, struct ghcdebug_heap *heap);
+void gd_classes_deinit(struct gd_classes *classes);
+
+static inline enum ghcdebug_family gd_class_family(const struct gd_class *class)
+{
+    return class->weight ? ghcdebug_type_family(class->info->type) : GHCDEBUG_FAMILY_OTHER;
+}
+
+static inline uint64_t gd_hash_mix(uint64_t hash, uint64_t more)
+{
+    hash = (hash ^ more) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
+#endif

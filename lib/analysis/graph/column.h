@@ -1,0 +1,111 @@
+/* Arrays of 32-bit words that share one memory budget. A column is either flat, wholly in memory,
+ * or paged, in a temporary file behind a small cache. The algorithms run unchanged on both, and
+ * say with GD_FOCUS which columns they are about to use most.
+ *
+ * A failure of the file is kept in the store, and from then on paged columns read as zeros. So
+ * loops must end on zeros, and check gd_store_error before they trust what they found. */
+#ifndef GD_GRAPH_COLUMN_H
+#define GD_GRAPH_COLUMN_H
+
+#include "base/file.h"
+
+#include <glib.h>
+
+#define GD_PAGE_WORDS 1024
+
+struct gd_store;
+
+struct gd_column {
+    uint32_t *flat;
+    uint64_t flat_length; /* 0 while it is paged. */
+    uint64_t length;
+    uint64_t priority; /* Lower ones give up their memory first. */
+    bool on_disk;      /* Part of it was written to `file`. */
+    struct gd_page *recent;
+    struct gd_store *store;
+    struct gd_temp file;
+};
+
+struct gd_store *gd_store_new(const char *tmpdir, uint64_t cache_bytes);
+/* The bytes for flat columns. It starts at 0, and a smaller one takes effect at once. */
+void gd_store_set_budget(struct gd_store *store, uint64_t bytes);
+/* A copy of the first failure, or NULL. */
+struct ghcdebug_error *gd_store_error(const struct gd_store *store);
+/* Free its columns first. */
+void gd_store_free(struct gd_store *store);
+
+/* All zeros, and paged until it gets the focus. */
+struct gd_column *gd_column_new(struct gd_store *store, uint64_t length);
+/* Frees it, if there is one, and leaves NULL. */
+void gd_column_clear(struct gd_column **column);
+/* Declares a column that is freed when it goes out of scope. */
+#define GD_SCRATCH __attribute__((cleanup(gd_column_clear))) struct gd_column
+
+/* Makes these flat as far as the budget goes, the first before the second, and all of them before
+ * any other. */
+void gd_focus(struct gd_column *const *columns, size_t count);
+#define GD_FOCUS(...)                                                                              \
+    gd_focus((struct gd_column *[]){__VA_ARGS__},                                                  \
+             sizeof((struct gd_column *[]){__VA_ARGS__}) / sizeof(struct gd_column *))
+
+uint32_t *gd_paged_word(struct gd_column *column, uint64_t index, bool writing);
+void gd_column_grow(struct gd_column *column);
+
+static inline uint32_t gd_get(struct gd_column *column, uint64_t index)
+{
+    if (G_LIKELY(index < column->flat_length))
+        return column->flat[index];
+    return *gd_paged_word(column, index, false);
+}
+
+/* For writing. Valid until the next use of any column. */
+static inline uint32_t *gd_at(struct gd_column *column, uint64_t index)
+{
+    if (G_LIKELY(index < column->flat_length))
+        return &column->flat[index];
+    return gd_paged_word(column, index, true);
+}
+
+static inline void gd_set(struct gd_column *column, uint64_t index, uint32_t value)
+{
+    *gd_at(column, index) = value;
+}
+
+static inline uint64_t gd_get64(struct gd_column *column, uint64_t index)
+{
+    uint64_t low = gd_get(column, index);
+    return low | (uint64_t)gd_get(column, index + 1) << 32;
+}
+
+static inline void gd_set64(struct gd_column *column, uint64_t index, uint64_t value)
+{
+    gd_set(column, index, (uint32_t)value);
+    gd_set(column, index + 1, (uint32_t)(value >> 32));
+}
+
+static inline void gd_push(struct gd_column *column, uint32_t value)
+{
+    if (G_UNLIKELY(column->flat && column->length == column->flat_length))
+        gd_column_grow(column);
+    gd_set(column, column->length++, value);
+}
+
+static inline void gd_push64(struct gd_column *column, uint64_t value)
+{
+    gd_push(column, (uint32_t)value);
+    gd_push(column, (uint32_t)(value >> 32));
+}
+
+static inline uint32_t gd_pop(struct gd_column *column)
+{
+    return gd_get(column, --column->length);
+}
+
+/* The first index from `from` on that holds `value`, or the length. */
+uint64_t gd_column_find(struct gd_column *column, uint64_t from, uint32_t value);
+
+/* Of `count` rising values at `first`, `first + stride` and so on, how many are at most `value`. */
+uint64_t gd_column_rank(struct gd_column *column, uint64_t first, uint64_t stride, uint64_t count,
+                        uint32_t value);
+
+#endif

@@ -1,0 +1,165 @@
+/* Building and freeing a graph, and finding nodes in it. */
+#include "analysis/graph/graph.h"
+
+#include "analysis/graph/tree.h"
+
+#include <ghcdebug/describe.h>
+#include <inttypes.h>
+
+/* Of the 24 that we promise, the rest is for results and the cache. */
+#define BYTES_PER_NODE 22
+#define DEFAULT_CACHE (4 * GD_MIB)
+#define LEAST_BUDGET (16 * GD_MIB)
+#define MOST_INDIRECTIONS 1000
+
+struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
+                                         uint64_t done, uint64_t total)
+{
+    GD_TRY(gd_store_error(graph->store));
+    return gd_progress(graph->env, phase, done, total);
+}
+
+/* Under a limit, the graph takes over most of the half that the walk had. */
+static uint64_t share_of_limit(const struct gd_env *env)
+{
+    return env->memory_limit * 3 / 8;
+}
+
+static uint64_t cache_size(const struct gd_env *env)
+{
+    return env->memory_limit_given ? MIN(share_of_limit(env) / 2, 64 * GD_MIB) : DEFAULT_CACHE;
+}
+
+static uint64_t budget(const struct ghcdebug_graph *graph)
+{
+    uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
+    if (!graph->env->memory_limit_given)
+        return wanted;
+    return MIN(wanted, share_of_limit(graph->env) - cache_size(graph->env));
+}
+
+static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph)
+{
+    struct gd_walk_result walk;
+    struct ghcdebug_walk_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_WALK_PARALLEL};
+    GD_TRY(gd_walk(graph->heap, &opts, NULL, NULL, &walk));
+    graph->problem = g_steal_pointer(&walk.problem);
+    graph->summary = (struct ghcdebug_summary){
+        .facts = ghcdebug_heap_facts(graph->heap),
+        .missed = walk.missed,
+        .problem = graph->problem ? ghcdebug_error_message(graph->problem) : NULL,
+        .complete = !walk.missed,
+    };
+    gd_store_set_budget(graph->store, graph->env->memory_limit_given ? 0 : UINT64_MAX);
+    struct ghcdebug_error *err = gd_index_new(graph->heap, walk.live, graph->store, &graph->index);
+    gd_walk_result_clear(&walk);
+    return err;
+}
+
+static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
+{
+    GD_TRY(number_closures(graph));
+    graph->end = gd_index_end(graph->index);
+    gd_store_set_budget(graph->store, budget(graph));
+    graph->class_of = gd_column_new(graph->store, graph->end);
+    graph->marks = gd_column_new(graph->store, graph->end / GD_MARKS_PER_WORD + 1);
+    graph->first_edge = gd_column_new(graph->store, graph->end + 1);
+    graph->edges = gd_column_new(graph->store, 0);
+    graph->roots = gd_column_new(graph->store, 0);
+    graph->ties = gd_column_new(graph->store, 0);
+    graph->parent = gd_column_new(graph->store, graph->end);
+
+    GD_FOCUS(gd_index_column(graph->index), graph->marks, graph->edges, graph->first_edge,
+             graph->class_of, graph->ties);
+    GD_TRY(gd_graph_mark_roots(graph));
+    GD_TRY(gd_graph_scan(graph));
+    GD_TRY(gd_graph_reach(graph));
+    gd_column_clear(&graph->ties);
+    GD_TRY(gd_classes_label(&graph->classes, graph->heap));
+    return gd_store_error(graph->store);
+}
+
+struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap, struct ghcdebug_graph **out)
+{
+    struct ghcdebug_graph *graph = g_new0(struct ghcdebug_graph, 1);
+    graph->heap = heap;
+    graph->reader = ghcdebug_heap_reader(heap);
+    graph->env = gd_heap_env(heap);
+    graph->store = gd_store_new(graph->env->tmpdir, cache_size(graph->env));
+    gd_classes_init(&graph->classes);
+    struct ghcdebug_error *err = build(graph);
+    if (err)
+        ghcdebug_graph_free(graph);
+    else
+        *out = graph;
+    return err;
+}
+
+void ghcdebug_graph_free(struct ghcdebug_graph *graph)
+{
+    if (!graph)
+        return;
+    gd_tree_free(graph->tree);
+    gd_column_clear(&graph->class_of);
+    gd_column_clear(&graph->marks);
+    gd_column_clear(&graph->first_edge);
+    gd_column_clear(&graph->edges);
+    gd_column_clear(&graph->roots);
+    gd_column_clear(&graph->ties);
+    gd_column_clear(&graph->parent);
+    gd_index_free(graph->index);
+    gd_store_free(graph->store);
+    gd_classes_deinit(&graph->classes);
+    ghcdebug_error_free(graph->problem);
+    g_free(graph);
+}
+
+struct ghcdebug_heap *ghcdebug_graph_heap(const struct ghcdebug_graph *graph)
+{
+    return graph->heap;
+}
+
+const struct ghcdebug_summary *ghcdebug_graph_summary(const struct ghcdebug_graph *graph)
+{
+    return &graph->summary;
+}
+
+uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node)
+{
+    for (int i = 0; i < MOST_INDIRECTIONS && gd_class_of(graph, node)->is_indirection; i++) {
+        uint32_t edge = gd_get(graph->first_edge, node);
+        if (edge == gd_get(graph->first_edge, node + 1))
+            return GD_NO_NODE;
+        node = gd_get(graph->edges, edge);
+    }
+    return node;
+}
+
+struct ghcdebug_error *gd_graph_find(struct ghcdebug_graph *graph, uint64_t pointer, uint32_t *node)
+{
+    *node = gd_graph_value(graph, gd_index_node(graph->index, gd_untag(pointer)));
+    GD_TRY(gd_store_error(graph->store));
+    if (*node)
+        return NULL;
+    return gd_error_at(GHCDEBUG_ERR_NOT_FOUND, pointer,
+                       "no live closure that holds memory is at 0x%" PRIx64
+                       "; addresses change at each collection, so work on one snapshot",
+                       pointer);
+}
+
+struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node,
+                                     GStringChunk *strings, const char **out)
+{
+    const struct gd_class *class = gd_class_of(graph, node);
+    if (class->label != GD_UNSEEN && class->info->type != GHCDEBUG_TSO) {
+        *out = g_string_chunk_insert_const(strings, gd_label(graph, class->label)->name);
+        return NULL;
+    }
+    struct ghcdebug_closure closure;
+    char *name;
+    GD_TRY(ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, node), &closure));
+    GD_TRY(ghcdebug_describe_closure(graph->reader, &closure, &name));
+    *out = g_string_chunk_insert_const(strings, name);
+    free(name);
+    return NULL;
+}

@@ -1,0 +1,90 @@
+/* Reads each live closure once, by rising address, for its class and its edges. */
+#include "analysis/graph/graph.h"
+
+struct scan {
+    struct ghcdebug_graph *graph;
+    unsigned elements_left;
+    bool tied;
+};
+
+static bool add_edge(void *context, const struct ghcdebug_edge *edge)
+{
+    struct scan *scan = context;
+    if (edge->kind == GHCDEBUG_EDGE_WEAK_KEY ||
+        (scan->tied && (edge->kind == GHCDEBUG_EDGE_WEAK_VALUE ||
+                        edge->kind == GHCDEBUG_EDGE_WEAK_FINALIZER)))
+        return true;
+    uint32_t target = gd_index_node(scan->graph->index, edge->target);
+    if (target)
+        gd_push(scan->graph->edges, target);
+    if (scan->elements_left) {
+        scan->elements_left--;
+        gd_mark(scan->graph, target, GD_MARK_ELEMENT);
+    }
+    return true;
+}
+
+static struct ghcdebug_error *scan_closure(struct ghcdebug_graph *graph, uint32_t node)
+{
+    struct ghcdebug_closure closure;
+    GD_TRY(ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, node), &closure));
+    uint32_t number = gd_classes_intern(&graph->classes, &closure);
+    const struct gd_class *class = gd_class(graph, number);
+    gd_set(graph->class_of, node, number);
+    if (class->weight) {
+        struct ghcdebug_stats *total = &graph->summary.total;
+        total->count++;
+        total->size += (int64_t)class->weight;
+        total->max = MAX(total->max, (int64_t)class->weight);
+    }
+    struct scan scan = {
+        .graph = graph,
+        .elements_left = class->element_fields,
+        .tied = closure.info->type == GHCDEBUG_WEAK && gd_marks(graph, node) & GD_MARK_TIED,
+    };
+    return ghcdebug_closure_edges(graph->reader, &closure, add_edge, &scan);
+}
+
+static void add_tie_edges(struct ghcdebug_graph *graph, uint32_t link)
+{
+    while (link) {
+        uint64_t tie = (uint64_t)(link - 1) * GD_TIE_WORDS;
+        link = gd_get(graph->ties, tie + GD_TIE_LINK);
+        gd_set(graph->ties, tie + GD_TIE_LINK, (uint32_t)graph->edges->length);
+        for (int field = 0; field < GD_TIE_EDGES; field++)
+            gd_push(graph->edges, gd_get(graph->ties, tie + field));
+    }
+}
+
+static struct ghcdebug_error *flag_elements(struct ghcdebug_graph *graph)
+{
+    for (uint32_t node = 1; node < graph->end; node++) {
+        GD_TRY(gd_tick(graph, "finding spines", node, graph->end));
+        if (!(gd_marks(graph, node) & GD_MARK_ELEMENT))
+            continue;
+        uint32_t value = gd_graph_value(graph, node);
+        if (gd_class_of(graph, value)->element_fields)
+            *gd_at(graph->class_of, value) |= GD_ELEMENT;
+    }
+    return NULL;
+}
+
+struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph)
+{
+    for (uint32_t node = 1; node < graph->end; node++) {
+        GD_TRY(gd_tick(graph, "reading pointers", node, graph->end));
+        uint32_t ties = gd_get(graph->first_edge, node);
+        gd_set(graph->first_edge, node, (uint32_t)graph->edges->length);
+        struct ghcdebug_error *err = scan_closure(graph, node);
+        if (err && !gd_error_is_local(err))
+            return err;
+        if (err)
+            ghcdebug_error_free(err); /* The walk has counted it among what it missed. */
+        add_tie_edges(graph, ties);
+        if (graph->edges->length >= UINT32_MAX)
+            return gd_error(GHCDEBUG_ERR_LIMIT, "the heap has over 4 billion pointers, which is "
+                                                "too many for a graph; a census still works");
+    }
+    gd_set(graph->first_edge, graph->end, (uint32_t)graph->edges->length);
+    return flag_elements(graph);
+}
