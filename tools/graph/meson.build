@@ -1,0 +1,1 @@
+tool_sources += files('diff.c', 'dominators.c', 'retainers.c', 'shared.c')
