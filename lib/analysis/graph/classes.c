@@ -1,4 +1,4 @@
-#include "analysis/graph/classes.h"
+#include "analysis/graph/graph.h"
 
 #include <ghcdebug/describe.h>
 
@@ -121,10 +121,10 @@ struct ghcdebug_error *gd_classes_label(struct gd_classes *classes, struct ghcde
         struct gd_class *class = class_at(classes, number);
         if (class->is_indirection)
             continue;
-        char *name;
+        char *name = NULL;
         GD_TRY(gd_check_cancel(gd_heap_env(heap)));
-        GD_TRY(describe(heap, class, &name));
-        class->label = intern_label(classes, known, class, name);
+        GD_TRY(gd_tolerate(describe(heap, class, &name)));
+        class->label = intern_label(classes, known, class, name ? name : class->info->key);
         free(name);
     }
     return NULL;

@@ -1,5 +1,7 @@
 #include "analysis/graph/column.h"
 
+#include "base/memory.h"
+
 #include <sys/mman.h>
 
 #define PAGE_BYTES (GD_PAGE_WORDS * sizeof(uint32_t))
@@ -33,7 +35,7 @@ struct gd_store *gd_store_new(const char *tmpdir, uint64_t cache_bytes)
     store->columns = g_ptr_array_new();
     store->set_count = MAX(cache_bytes / (PAGE_BYTES + sizeof(struct gd_page)) / WAYS, 1);
     store->pages = g_new0(struct gd_page, store->set_count * WAYS);
-    store->cache = g_malloc(store->set_count * WAYS * PAGE_BYTES);
+    store->failure = gd_map(store->set_count * WAYS * PAGE_BYTES, &store->cache);
     return store;
 }
 
@@ -44,7 +46,7 @@ void gd_store_free(struct gd_store *store)
     g_ptr_array_unref(store->columns);
     ghcdebug_error_free(store->failure);
     g_free(store->pages);
-    g_free(store->cache);
+    gd_unmap(store->cache, store->set_count * WAYS * PAGE_BYTES);
     g_free(store);
 }
 

@@ -217,10 +217,10 @@ static struct ghcdebug_error *name_entry(struct folder *folder, const struct gro
     const struct gd_class *class = gd_class_of(graph, node);
     entry->address = gd_index_address(graph->index, node);
     entry->key = g_string_chunk_insert_const(strings, class->info ? class->info->key : "");
-    if (node && group->heads == 1)
-        return gd_graph_name(graph, node, strings, &entry->name);
     entry->name =
         g_string_chunk_insert_const(strings, node ? gd_label(graph, class->label)->name : "heap");
+    if (node && group->heads == 1)
+        return gd_tolerate(gd_graph_name(graph, node, strings, &entry->name));
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "analysis/graph/graph.h"
 
 #include "analysis/graph/tree.h"
+#include "heap/parts.h"
 
 #include <ghcdebug/describe.h>
 #include <inttypes.h>
@@ -9,8 +10,17 @@
 /* Of the 24 that we promise, the rest is for results and the cache. */
 #define BYTES_PER_NODE 22
 #define DEFAULT_CACHE (4 * GD_MIB)
+#define MOST_CACHE (64 * GD_MIB)
 #define LEAST_BUDGET (16 * GD_MIB)
 #define MOST_INDIRECTIONS 1000
+
+struct ghcdebug_error *gd_tolerate(struct ghcdebug_error *err)
+{
+    if (!gd_error_is_local(err))
+        return err;
+    ghcdebug_error_free(err);
+    return NULL;
+}
 
 struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
                                          uint64_t done, uint64_t total)
@@ -19,15 +29,12 @@ struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const cha
     return gd_progress(graph->env, phase, done, total);
 }
 
-/* Under a limit, the graph takes over most of the half that the walk had. */
-static uint64_t share_of_limit(const struct gd_env *env)
+/* Under a limit, the cache and the flat columns take over the share that the walk had. */
+static uint64_t cache_size(const struct ghcdebug_graph *graph)
 {
-    return env->memory_limit * 3 / 8;
-}
-
-static uint64_t cache_size(const struct gd_env *env)
-{
-    return env->memory_limit_given ? MIN(share_of_limit(env) / 2, 64 * GD_MIB) : DEFAULT_CACHE;
+    if (!graph->env->memory_limit_given)
+        return DEFAULT_CACHE;
+    return MIN(graph->heap->walk_bytes / 2, MOST_CACHE);
 }
 
 static uint64_t budget(const struct ghcdebug_graph *graph)
@@ -35,7 +42,7 @@ static uint64_t budget(const struct ghcdebug_graph *graph)
     uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
     if (!graph->env->memory_limit_given)
         return wanted;
-    return MIN(wanted, share_of_limit(graph->env) - cache_size(graph->env));
+    return MIN(wanted, graph->heap->walk_bytes - cache_size(graph));
 }
 
 static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph)
@@ -85,7 +92,7 @@ struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap, struct gh
     graph->heap = heap;
     graph->reader = ghcdebug_heap_reader(heap);
     graph->env = gd_heap_env(heap);
-    graph->store = gd_store_new(graph->env->tmpdir, cache_size(graph->env));
+    graph->store = gd_store_new(graph->env->tmpdir, cache_size(graph));
     gd_classes_init(&graph->classes);
     struct ghcdebug_error *err = build(graph);
     if (err)
@@ -150,11 +157,6 @@ struct ghcdebug_error *gd_graph_find(struct ghcdebug_graph *graph, uint64_t poin
 struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node,
                                      GStringChunk *strings, const char **out)
 {
-    const struct gd_class *class = gd_class_of(graph, node);
-    if (class->label != GD_UNSEEN && class->info->type != GHCDEBUG_TSO) {
-        *out = g_string_chunk_insert_const(strings, gd_label(graph, class->label)->name);
-        return NULL;
-    }
     struct ghcdebug_closure closure;
     char *name;
     GD_TRY(ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, node), &closure));

@@ -60,9 +60,12 @@ uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node);
 /* The node for a caller's pointer, through any indirections in the heap. */
 struct ghcdebug_error *gd_graph_find(struct ghcdebug_graph *graph, uint64_t pointer,
                                      uint32_t *node);
-/* The node's label, or for a thread its own description. Kept in `strings`. */
+/* The description of this very closure. Kept in `strings`. */
 struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node,
                                      GStringChunk *strings, const char **out);
+
+/* Drops an error that spoils one closure only. The walk has counted it among what it missed. */
+struct ghcdebug_error *gd_tolerate(struct ghcdebug_error *err);
 
 struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
                                          uint64_t done, uint64_t total);

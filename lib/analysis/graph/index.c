@@ -1,7 +1,8 @@
 /* The column holds the addresses of the static closures, and then each window in whichever form is
  * smaller: the sorted word offsets of its closures, or for every 64 words the next node and a
  * bitmap. That is at most 4 bytes per closure, and less than 1 in a dense heap. */
-#include "analysis/graph/index.h"
+#include "analysis/graph/graph.h"
+#include "heap/reader.h"
 
 #define GROUP_WORDS 3
 #define BITMAP_WORDS (GD_LIVE_WORDS * GROUP_WORDS)
@@ -44,9 +45,7 @@ static struct ghcdebug_error *add_static(struct gd_index *index, uint64_t addres
     struct ghcdebug_error *err = ghcdebug_read_closure(reader, address, &closure);
     if (!err)
         err = ghcdebug_closure_edges(reader, &closure, note_edge, &has_edges);
-    if (err && !gd_error_is_local(err))
-        return err;
-    ghcdebug_error_free(err);
+    GD_TRY(gd_tolerate(err));
     if (has_edges) {
         gd_push64(index->column, address);
         index->static_count++;
@@ -181,24 +180,11 @@ static uint32_t node_at(struct gd_index *index, uint64_t address)
     return gd_get(index->column, group) + __builtin_popcountll(bits & (bit - 1));
 }
 
-static int compare_with_range(const void *key, const void *element)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct gd_range *range = element;
-    return address < range->address ? -1 : address - range->address >= range->size;
-}
-
 static uint32_t compact_node(struct gd_index *index, uint64_t address)
 {
-    size_t count;
-    const struct gd_range *groups = gd_heap_compact_groups(index->heap, &count);
-    const struct gd_range *group =
-        count ? bsearch(&address, groups, count, sizeof *groups, compare_with_range) : NULL;
-    if (!group)
-        return GD_NO_NODE;
     uint64_t region;
-    struct ghcdebug_error *err = ghcdebug_read_bytes(
-        ghcdebug_heap_reader(index->heap), group->address + GD_WORD, &region, sizeof region);
+    struct ghcdebug_error *err =
+        gd_read_compact_owner(ghcdebug_heap_reader(index->heap), address, &region);
     uint32_t node = err ? GD_NO_NODE : node_at(index, region);
     ghcdebug_error_free(err); /* The walk has counted it among what it missed. */
     return node;

@@ -44,7 +44,11 @@ static void cut_dead_ties(struct ghcdebug_graph *graph, struct gd_column *dead)
         uint32_t key = gd_get(graph->ties, tie + GD_TIE_KEY);
         if (key && gd_get(graph->parent, key))
             continue;
-        gd_push(dead, gd_get(graph->ties, tie + GD_TIE_WEAK));
+        uint32_t weak = gd_get(graph->ties, tie + GD_TIE_WEAK);
+        gd_push(dead, weak);
+        /* Its only edge is to its C finalizers, which are run on the value. */
+        if (gd_get(graph->first_edge, weak) != gd_get(graph->first_edge, weak + 1))
+            gd_push(dead, gd_get(graph->ties, tie + GD_TIE_VALUE));
         gd_push(dead, gd_get(graph->ties, tie + GD_TIE_FINALIZER));
         uint32_t edge = gd_get(graph->ties, tie + GD_TIE_LINK);
         for (int i = 0; key && i < GD_TIE_EDGES; i++)

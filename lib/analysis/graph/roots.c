@@ -70,15 +70,12 @@ static void untie(struct ghcdebug_graph *graph, uint32_t node)
 /* In the order of their addresses, so that the order in which a source lists them cannot show. */
 struct ghcdebug_error *gd_graph_mark_roots(struct ghcdebug_graph *graph)
 {
-    GD_TRY(ghcdebug_heap_roots(graph->heap, mark_root, graph));
+    GD_TRY(gd_tolerate(ghcdebug_heap_roots(graph->heap, mark_root, graph)));
     for (uint32_t node = 1; node < graph->end; node++) {
         GD_TRY(gd_tick(graph, "listing roots", node, graph->end));
         if (gd_marks(graph, node) & GD_MARK_TIED) {
             bool tied = false;
-            struct ghcdebug_error *err = tie(graph, node, &tied);
-            if (err && !gd_error_is_local(err))
-                return err;
-            ghcdebug_error_free(err);
+            GD_TRY(gd_tolerate(tie(graph, node, &tied)));
             if (!tied)
                 untie(graph, node);
         }

@@ -76,10 +76,8 @@ struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph)
         uint32_t ties = gd_get(graph->first_edge, node);
         gd_set(graph->first_edge, node, (uint32_t)graph->edges->length);
         struct ghcdebug_error *err = scan_closure(graph, node);
-        if (err && !gd_error_is_local(err))
-            return err;
         if (err)
-            ghcdebug_error_free(err); /* The walk has counted it among what it missed. */
+            GD_TRY(gd_tolerate(err));
         add_tie_edges(graph, ties);
         if (graph->edges->length >= UINT32_MAX)
             return gd_error(GHCDEBUG_ERR_LIMIT, "the heap has over 4 billion pointers, which is "

@@ -190,7 +190,7 @@ static struct ghcdebug_error *name_root(struct ghcdebug_graph *graph, uint32_t n
     }
     struct ghcdebug_root root = {gd_index_address(graph->index, node), GHCDEBUG_ROOT_OTHER};
     char *name;
-    GD_TRY(ghcdebug_heap_roots(graph->heap, match_root, &root));
+    GD_TRY(gd_tolerate(ghcdebug_heap_roots(graph->heap, match_root, &root)));
     GD_TRY(ghcdebug_describe_root(graph->reader, &root, &name));
     *out = g_string_chunk_insert_const(strings, name);
     free(name);
@@ -229,11 +229,7 @@ struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_r
     path->step_count = trail->count;
     for (uint32_t i = 0; i < trail->count; i++) {
         pointers[i] = &steps[i];
-        struct ghcdebug_error *err =
-            fill_step(trail->graph, &trail->legs[i], retainers->strings, &steps[i]);
-        if (err && !gd_error_is_local(err))
-            return err;
-        ghcdebug_error_free(err); /* The plain name will do. */
+        GD_TRY(gd_tolerate(fill_step(trail->graph, &trail->legs[i], retainers->strings, &steps[i])));
     }
     GD_TRY(name_root(trail->graph, trail->root, retainers->strings, &path->root));
     path->text = gd_path_text(path, retainers->strings);
