@@ -63,7 +63,8 @@ bool gd_ending_previous(struct gd_ending *ending)
 
 bool gd_ending_init(struct gd_ending *ending, int fd, uint64_t size)
 {
-    *ending = (struct gd_ending){.fd = fd, .size = size, .line_start = size, .separator = "\n"};
+    *ending = (struct gd_ending){
+        .fd = fd, .size = size, .line_start = size, .separator = "\n", .last_time = -1};
     char last[GD_LINE_PEEK];
     peek_text(fd, 0, size, ending->opening);
     peek(fd, size - MIN(size, 2), size, last);

@@ -24,7 +24,7 @@ struct gd_ending {
     /* For a format's `resume` to fill in. */
     uint64_t keep;         /* The length up to the end of the last whole sample. */
     const char *separator; /* What must follow that, before the next sample. */
-    double last_time;
+    double last_time;      /* Negative if there is none. */
 };
 
 /* Starts at the last line that is not blank. False if there is none. */

@@ -9,9 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* So that a continued file never has two samples at one time. */
-#define LEAST_GAP_SECONDS 0.001
-
 /* An extension comes before any that it ends with. The chart has no text format. */
 static const struct output_kind {
     const char *name, *extension;
@@ -107,11 +104,10 @@ static struct ghcdebug_error *open_regular(const char *path, const struct output
         GD_TRY(gd_check_writable(path));
         GD_TRY(gd_chart_sink_open(path, continued != NULL, &last_time, out));
     }
-    if (continued && last_time >= 0) {
-        double gap = (double)g_get_real_time() / 1e6 - (double)continued->st_mtim.tv_sec -
-                     (double)continued->st_mtim.tv_nsec / 1e9;
-        gd_sink_shift(*out, last_time + MAX(gap, LEAST_GAP_SECONDS));
-    }
+    if (continued && last_time >= 0)
+        gd_sink_continue(*out, last_time,
+                         (double)continued->st_mtim.tv_sec +
+                             (double)continued->st_mtim.tv_nsec / 1e9);
     return NULL;
 }
 

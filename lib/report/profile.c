@@ -6,7 +6,7 @@
 
 #define NS_PER_MS UINT64_C(1000000)
 #define RECONNECT_POLL_MS 100
-/* Between the tries of a single census that reconnects. */
+/* Between tries that reach a peer and fail. */
 #define RETRY_MS 1000
 #define LEAST_REFUSALS 10
 
@@ -40,12 +40,13 @@ static struct ghcdebug_error *close_outputs(struct gd_profile *profile)
     return err;
 }
 
-/* Whether a later connection may do better. */
+/* Whether a later connection may do better. While a program is down, a port forwarder accepts and
+ * then hangs up, which looks like a peer that is no stub. */
 static bool is_absence(const struct ghcdebug_error *err)
 {
     return is(err, GHCDEBUG_ERR_NOT_FOUND) || is(err, GHCDEBUG_ERR_ENDED) ||
            is(err, GHCDEBUG_ERR_TIMEOUT) || is(err, GHCDEBUG_ERR_IO) ||
-           is(err, GHCDEBUG_ERR_REFUSED);
+           is(err, GHCDEBUG_ERR_REFUSED) || is(err, GHCDEBUG_ERR_PROTOCOL);
 }
 
 static struct ghcdebug_error *open_named(struct gd_profile *profile)
@@ -72,14 +73,17 @@ static struct ghcdebug_error *open_named(struct gd_profile *profile)
 
 static struct ghcdebug_error *connect_target(struct gd_profile *profile)
 {
-    bool waited = false;
+    enum ghcdebug_code waited = GHCDEBUG_OK; /* Why, the last time. */
     struct ghcdebug_error *err;
     while ((err = open_named(profile)) && profile->reconnect && is_absence(err)) {
-        if (!waited)
+        if (!waited && is(err, GHCDEBUG_ERR_NOT_FOUND))
             gd_notice(profile->env, "waiting for %s", profile->name);
-        waited = true;
+        else if (!is(err, waited) && !is(err, GHCDEBUG_ERR_NOT_FOUND))
+            gd_notice(profile->env, "waiting: %s", ghcdebug_error_message(err));
+        waited = ghcdebug_error_code(err);
         ghcdebug_error_free(err);
-        GD_TRY(gd_sleep(profile->env, RECONNECT_POLL_MS, -1, NULL));
+        GD_TRY(gd_sleep(profile->env,
+                        waited == GHCDEBUG_ERR_NOT_FOUND ? RECONNECT_POLL_MS : RETRY_MS, -1, NULL));
     }
     if (!err && waited)
         gd_notice(profile->env, "connected to %s", profile->name);

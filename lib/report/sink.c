@@ -5,10 +5,14 @@
 #include <glib.h>
 
 #define MOST_SECONDS 1e12
+/* So that a continued file never has two samples at one time. */
+#define LEAST_GAP_SECONDS 0.002
 
 struct ghcdebug_sink {
     struct ghcdebug_sink_opts opts;
-    double shift;
+    bool continues;
+    double continued_at;
+    double shift; /* Added to every time. */
     double last_time;
     uint64_t written;
 };
@@ -21,9 +25,11 @@ struct ghcdebug_sink *gd_sink_new(ghcdebug_sample_fn *write, ghcdebug_close_fn *
     return sink;
 }
 
-void gd_sink_shift(struct ghcdebug_sink *sink, double seconds)
+void gd_sink_continue(struct ghcdebug_sink *sink, double last_time, double written_at)
 {
-    sink->shift = seconds;
+    sink->continues = true;
+    sink->shift = last_time;
+    sink->continued_at = written_at;
 }
 
 struct ghcdebug_error *ghcdebug_sink_new(const struct ghcdebug_sink_opts *given,
@@ -59,6 +65,10 @@ struct ghcdebug_error *ghcdebug_sink_write(struct ghcdebug_sink *sink, double ti
     sink->last_time = time;
     const struct ghcdebug_summary *summary = ghcdebug_census_summary(census);
     struct ghcdebug_facts facts = facts_or_defaults(summary->facts);
+    if (sink->continues && !sink->written) {
+        double gap = (double)facts.timestamp_ns / 1e9 - sink->continued_at;
+        sink->shift += MAX(gap, LEAST_GAP_SECONDS) - time;
+    }
     struct ghcdebug_sample sample = {sink->shift + time, sink->written++, census, summary, &facts};
     return sink->opts.write(sink->opts.context, &sample);
 }

@@ -6,7 +6,8 @@
 /* ghcdebug_sink_new for a caller whose arguments are known to be right. */
 struct ghcdebug_sink *gd_sink_new(ghcdebug_sample_fn *write, ghcdebug_close_fn *close,
                                   void *context);
-/* Adds this to the time of every sample, for a file that is continued. */
-void gd_sink_shift(struct ghcdebug_sink *sink, double seconds);
+/* Makes times go on from a sample at `last_time`, which was written `written_at` seconds after
+ * 1970. */
+void gd_sink_continue(struct ghcdebug_sink *sink, double last_time, double written_at);
 
 #endif

@@ -203,6 +203,19 @@ def test_reconnect_waits_at_the_start_and_across_restarts(tmp_path):
     assert [s["time"] for s in samples] == sorted(s["time"] for s in samples)
 
 
+def test_reconnect_outlasts_a_peer_that_hangs_up(shop):
+    with socket.socket(socket.AF_UNIX) as forwarder:
+        forwarder.bind("s")
+        forwarder.listen()
+        with profiling("--reconnect", "--samples", 1, "s") as census:
+            forwarder.accept()[0].close()
+            assert "waiting: " in census.stderr.readline()
+            os.symlink(shop.socket, "real")
+            os.replace("real", "s")
+            forwarder.close()
+            assert orders(json.loads(census.communicate()[0])) == 1000 and census.returncode == 0
+
+
 def test_giving_up_before_any_sample_is_a_failure():
     with profiling("--reconnect", "-o", "a.hp", "absent") as census:
         census.stderr.readline()
