@@ -18,7 +18,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
@@ -29,6 +29,7 @@ CACHE = Path(os.environ.get("GHCDEBUG_DEBUGGEES", ROOT / "build-debuggees"))
 GHCS = os.environ.get("GHCDEBUG_TEST_GHCS", "9.0.2 9.6.6").split()
 DEFAULT_GHC = GHCS[0]
 PATIENCE = 120.0
+AnyDebuggee = TypeVar("AnyDebuggee", bound="Debuggee")
 
 
 def series(ghc: str) -> int:
@@ -107,11 +108,12 @@ def build(
     """
     source = ROOT / "tests/debuggees" / f"{name}.hs"
     c_files = [path for path in [source.with_name(f"{source.stem}_ffi.c")] if path.exists()]
+    headers = sorted(source.parent.glob("*.h")) if c_files else []
     objects = stub_objects(ghc, flags) if stub else None
 
     def make(folder: Path) -> None:
         # Compiling and linking apart keeps --make from looking for the stub's source.
-        for path in [source, *c_files]:
+        for path in [source, *c_files, *headers]:
             shutil.copy(path, folder)
         with_stub = [f"-i{objects}", "-DWITH_STUB"] if objects else []
         names = [path.name for path in [source, *c_files]]
@@ -120,7 +122,7 @@ def build(
         packages = [f"-package={package}" for package in PACKAGES]
         compile_with(ghc, [*flags, "-rtsopts", *packages, *linked, "-o", source.stem], folder)
 
-    inputs = [ghc, list(flags), objects and objects.name, source, *c_files]
+    inputs = [ghc, list(flags), objects and objects.name, source, *c_files, *headers]
     return cached(source.stem, inputs, make) / source.stem
 
 
@@ -201,7 +203,7 @@ class Debuggee:
             stream.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def __enter__(self) -> "Debuggee":
+    def __enter__(self: AnyDebuggee) -> AnyDebuggee:
         return self
 
     def __exit__(self, *_: object) -> None:
