@@ -1,0 +1,61 @@
+"""The exactness suite through the stub, over the matrix of docs/compatibility.md."""
+
+import exactness
+import harness
+import pytest
+
+THREADED = ("-O", "-threaded")
+MODES = {
+    "threaded": (THREADED, ()),
+    "N2": (THREADED, ("-N2",)),
+    "compacting": (THREADED, ("-c",)),
+    "nonmoving": (THREADED, ("--nonmoving-gc",)),
+    "nonmoving-N2": (THREADED, ("--nonmoving-gc", "-N2")),
+    "G1": (THREADED, ("-G1",)),
+    "G3": (THREADED, ("-G3",)),
+    "xb": (THREADED, ("-xb0x6500000000",)),
+    "non-threaded": (("-O",), ()),
+    "non-threaded-nonmoving": (("-O",), ("--nonmoving-gc",)),
+    "O0": (("-O0", "-threaded"), ()),
+    "O2": (("-O2", "-threaded"), ()),
+    "prof": ((*THREADED, "-prof"), ()),
+    "debug": ((*THREADED, "-debug"), ()),
+    "dynamic": ((*THREADED, "-dynamic"), ()),
+    "pie": ((*THREADED, "-dynamic", "-fPIE", "-pie"), ()),
+}
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("ghc", harness.GHCS)
+def test_census_equals_the_runtimes_own(ghc, mode):
+    with exactness.start(ghc, *MODES[mode]) as edges:
+        edges.check(harness.census(edges.socket))
+        edges.check(harness.census("--pause", edges.socket))
+        edges.add("fresh")
+        edges.check(harness.census(edges.socket))
+        assert edges.finish() == 0
+
+
+@pytest.mark.parametrize("extreme", ["threads", "array", "deep"])
+@pytest.mark.parametrize("ghc", harness.GHCS)
+def test_extreme_heaps(ghc, extreme):
+    with exactness.start(ghc) as edges:
+        edges.add(extreme)
+        edges.check(harness.census(edges.socket))
+
+
+def test_result_is_the_same_at_any_thread_count_and_memory_limit():
+    with exactness.start() as edges:
+        edges.add("threads")
+        for key in ("closure-type", "two-level"):
+            first = harness.census("--by", key, "--threads", 1, edges.socket)
+            for options in (["--threads", 6], ["--memory-limit", "32M"]):
+                assert harness.census("--by", key, *options, edges.socket) == first
+
+
+def test_static_closures_are_counted_on_request():
+    with exactness.start() as edges:
+        heap_only = harness.census(edges.socket)
+        with_static = harness.census("--include-static", edges.socket)
+        assert "FUN_STATIC" in with_static and "FUN_STATIC" not in heap_only
+        assert all(with_static[key]["count"] >= entry["count"] for key, entry in heap_only.items())

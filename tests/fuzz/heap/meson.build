@@ -1,0 +1,1 @@
+fuzz_targets += {'heap': files('fuzz.c')}
