@@ -33,7 +33,8 @@ START_TEST(text_stays_text)
 START_TEST(sizes_are_read_and_written)
 {
     const char *equal[] = {"1572864", "1536k", "1.5M", "1.5 MiB", "1.5mb", "1572864B"};
-    const char *wrong[] = {"", "M", "-1", "1e3", "0x10", "1,5M", "5X", "5 MiBs", "99999999T", "nan"};
+    const char *wrong[] = {"",     "M",  "-1",     "1e3",       "0x10",
+                           "1,5M", "5X", "5 MiBs", "99999999T", "nan"};
     uint64_t bytes;
     for (size_t i = 0; i < G_N_ELEMENTS(equal); i++) {
         assert_ok(ghcdebug_parse_size(equal[i], &bytes));
@@ -41,8 +42,9 @@ START_TEST(sizes_are_read_and_written)
     }
     for (size_t i = 0; i < G_N_ELEMENTS(wrong); i++)
         assert_fails(ghcdebug_parse_size(wrong[i], &bytes), GHCDEBUG_ERR_USAGE, "is not a size");
-    struct ghcdebug_figure figures[] = {ghcdebug_format_size(1023), ghcdebug_format_size(-1572864),
-        ghcdebug_format_size(1048575), ghcdebug_format_count(-1234567), ghcdebug_format_count(999)};
+    struct ghcdebug_figure figures[] = {
+        ghcdebug_format_size(1023), ghcdebug_format_size(-1572864), ghcdebug_format_size(1048575),
+        ghcdebug_format_count(-1234567), ghcdebug_format_count(999)};
     const char *expected[] = {"1023 B", "-1.5 MiB", "1.0 MiB", "-1,234,567", "999"};
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         ck_assert_str_eq(figures[i].text, expected[i]);
@@ -88,7 +90,9 @@ START_TEST(queue_keeps_order_through_its_file)
 
 static int compare_words(const void *a, const void *b)
 {
-    return *(const uint64_t *)a < *(const uint64_t *)b ? -1 : *(const uint64_t *)a > *(const uint64_t *)b;
+    return *(const uint64_t *)a < *(const uint64_t *)b
+               ? -1
+               : *(const uint64_t *)a > *(const uint64_t *)b;
 }
 
 START_TEST(sort_agrees_with_qsort)
@@ -123,7 +127,8 @@ START_TEST(mirror_gives_the_bytes_up_to_a_hole)
         written[i] = (uint8_t)(i % 251);
     uint64_t address = 7 * GD_MIB - GD_PAGE;
     assert_ok(gd_mirror_write(mirror, address, written, sizeof written));
-    struct gd_read reads[] = {{address - 8, 16, read_back, 99}, {address + 8, sizeof read_back, read_back, 0}};
+    struct gd_read reads[] = {{address - 8, 16, read_back, 99},
+                              {address + 8, sizeof read_back, read_back, 0}};
     assert_ok(gd_mirror_read(mirror, reads, 2));
     ck_assert_uint_eq(reads[0].got, 0);
     ck_assert_uint_eq(reads[1].got, sizeof written - 8);

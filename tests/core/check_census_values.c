@@ -4,7 +4,8 @@
 
 #include <glib.h>
 
-static struct ghcdebug_census *census_of(const char *key, uint64_t size, const char *other, uint64_t other_size)
+static struct ghcdebug_census *census_of(const char *key, uint64_t size, const char *other,
+                                         uint64_t other_size)
 {
     struct ghcdebug_census *census = ghcdebug_census_new();
     ghcdebug_census_add(census, key, ghcdebug_stats_of(size));
@@ -12,7 +13,8 @@ static struct ghcdebug_census *census_of(const char *key, uint64_t size, const c
     return census;
 }
 
-static void assert_entry(const struct ghcdebug_census *census, size_t index, const char *key, struct ghcdebug_stats stats)
+static void assert_entry(const struct ghcdebug_census *census, size_t index, const char *key,
+                         struct ghcdebug_stats stats)
 {
     const struct ghcdebug_entry *entry = ghcdebug_census_entry(census, index);
     ck_assert_ptr_nonnull(entry);
@@ -42,13 +44,17 @@ START_TEST(censuses_merge_and_subtract)
 /* An array of 20,000 numbers, 1 and up, over many windows. If `mixed`, of six constructors. */
 static struct fake_heap *heap_of_numbers(bool mixed)
 {
-    enum { LENGTH = 20000, MEGABLOCKS = 20 };
+    enum {
+        LENGTH = 20000,
+        MEGABLOCKS = 20
+    };
     struct fake_heap *fake = fake_heap_new(MEGABLOCKS);
     const char *names[] = {"F", "E", "D", "C", "B", "A"};
     uint64_t infos[G_N_ELEMENTS(names)];
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         infos[i] = fake_info(fake, GHCDEBUG_CONSTR_0_1, 0, 1, names[mixed ? i : 0], 0);
-    uint64_t array = fake_closure(fake, 0, fake_info(fake, GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN, 0, 0, NULL, 0), 1 + LENGTH);
+    uint64_t array = fake_closure(
+        fake, 0, fake_info(fake, GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN, 0, 0, NULL, 0), 1 + LENGTH);
     fake_set(fake, array, 0, LENGTH);
     for (size_t i = 1; i <= LENGTH; i++) {
         uint64_t number = fake_closure(fake, i % MEGABLOCKS, infos[i % G_N_ELEMENTS(names)], 1);
@@ -61,7 +67,9 @@ static struct fake_heap *heap_of_numbers(bool mixed)
 
 static struct ghcdebug_census *take(struct fake_heap *fake, struct ghcdebug_census_opts opts)
 {
-    struct ghcdebug_heap *heap = fake_open(fake, &(struct ghcdebug_target_opts){.size = sizeof(struct ghcdebug_target_opts), .threads = 4});
+    struct ghcdebug_heap *heap =
+        fake_open(fake, &(struct ghcdebug_target_opts){.size = sizeof(struct ghcdebug_target_opts),
+                                                       .threads = 4});
     struct ghcdebug_census *census;
     opts.size = sizeof opts;
     assert_ok(ghcdebug_heap_census(heap, &opts, &census));
@@ -72,16 +80,19 @@ static struct ghcdebug_census *take(struct fake_heap *fake, struct ghcdebug_cens
 
 START_TEST(a_huge_array_has_a_short_key)
 {
-    struct ghcdebug_census *census = take(heap_of_numbers(_i), (struct ghcdebug_census_opts){.by = GHCDEBUG_BY_TWO_LEVEL});
-    const struct ghcdebug_entry *entry = ghcdebug_census_find(census,
-        _i ? "SMALL_MUT_ARR_PTRS_CLEAN[A,B,C,D,...]" : "SMALL_MUT_ARR_PTRS_CLEAN[F: 20000]");
+    struct ghcdebug_census *census =
+        take(heap_of_numbers(_i), (struct ghcdebug_census_opts){.by = GHCDEBUG_BY_TWO_LEVEL});
+    const struct ghcdebug_entry *entry =
+        ghcdebug_census_find(census, _i ? "SMALL_MUT_ARR_PTRS_CLEAN[A,B,C,D,...]"
+                                        : "SMALL_MUT_ARR_PTRS_CLEAN[F: 20000]");
     ck_assert_ptr_nonnull(entry);
     ck_assert_uint_eq(entry->part_count, _i ? 6 : 2);
     ck_assert_uint_eq(entry->repeats, _i ? 0 : 20000);
     ghcdebug_census_free(census);
 }
 
-static struct ghcdebug_error *by_parity(void *caller, const struct ghcdebug_visit *visit, struct ghcdebug_class *out)
+static struct ghcdebug_error *by_parity(void *caller, const struct ghcdebug_visit *visit,
+                                        struct ghcdebug_class *out)
 {
     uint64_t address, size;
     if (caller && caller != g_thread_self())
@@ -102,13 +113,18 @@ static void add_numbers(void *context, void *into, const void *from)
 
 START_TEST(a_custom_census_merges_values_and_keeps_to_one_thread_unless_told)
 {
-    struct ghcdebug_census *census = take(heap_of_numbers(false), (struct ghcdebug_census_opts){
-        .flags = _i ? GHCDEBUG_WALK_PARALLEL : 0, .context = _i ? NULL : g_thread_self(),
-        .classify = by_parity, .merge = add_numbers, .value_size = sizeof(uint64_t)});
+    struct ghcdebug_census *census =
+        take(heap_of_numbers(false),
+             (struct ghcdebug_census_opts){.flags = _i ? GHCDEBUG_WALK_PARALLEL : 0,
+                                           .context = _i ? NULL : g_thread_self(),
+                                           .classify = by_parity,
+                                           .merge = add_numbers,
+                                           .value_size = sizeof(uint64_t)});
     ck_assert_uint_eq(ghcdebug_census_length(census), 2);
     assert_entry(census, 1, "odd", (struct ghcdebug_stats){10000, 160000, 16});
     ck_assert_uint_eq(*(const uint64_t *)ghcdebug_census_find(census, "odd")->value, 10000 * 10000);
-    ck_assert_uint_eq(*(const uint64_t *)ghcdebug_census_find(census, "even")->value, 10000 * 10001);
+    ck_assert_uint_eq(*(const uint64_t *)ghcdebug_census_find(census, "even")->value,
+                      10000 * 10001);
     ghcdebug_census_free(census);
 }
 
@@ -116,5 +132,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, censuses_merge_and_subtract);
     tcase_add_loop_test(tests, a_huge_array_has_a_short_key, 0, 2);
-    tcase_add_loop_test(tests, a_custom_census_merges_values_and_keeps_to_one_thread_unless_told, 0, 2);
+    tcase_add_loop_test(tests, a_custom_census_merges_values_and_keeps_to_one_thread_unless_told, 0,
+                        2);
 }

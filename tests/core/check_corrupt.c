@@ -73,9 +73,9 @@ static uint64_t overfull_transaction(void)
 }
 
 static uint64_t (*const corruptions[])(void) = {
-    unknown_type, wild_info_pointer, unmapped_pointer, pointer_into_descriptors, endless_bytes,
-    array_past_its_block, more_elements_than_room, wild_stack_pointer, frame_for_a_closure,
-    locked_closure, overfull_transaction,
+    unknown_type,        wild_info_pointer,    unmapped_pointer,        pointer_into_descriptors,
+    endless_bytes,       array_past_its_block, more_elements_than_room, wild_stack_pointer,
+    frame_for_a_closure, locked_closure,       overfull_transaction,
 };
 
 static void assert_one_problem(uint64_t address)
@@ -103,7 +103,8 @@ static uint64_t sound_closure(void)
 START_TEST(the_rest_is_counted_and_the_address_is_named)
 {
     fake = fake_heap_new(2);
-    uint64_t pair = fake_closure(fake, 1, fake_info(fake, GHCDEBUG_CONSTR_2_0, 2, 0, "t:T.Pair", 0), 2);
+    uint64_t pair =
+        fake_closure(fake, 1, fake_info(fake, GHCDEBUG_CONSTR_2_0, 2, 0, "t:T.Pair", 0), 2);
     uint64_t bad = corruptions[_i]();
     fake_set(fake, pair, 0, bad);
     fake_set(fake, pair, 1, sound_closure());
@@ -114,7 +115,8 @@ START_TEST(the_rest_is_counted_and_the_address_is_named)
 START_TEST(a_list_of_roots_that_loops_is_named)
 {
     fake = fake_heap_new(2);
-    uint64_t dead = fake_closure(fake, 0, fake_info(fake, GHCDEBUG_CONSTR, 0, 5, "DEAD_WEAK", 0), 5);
+    uint64_t dead =
+        fake_closure(fake, 0, fake_info(fake, GHCDEBUG_CONSTR, 0, 5, "DEAD_WEAK", 0), 5);
     fake_set(fake, dead, 4, dead);
     fake_root_list(fake, GHCDEBUG_ROOT_WEAK, dead);
     fake_root(fake, GHCDEBUG_ROOT_OTHER, sound_closure());
@@ -128,7 +130,8 @@ START_TEST(an_indirection_to_itself_is_an_error)
     fake_set(fake, loop, 0, loop);
     struct ghcdebug_heap *heap = fake_open(fake, NULL);
     struct ghcdebug_closure value;
-    assert_fails(ghcdebug_read_value(ghcdebug_heap_reader(heap), loop, &value), GHCDEBUG_ERR_BAD_CLOSURE, "back to itself");
+    assert_fails(ghcdebug_read_value(ghcdebug_heap_reader(heap), loop, &value),
+                 GHCDEBUG_ERR_BAD_CLOSURE, "back to itself");
     ghcdebug_heap_close(heap);
     fake_heap_free(fake);
 }
@@ -145,7 +148,8 @@ static const struct {
 };
 static int bad_table;
 
-static struct ghcdebug_error *list_bad_table(struct gd_source *source, gd_block_fn *each, void *context)
+static struct ghcdebug_error *list_bad_table(struct gd_source *source, gd_block_fn *each,
+                                             void *context)
 {
     (void)source;
     GD_TRY(each(context, &(struct ghcdebug_block){.address = FAKE_HEAP_BASE, .size = GD_BLOCK}));
@@ -175,15 +179,18 @@ START_TEST(an_impossible_layout_is_refused)
     source->layout.tso_bq = source->layout.tso_size;
     struct ghcdebug_heap *heap;
     assert_fails(gd_heap_open(source, &heap), GHCDEBUG_ERR_UNSUPPORTED, "layout");
-    assert_fails(gd_layout_of_series(1002, 0, &source->layout), GHCDEBUG_ERR_UNSUPPORTED, "ghcdebug-stub");
+    assert_fails(gd_layout_of_series(1002, 0, &source->layout), GHCDEBUG_ERR_UNSUPPORTED,
+                 "ghcdebug-stub");
     fake_heap_free(fake);
 }
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, the_rest_is_counted_and_the_address_is_named, 0, G_N_ELEMENTS(corruptions));
+    tcase_add_loop_test(tests, the_rest_is_counted_and_the_address_is_named, 0,
+                        G_N_ELEMENTS(corruptions));
     tcase_add_test(tests, a_list_of_roots_that_loops_is_named);
     tcase_add_test(tests, an_indirection_to_itself_is_an_error);
-    tcase_add_loop_test(tests, a_heap_past_the_limits_is_refused_under_a_memory_cap, 0, G_N_ELEMENTS(bad_tables));
+    tcase_add_loop_test(tests, a_heap_past_the_limits_is_refused_under_a_memory_cap, 0,
+                        G_N_ELEMENTS(bad_tables));
     tcase_add_test(tests, an_impossible_layout_is_refused);
 }

@@ -8,8 +8,17 @@
 #define KINDS 5 /* A node of kind k has k fields. */
 #define NONE UINT32_MAX
 
-enum form { CONSTRUCTOR, INDIRECTION, STATIC, WEAK };
-enum { WEAK_KEY = 1, WEAK_VALUE = 2, WEAK_FINALIZER = 3 };
+enum form {
+    CONSTRUCTOR,
+    INDIRECTION,
+    STATIC,
+    WEAK
+};
+enum {
+    WEAK_KEY = 1,
+    WEAK_VALUE = 2,
+    WEAK_FINALIZER = 3
+};
 
 struct node {
     uint64_t address;
@@ -34,12 +43,20 @@ static void choose_fields(struct graph *graph, GRand *random, uint32_t i, bool c
 {
     struct node *node = &graph->nodes[i];
     int roll = chain ? 99 : g_rand_int_range(random, 0, 100);
-    node->form = roll < 5 && i + 1 < graph->count ? INDIRECTION : roll < 8 ? STATIC : roll < 10 ? WEAK : CONSTRUCTOR;
-    node->kind = node->form == INDIRECTION || chain ? 1 : node->form == WEAK ? 4 : (uint32_t)g_rand_int_range(random, 0, KINDS);
+    node->form = roll < 5 && i + 1 < graph->count ? INDIRECTION
+                 : roll < 8                       ? STATIC
+                 : roll < 10                      ? WEAK
+                                                  : CONSTRUCTOR;
+    node->kind = node->form == INDIRECTION || chain ? 1
+                 : node->form == WEAK               ? 4
+                                                    : (uint32_t)g_rand_int_range(random, 0, KINDS);
     for (uint32_t f = 0; f < node->kind; f++) {
         uint32_t far = (uint32_t)g_rand_int_range(random, 0, (int)graph->count);
-        node->fields[f] = chain || node->form == INDIRECTION ? i + 1 : g_rand_boolean(random) ? far : (i + far % 50) % graph->count;
-        if (node->fields[f] == graph->count || (!chain && node->form != INDIRECTION && far % 4 == 0))
+        node->fields[f] = chain || node->form == INDIRECTION ? i + 1
+                          : g_rand_boolean(random)           ? far
+                                                             : (i + far % 50) % graph->count;
+        if (node->fields[f] == graph->count ||
+            (!chain && node->form != INDIRECTION && far % 4 == 0))
             node->fields[f] = NONE;
     }
     if (node->form == WEAK)
@@ -49,7 +66,8 @@ static void choose_fields(struct graph *graph, GRand *random, uint32_t i, bool c
 static struct graph make_graph(guint32 seed, uint32_t count, size_t megablocks, bool chain)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    struct graph graph = {fake_heap_new(megablocks), g_new0(struct node, count), count, 0, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    struct graph graph = {fake_heap_new(megablocks), g_new0(struct node, count), count, 0,
+                          g_array_new(FALSE, FALSE, sizeof(uint32_t))};
     struct fake_heap *fake = graph.fake;
     uint64_t infos[KINDS], indirection = fake_info(fake, GHCDEBUG_IND, 1, 0, NULL, 0);
     uint64_t weak = fake_info(fake, GHCDEBUG_WEAK, 1, 4, NULL, 0);
@@ -60,13 +78,19 @@ static struct graph make_graph(guint32 seed, uint32_t count, size_t megablocks, 
     for (uint32_t i = 0; i < count; i++) {
         struct node *node = &graph.nodes[i];
         choose_fields(&graph, random, i, chain);
-        uint64_t info = node->form == INDIRECTION ? indirection : node->form == WEAK ? weak : infos[node->kind];
-        size_t place = chain || i % 3 == 0 ? (size_t)g_rand_int_range(random, 0, (int)megablocks) : i * megablocks / count;
-        node->address = node->form == STATIC ? fake_static(fake, info, node->kind + 1) : fake_closure(fake, place, info, node->kind + 1);
+        uint64_t info = node->form == INDIRECTION ? indirection
+                        : node->form == WEAK      ? weak
+                                                  : infos[node->kind];
+        size_t place = chain || i % 3 == 0 ? (size_t)g_rand_int_range(random, 0, (int)megablocks)
+                                           : i * megablocks / count;
+        node->address = node->form == STATIC ? fake_static(fake, info, node->kind + 1)
+                                             : fake_closure(fake, place, info, node->kind + 1);
     }
     for (const struct node *node = graph.nodes; node < graph.nodes + count; node++) {
         for (uint32_t f = 0; f < node->kind; f++)
-            fake_set(fake, node->address, f, (node->fields[f] == NONE ? graph.nil : graph.nodes[node->fields[f]].address) + f);
+            fake_set(fake, node->address, f,
+                     (node->fields[f] == NONE ? graph.nil : graph.nodes[node->fields[f]].address) +
+                         f);
     }
     for (uint32_t i = 0; i < count; i += chain ? count : 1 + count / 20) {
         g_array_append_val(graph.roots, i);
@@ -138,7 +162,9 @@ static const char *key_of(const struct graph *graph, uint32_t i)
 {
     while (i != NONE && graph->nodes[i].form == INDIRECTION)
         i = graph->nodes[i].fields[0];
-    return i == NONE ? "t:T.Nil" : graph->nodes[i].form == WEAK ? "WEAK" : names[graph->nodes[i].kind];
+    return i == NONE                      ? "t:T.Nil"
+           : graph->nodes[i].form == WEAK ? "WEAK"
+                                          : names[graph->nodes[i].kind];
 }
 
 static struct ghcdebug_census *count_naively(const struct graph *graph, bool two_level)
@@ -160,15 +186,19 @@ static struct ghcdebug_census *count_naively(const struct graph *graph, bool two
     return census;
 }
 
-static void assert_census(const struct graph *graph, struct ghcdebug_heap *heap, enum ghcdebug_by by)
+static void assert_census(const struct graph *graph, struct ghcdebug_heap *heap,
+                          enum ghcdebug_by by)
 {
     struct ghcdebug_census *ours, *naive = count_naively(graph, by == GHCDEBUG_BY_TWO_LEVEL);
-    assert_ok(ghcdebug_heap_census(heap, &(struct ghcdebug_census_opts){.size = sizeof(struct ghcdebug_census_opts), .by = by}, &ours));
+    assert_ok(ghcdebug_heap_census(
+        heap, &(struct ghcdebug_census_opts){.size = sizeof(struct ghcdebug_census_opts), .by = by},
+        &ours));
     ck_assert(ghcdebug_census_summary(ours)->complete);
     ck_assert_uint_gt(ghcdebug_census_length(naive), 0);
     ghcdebug_census_subtract(ours, naive);
     const struct ghcdebug_entry *wrong = ghcdebug_census_entry(ours, 0);
-    ck_assert_msg(!wrong, "%s is off by %ld", wrong ? wrong->key : "", wrong ? (long)wrong->stats.count : 0);
+    ck_assert_msg(!wrong, "%s is off by %ld", wrong ? wrong->key : "",
+                  wrong ? (long)wrong->stats.count : 0);
     ghcdebug_census_free(ours);
     ghcdebug_census_free(naive);
 }
@@ -189,7 +219,9 @@ static const struct {
 
 static struct ghcdebug_heap *open_with(const struct graph *graph, int setting)
 {
-    struct ghcdebug_target_opts opts = {.size = sizeof opts, .threads = settings[setting].threads, .memory_limit = settings[setting].memory_limit};
+    struct ghcdebug_target_opts opts = {.size = sizeof opts,
+                                        .threads = settings[setting].threads,
+                                        .memory_limit = settings[setting].memory_limit};
     struct gd_source *source = fake_source(graph->fake, &opts);
     source->cheap_reads = source->concurrent_reads = !settings[setting].slow_reads;
     source->round_trip_ns = settings[setting].round_trip_ns;
@@ -243,7 +275,8 @@ START_TEST(live_set_is_what_was_reached)
 static const struct gd_source_ops *fake_ops;
 static _Atomic uint64_t bytes_read, reads_left;
 
-static struct ghcdebug_error *read_and_count(struct gd_source *source, struct gd_read *reads, size_t count)
+static struct ghcdebug_error *read_and_count(struct gd_source *source, struct gd_read *reads,
+                                             size_t count)
 {
     if (--reads_left == 0)
         return gd_error(GHCDEBUG_ERR_ENDED, "the program has ended");
@@ -308,7 +341,8 @@ START_TEST(a_walk_can_be_cancelled)
     struct ghcdebug_target_opts opts = {.size = sizeof opts};
     assert_ok(ghcdebug_cancel_new(&opts.cancel));
     struct ghcdebug_heap *heap = fake_open(graph.fake, &opts);
-    assert_fails(ghcdebug_walk(heap, NULL, cancel_walk, opts.cancel), GHCDEBUG_ERR_CANCELLED, "cancelled");
+    assert_fails(ghcdebug_walk(heap, NULL, cancel_walk, opts.cancel), GHCDEBUG_ERR_CANCELLED,
+                 "cancelled");
     ghcdebug_cancel_reset(opts.cancel);
     mark_naively(&graph);
     assert_census(&graph, heap, GHCDEBUG_BY_CLOSURE_TYPE);

@@ -28,7 +28,8 @@ static uint64_t info_of(struct image *image, unsigned type, unsigned variant)
     if (ghcdebug_type_family(type) == GHCDEBUG_FAMILY_FRAME)
         return *info = fake_frame_info(image->fake, type, variant, 2);
     const char *name = ghcdebug_type_family(type) == GHCDEBUG_FAMILY_CONSTRUCTOR ? "t:T.C" : NULL;
-    return *info = fake_info(image->fake, type, variant, 1, name, variant == 3 ? image->program : 0);
+    return *info =
+               fake_info(image->fake, type, variant, 1, name, variant == 3 ? image->program : 0);
 }
 
 static uint64_t expand(struct image *image, unsigned code)
@@ -76,7 +77,8 @@ static struct ghcdebug_error *read_all_of(void *context, const struct ghcdebug_v
 
 static void examine(struct ghcdebug_heap *heap)
 {
-    struct ghcdebug_census_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_WALK_STATIC, .by = GHCDEBUG_BY_TWO_LEVEL};
+    struct ghcdebug_census_opts opts = {
+        .size = sizeof opts, .flags = GHCDEBUG_WALK_STATIC, .by = GHCDEBUG_BY_TWO_LEVEL};
     struct ghcdebug_census *census = NULL;
     ghcdebug_error_free(ghcdebug_heap_census(heap, &opts, &census));
     ghcdebug_census_free(census);
@@ -86,12 +88,22 @@ static void examine(struct ghcdebug_heap *heap)
 /* Three groups of one block, which the first bytes may corrupt or make compact, and a free one. */
 static void describe_blocks(struct image *image, const uint8_t *header)
 {
-    enum { FREE = 8, GENERATION = 32, FLAGS = 46, BLOCKS = 48, GROUPS = 4 };
+    enum {
+        FREE = 8,
+        GENERATION = 32,
+        FLAGS = 46,
+        BLOCKS = 48,
+        GROUPS = 4
+    };
     for (uint64_t i = 0; i < GROUPS; i++) {
-        uint64_t start = image->heap + i * GD_BLOCK, descriptor = FAKE_HEAP_BASE + (start - FAKE_HEAP_BASE) / GD_BLOCK * GD_BDESCR_SIZE;
+        uint64_t start = image->heap + i * GD_BLOCK,
+                 descriptor = FAKE_HEAP_BASE + (start - FAKE_HEAP_BASE) / GD_BLOCK * GD_BDESCR_SIZE;
         bool last = i == GROUPS - 1;
-        uint64_t words[] = {[0] = start, [FREE / 8] = last ? UINT64_MAX : start + GD_BLOCK, [GENERATION / 8] = 1,
-            [FLAGS / 8] = (uint64_t)(header[0] >> i & 1) << 57, [BLOCKS / 8] = last ? 252 - i : 1};
+        uint64_t words[] = {[0] = start,
+                            [FREE / 8] = last ? UINT64_MAX : start + GD_BLOCK,
+                            [GENERATION / 8] = 1,
+                            [FLAGS / 8] = (uint64_t)(header[0] >> i & 1) << 57,
+                            [BLOCKS / 8] = last ? 252 - i : 1};
         fake_write(image->fake, descriptor, words, sizeof words);
     }
     if (header[1])
@@ -100,7 +112,10 @@ static void describe_blocks(struct image *image, const uint8_t *header)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    enum { HEADER = 4, ROOTS = 6 };
+    enum {
+        HEADER = 4,
+        ROOTS = 6
+    };
     if (size < HEADER)
         return 0;
     struct image image = {.fake = fake_heap_new(1)};
@@ -108,7 +123,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     image.program = fake_static(image.fake, 0, MOST_WORDS);
     describe_blocks(&image, data);
     for (size_t i = 0; i < MIN((size - HEADER) / 2, MOST_WORDS); i++) {
-        uint64_t word = expand(&image, data[HEADER + 2 * i] | (unsigned)data[HEADER + 2 * i + 1] << 8);
+        uint64_t word =
+            expand(&image, data[HEADER + 2 * i] | (unsigned)data[HEADER + 2 * i + 1] << 8);
         fake_write(image.fake, image.heap + i * GD_WORD, &word, sizeof word);
         fake_write(image.fake, image.program + i * GD_WORD, &word, sizeof word);
         if (i < ROOTS)
