@@ -53,6 +53,7 @@ struct gd_file_trailer {
 
 #define GD_MOST_RECORD_BYTES (2 * GD_MIB)
 #define GD_MOST_STORED_BYTES (GD_MOST_RECORD_BYTES + 64 * GD_KIB)
+#define GD_MOST_STRING_BYTES (64 * GD_KIB)
 
 uint32_t gd_record_checksum(const struct gd_record_header *header, const void *stored);
 

@@ -1,7 +1,7 @@
 #include "source/snapshot/memory.h"
 
-/* A desk is the room that one thread needs to decode a window. It keeps the last window of which
- * only a part was wanted, as the next small read is likely to be from that too. */
+/* A desk is the room that one thread needs to decode a window. Those that served a small read are
+ * the last to be used again, as the next small read is likely to be from the same window. */
 struct desk {
     struct gd_unpacker unpacker;
     uint8_t *window;
@@ -69,6 +69,8 @@ static struct desk *take_desk(struct gd_snapshot_memory *memory,
 
 static void leave_desk(struct gd_snapshot_memory *memory, struct desk *desk)
 {
+    if (!desk)
+        return;
     g_mutex_lock(&memory->lock);
     desk->busy = false;
     g_cond_signal(&memory->freed);
@@ -76,33 +78,23 @@ static void leave_desk(struct gd_snapshot_memory *memory, struct desk *desk)
 }
 
 static struct ghcdebug_error *decode(const struct gd_snapshot_file *file, struct desk *desk,
-                                     const struct gd_index_entry *window, uint8_t *into)
+                                     const struct gd_index_entry *window)
 {
+    if (desk->holds == window)
+        return NULL;
+    desk->holds = NULL;
+    if (!desk->window)
+        desk->window = g_malloc(GD_MEGABLOCK);
     GD_TRY(gd_unpack(file, window, &desk->unpacker));
-    if (!gd_decode_window(desk->unpacker.plain, desk->unpacker.size, into))
+    if (!gd_decode_window(desk->unpacker.plain, desk->unpacker.size, desk->window))
         return gd_snapshot_corrupt(file, "a window cannot be decoded");
+    desk->holds = window;
     return NULL;
 }
 
-static struct ghcdebug_error *read_at_desk(const struct gd_snapshot_file *file, struct desk *desk,
-                                           const struct gd_index_entry *window, size_t offset,
-                                           uint8_t *into, size_t size)
-{
-    if (desk->holds != window) {
-        if (size == GD_MEGABLOCK)
-            return decode(file, desk, window, into);
-        desk->holds = NULL;
-        if (!desk->window)
-            desk->window = g_malloc(GD_MEGABLOCK);
-        GD_TRY(decode(file, desk, window, desk->window));
-        desk->holds = window;
-    }
-    memcpy(into, desk->window + offset, size);
-    return NULL;
-}
-
-struct ghcdebug_error *gd_snapshot_memory_read(struct gd_snapshot_memory *memory,
-                                               struct gd_read *read)
+/* Leaves `*desk` taken, as the next read of a batch is likely to be from the same window. */
+static struct ghcdebug_error *read_one(struct gd_snapshot_memory *memory, struct gd_read *read,
+                                       struct desk **desk)
 {
     for (read->got = 0; read->got < read->size;) {
         uint64_t address = read->address + read->got;
@@ -111,15 +103,26 @@ struct ghcdebug_error *gd_snapshot_memory_read(struct gd_snapshot_memory *memory
         const struct gd_index_entry *window = gd_record_for_key(memory->windows, address);
         if (!window || window->key != address - offset)
             break;
-        struct desk *desk = take_desk(memory, window, size < GD_MEGABLOCK);
-        struct ghcdebug_error *err = read_at_desk(memory->file, desk, window, offset,
-                                                  (uint8_t *)read->into + read->got, size);
-        leave_desk(memory, desk);
-        if (err)
-            return err;
+        if (!*desk || (*desk)->holds != window) {
+            leave_desk(memory, *desk);
+            *desk = take_desk(memory, window, size <= GD_BLOCK);
+            GD_TRY(decode(memory->file, *desk, window));
+        }
+        memcpy((char *)read->into + read->got, (*desk)->window + offset, size);
         read->got += size;
     }
     return NULL;
+}
+
+struct ghcdebug_error *gd_snapshot_memory_read(struct gd_snapshot_memory *memory,
+                                               struct gd_read *reads, size_t count)
+{
+    struct desk *desk = NULL;
+    struct ghcdebug_error *err = NULL;
+    for (size_t i = 0; i < count && !err; i++)
+        err = read_one(memory, &reads[i], &desk);
+    leave_desk(memory, desk);
+    return err;
 }
 
 void gd_snapshot_memory_free(struct gd_snapshot_memory *memory)

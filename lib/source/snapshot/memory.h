@@ -11,7 +11,7 @@ struct gd_snapshot_memory *gd_snapshot_memory_new(const struct gd_snapshot_file 
 /* The most memory that it comes to use, in bytes. */
 uint64_t gd_snapshot_memory_bound(const struct gd_snapshot_memory *memory);
 struct ghcdebug_error *gd_snapshot_memory_read(struct gd_snapshot_memory *memory,
-                                               struct gd_read *read);
+                                               struct gd_read *reads, size_t count);
 void gd_snapshot_memory_free(struct gd_snapshot_memory *memory);
 
 #endif

@@ -26,9 +26,7 @@ struct source {
 static struct ghcdebug_error *read_memory(struct gd_source *source, struct gd_read *reads,
                                           size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        GD_TRY(gd_snapshot_memory_read(((struct source *)source)->memory, &reads[i]));
-    return NULL;
+    return gd_snapshot_memory_read(((struct source *)source)->memory, reads, count);
 }
 
 struct listing {

@@ -16,8 +16,9 @@ static inline bool add_differences(struct decoder *decoder, uint8_t *out, const 
                                    size_t count)
 {
     static const uint64_t masks[16] = {
-        0,          0xff,         0xffff,         0xffffff,         0xffffffff,
-        0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX,
+        0,          0xff,         0xffff,         0xffffff,
+        0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+        UINT64_MAX,
     };
     const uint8_t *widths = gd_take(&decoder->operations, count);
     if (!widths)
