@@ -1,0 +1,20 @@
+/* A file read from its start, through xz or gzip if it begins as one of those does. */
+#ifndef GD_SOURCE_GHC_DEBUG_STREAM_H
+#define GD_SOURCE_GHC_DEBUG_STREAM_H
+
+#include "base/env.h"
+
+struct gd_stream;
+
+bool gd_is_compressed(const uint8_t *head, size_t size);
+/* Borrows `name` and `fd`. Free the stream whatever the outcome. */
+struct ghcdebug_error *gd_stream_open(const struct gd_env *env, const char *name, int fd,
+                                      struct gd_stream **out);
+/* Shows the next bytes without taking them. `*size`, at most 64 on entry, is less at the end. */
+struct ghcdebug_error *gd_stream_peek(struct gd_stream *stream, const uint8_t **bytes,
+                                      size_t *size);
+/* Exactly `size` bytes, or an error that the file is cut. */
+struct ghcdebug_error *gd_stream_read(struct gd_stream *stream, void *into, size_t size);
+void gd_stream_free(struct gd_stream *stream);
+
+#endif
