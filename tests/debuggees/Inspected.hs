@@ -1,8 +1,9 @@
 {-# LANGUAGE TypeApplications #-}
 {-# OPTIONS_GHC -fno-full-laziness -fno-cse #-}
 
--- | Holds what its argument names, says "ready", and waits for the end of its input.
-module Main (main, primes, descend, ping, pong, postpone) where
+-- | Holds what its argument names, prints what the tests should see of it and then "ready", and
+-- waits for the end of its input.
+module Main (main, primes, descend, ping, pong, postpone, issue) where
 
 import Control.Concurrent
 import Control.Concurrent.STM
@@ -23,7 +24,7 @@ import qualified Data.Text as T
 import qualified Data.Text.Lazy as TL
 import Data.Word
 import Foreign.Marshal (fillBytes, mallocBytes)
-import Foreign.StablePtr (newStablePtr)
+import Foreign.StablePtr (freeStablePtr, newStablePtr)
 import GHC.Arr (listArray)
 import GHC.Conc (ThreadStatus (..), labelThread, threadStatus)
 import GHC.Debug.Stub
@@ -54,16 +55,19 @@ main = withGhcDebug $ do
   arguments <- getArgs
   -- A 1 that the optimiser cannot see keeps values out of the program's image.
   let one = length (take 1 arguments)
-  afterwards <- case arguments of
+  doomed <- newIORef Nothing
+  expected <- case arguments of
     ["values"] -> values one
-    ["names"] -> names one
+    ["names"] -> [] <$ names one
     ["pinned"] -> [] <$ pinned one
     ["malloc"] -> [] <$ (mallocBytes (64 * mebibyte) >>= \bytes -> fillBytes bytes 1 (64 * mebibyte))
+    ["garbage"] -> [] <$ (evaluate (force [1000 * one .. 200999]) >>= newStablePtr >>= writeIORef doomed . Just)
     ["threads"] -> [] <$ threads one
     ["duplicates", copies] -> [] <$ duplicates (read copies)
     _ -> fail "no such shape"
   performMajorGC
-  mapM_ putStrLn ("ready" : afterwards ++ ["end"])
+  readIORef doomed >>= mapM_ freeStablePtr
+  mapM_ putStrLn (expected ++ ["ready"])
   getContents >>= mapM_ (print . (primes !!) . length) . lines
 
 mebibyte :: Int
@@ -128,13 +132,16 @@ postpone :: Int -> [Int]
 postpone n = [sum [1 .. n]] -- The thunk that the tests look for.
 {-# NOINLINE postpone #-}
 
+issue :: Int -> IO [Ticket]
+issue count = forM [1 .. count] (\i -> evaluate (Ticket i ""))
+{-# NOINLINE issue #-}
+
 -- | 5,000 thunks of 'postpone', 3,000 tickets, and a CAF.
-names :: Int -> IO [String]
+names :: Int -> IO ()
 names one = do
   forM [one .. 5000] (evaluate . postpone) >>= keep
-  forM [one .. 3000] (\i -> evaluate ({-# SCC "tickets" #-} Ticket i "")) >>= keep
-  _ <- evaluate (primes !! (50 * one))
-  pure []
+  issue (3000 * one) >>= keep
+  void (evaluate (primes !! (50 * one)))
 
 -- | Of many small ByteStrings, one in each block survives.
 pinned :: Int -> IO ()
@@ -183,6 +190,6 @@ duplicates copies = do
   ending <- evaluate (force (copy copies (replicate 500 'z')))
   each (`copy` "the same old string")
   each (\i -> T.pack (copy i (replicate 400 't')))
-  each (\i -> Just $! min 0 (-i) * 0 + 123456 * signum i)
+  each (\i -> Just $! 123456 * signum i)
   each (\i -> "unique " ++ show i)
   each (\i -> toEnum (1000 + i) : ending)

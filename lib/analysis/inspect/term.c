@@ -51,7 +51,7 @@ bool gd_term_is(const struct gd_term *value, const char *module, const char *nam
 
 bool gd_is_cons(const struct ghcdebug_info *info)
 {
-    return info->pointers == 2 && info->tag == 1 && g_str_has_suffix(info->key, ":GHC.Types.:");
+    return info->pointers == 2 && g_str_has_suffix(info->key, ":GHC.Types.:");
 }
 
 bool gd_is_char(const struct ghcdebug_info *info)

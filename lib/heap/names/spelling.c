@@ -151,7 +151,7 @@ void gd_append_cost_centre(GString *out, const struct ghcdebug_cost_centre *cent
 {
     if (strcmp(centre->location, "<built-in>") != 0)
         g_string_append_printf(out, "%s.", centre->module);
-    g_string_append(out, centre->label);
+    g_string_append(out, source_label(centre->label));
 }
 
 /* A profiled program describes code as "Main.go" at top level, and else as "<Main.go_s1Ab>". */

@@ -1,0 +1,159 @@
+"""show, memory, threads and duplicates, on real programs."""
+
+import re
+
+import pytest
+from harness import DEFAULT_GHC, census, report, run, series
+from inspected import builds, program, running
+
+MIB = 1 << 20
+PLAIN = (DEFAULT_GHC, "plain")
+
+
+def shown(*arguments):
+    return [entry["value"] for entry in report("show", *arguments)["values"]]
+
+
+def everywhere(command, debuggee, tmp_path):
+    """The report, once it is the same from the stub and from a snapshot, at any thread count."""
+    snapshot = tmp_path / "heap.snapshot"
+    run("snapshot", debuggee.socket, "-o", snapshot)
+    live = report(command, debuggee.socket)
+    assert report(command, "--threads", 1, "--memory-limit", "32M", snapshot) == live
+    return live
+
+
+@builds("plain", "ipe", "prof", "late")
+def test_values_are_shown_as_haskell_shows_them(build, tmp_path):
+    with running(program(build), "values") as (debuggee, expected):
+        values = everywhere("show", debuggee, tmp_path)["values"]
+    assert [re.sub("<thunk .*>", "<thunk *>", entry["value"]) for entry in values] == expected
+
+
+def test_show_by_key_and_by_address():
+    with running(program(PLAIN), "values") as (debuggee, _):
+        (packed,) = report("show", debuggee.socket, "Main.Packed")["values"]
+        assert packed["key"] == "main:Main.Packed" and packed["size"] == 32
+        for word in [packed["address"], "Packed", "main:*.Pack?d"]:
+            assert shown(debuggee.socket, word) == ["Packed [] -1000# 2.5##"]
+        assert shown("--pid", debuggee.pid, "Packed") == ["Packed [] -1000# 2.5##"]
+        assert len(shown(debuggee.socket, "--examples", 7, "(:)")) == 7
+        assert "Node ... Red ..." in shown(debuggee.socket, "--depth", 1)
+        assert "[1,2,...]" in shown(debuggee.socket, "--width", 2)
+        assert f"{packed['address']}  Packed []" in run("show", debuggee.socket).stdout
+        assert "no live closure matches" in run("show", debuggee.socket, "Absent", status=1).stderr
+        assert "not an address" in run("show", debuggee.socket, "0xZ", status=2).stderr
+        assert run("show", debuggee.socket, "Packed", "0x10", status=1).stdout == ""
+
+
+def test_show_says_that_nothing_was_saved():
+    with running(program(PLAIN), "names") as (debuggee, _):
+        assert "saveClosures" in run("show", debuggee.socket, status=1).stderr
+
+
+def test_a_redacted_snapshot_answers_what_it_can(tmp_path):
+    snapshot = tmp_path / "redacted.snapshot"
+    with running(program(PLAIN), "threads") as (debuggee, _):
+        run("snapshot", "--redact", debuggee.socket, "-o", snapshot)
+    assert "redacted" in run("show", snapshot, "(:)", status=1).stderr
+    assert "redacted" in run("duplicates", snapshot, status=1).stderr
+    assert report("threads", snapshot)["groups"][0]["depth"] > 100000
+    assert report("memory", snapshot)["parts"]["live"] > MIB
+
+
+def check_parts(memory, target):
+    parts = memory["parts"]
+    assert memory["complete"] and memory["total_is_rss"]
+    assert sum(parts.values()) == memory["total"] == report("census", target)["rss"]
+    assert parts["live"] == report("census", target)["size"]
+    assert all(size >= 0 for name, size in parts.items() if name != "not-resident")
+    # What no other part explains is overhead, so a part that went astray would show here.
+    heap = memory["total"] - parts["outside-heap"] - parts["returned"] - parts["not-resident"]
+    assert heap / 64 <= parts["overhead"] + parts["free"] and parts["overhead"] < heap / 16
+
+
+@builds("plain", "prof")
+def test_pinned_bytestrings_and_who_keeps_them(build, tmp_path):
+    snapshot = tmp_path / "heap.snapshot"
+    with running(program(build), "pinned") as (debuggee, _):
+        run("snapshot", debuggee.socket, "-o", snapshot)
+        live = report("memory", debuggee.socket)
+    memory = report("memory", "--threads", 1, snapshot)
+    check_parts(memory, snapshot)
+    for field in ["sparse", "pinned_blocks", "megablocks"]:
+        assert memory[field] == live[field]
+    sparse = memory["sparse"]
+    assert 2000 <= sparse["blocks"] <= sparse["survivors"] < 2100
+    assert 2000 * 3900 < sparse["lost"] <= memory["parts"]["pinned-fragmentation"] < 2100 * 4096
+    assert memory["pinned_blocks"][0] >= 1990
+    assert sparse["keepers"][0]["count"] == 2000
+    assert "Main.Blob" in [step["name"] for step in sparse["keepers"][0]["path"]]
+    assert "Main.Blob" in run("memory", snapshot).stdout
+    assert report("memory", "--no-keepers", snapshot)["sparse"]["keepers"] == []
+
+
+@builds("plain")
+def test_memory_outside_the_heap(build, tmp_path):
+    snapshot = tmp_path / "heap.snapshot"
+    with running(program(build), "malloc", "+RTS", "-A8m", "-RTS") as (debuggee, _):
+        run("snapshot", debuggee.socket, "-o", snapshot)
+        by_pid = report("memory", "--pid", debuggee.pid)
+    memory = report("memory", snapshot)
+    check_parts(memory, snapshot)
+    for parts in [memory["parts"], by_pid["parts"]]:
+        assert 64 * MIB < parts["outside-heap"] < 80 * MIB
+        assert parts["nursery"] == pytest.approx(8 * MIB, rel=0.02)
+        assert parts["live"] + parts["garbage"] < MIB
+
+
+@builds("plain")
+def test_garbage_is_what_a_collection_frees(build):
+    with running(program(build), "garbage") as (debuggee, _):
+        before = report("memory", debuggee.socket)["parts"]
+        after = report("memory", "--gc", debuggee.socket)["parts"]
+    assert before["garbage"] == pytest.approx(200000 * 40, rel=0.02)
+    assert after["garbage"] < 200000 and after["live"] == pytest.approx(before["live"], rel=0.1)
+
+
+@builds("plain", "ipe", "late")
+def test_a_growing_stack_names_its_thread_and_frame(build, tmp_path):
+    with running(program(build), "threads") as (debuggee, _):
+        threads = everywhere("threads", debuggee, tmp_path)
+        entries = census(debuggee.socket)
+        table = run("threads", "--top", 2, debuggee.socket).stdout
+    assert threads["complete"]
+    assert threads["count"] == entries["TSO"]["count"]
+    assert threads["stack_size"] == entries["STACK"]["size"]
+    deep, mutual, workers = threads["groups"][:3]
+    assert (deep["state"], deep["count"]) == ("blocked on an MVar", 1)
+    assert deep["commonest"]["frame"].startswith("Main.descend")
+    assert deep["commonest"]["count"] in (100000, 100001)
+    cycle = max(mutual["stack"], key=lambda run: run["size"])
+    assert {frame[:9] for frame in cycle["frames"]} >= {"Main.ping", "Main.pong"}
+    assert cycle["repeats"] in (10000, 10001)
+    assert (workers["state"], workers["count"], len(workers["ids"])) == ("blocked in STM", 300, 8)
+    if series(build[0]) >= 906:
+        assert (deep["label"], workers["label"]) == ("deep", "worker 1")
+    assert re.search(r"Main\.descend.* x 100,00", table) and "more; see --top" in table
+
+
+@builds("plain", "ipe", "prof")
+def test_duplicates_by_bytes_wasted(build, tmp_path):
+    with running(program(build), "duplicates", 1000) as (debuggee, _):
+        found = everywhere("duplicates", debuggee, tmp_path)
+        table = run("duplicates", "--top", 2, debuggee.socket).stdout
+    header = 24 if build[1] == "prof" else 8
+    text_bytes = 400 if series(build[0]) >= 904 else 800
+    copies = {(entry["kind"], entry["value"][:21]): entry for entry in found["entries"]}
+    expected = {
+        ("string", '"the same old string"'): 19 * (header + 16),
+        ("bytes", 'ByteArray# "' + ("ttttttttt" if text_bytes == 400 else "t\\NULt\\NU")): header + 8 + text_bytes,
+        ("value", '"' + "t" * 20): header + 24,
+        ("value", "Just 123456"): header + 8,
+        ("value", "123456"): header + 8,
+    }
+    for key, size in expected.items():
+        assert (copies[key]["count"], copies[key]["size"], copies[key]["wasted"]) == (1000, size, 999 * size)
+    # Strings that differ, or share their ending, waste nothing.
+    assert 0 <= found["wasted"] - 999 * sum(expected.values()) < 5000
+    assert len(table.splitlines()) == 4 and "the same old string" in table
