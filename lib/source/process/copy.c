@@ -1,0 +1,184 @@
+#include "source/process/copy.h"
+
+#include "base/file.h"
+#include "rts/block.h"
+#include "rts/runtime/running.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Small enough to stay in the processor's cache between the read and the write. */
+#define CHUNK (256 * GD_KIB)
+/* Copying a gap this small costs less than two more system calls. */
+#define MOST_GAP (4 * GD_PAGE)
+#define PAGE_PRESENT (UINT64_C(1) << 63)
+#define PAGE_SWAPPED (UINT64_C(1) << 62)
+#define PAGE_OF_FILE (UINT64_C(1) << 61)
+/* The runtime's own linker puts the objects that it loads below this. */
+#define LOW_MEMORY (UINT64_C(1) << 32)
+
+struct copier {
+    const struct gd_process *process;
+    struct gd_hold *hold;
+    struct gd_mirror *mirror;
+    uint8_t *buffer;
+    struct gd_extent pending;
+    int pagemap;
+};
+
+static struct ghcdebug_error *check(const struct copier *copier)
+{
+    GD_TRY(gd_check_cancel(copier->process->env));
+    return gd_hold_check(copier->hold);
+}
+
+/* Pages that do not exist are left out. */
+static struct ghcdebug_error *flush(struct copier *copier)
+{
+    struct gd_extent *pending = &copier->pending;
+    while (pending->start < pending->end) {
+        size_t size = MIN(CHUNK - pending->start % CHUNK, pending->end - pending->start);
+        size_t got = gd_process_read_traced(copier->process, pending->start, copier->buffer, size);
+        got -= got % GD_PAGE;
+        GD_TRY(check(copier));
+        GD_TRY(got ? gd_mirror_write(copier->mirror, pending->start, copier->buffer, got)
+                   : gd_process_check(copier->process));
+        pending->start += got ? got : GD_PAGE;
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *copy(struct copier *copier, uint64_t start, uint64_t end)
+{
+    struct gd_extent *pending = &copier->pending;
+    start -= start % GD_PAGE;
+    end += -end % GD_PAGE;
+    if (start < pending->start || start > pending->end + MOST_GAP) {
+        GD_TRY(flush(copier));
+        *pending = (struct gd_extent){start, end};
+    }
+    pending->end = MAX(pending->end, end);
+    return NULL;
+}
+
+/* Sets `*next` to the first megablock that no group in use runs over. */
+static struct ghcdebug_error *copy_megablock(struct copier *copier, uint64_t base, uint64_t limit,
+                                             uint64_t *next)
+{
+    uint8_t descriptors[GD_DESCRIPTORS_SIZE];
+    struct ghcdebug_block groups[GD_BLOCKS_PER_MEGABLOCK];
+    size_t count = 0;
+    if (gd_process_read_traced(copier->process, base, descriptors, sizeof descriptors) ==
+        sizeof descriptors)
+        count =
+            gd_parse_megablock(&copier->process->program.runtime.layout, base, descriptors, groups);
+    *next = base + GD_MEGABLOCK;
+    GD_TRY(copy(copier, base, base + GD_DESCRIPTORS_SIZE));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t end = MIN(groups[i].address + groups[i].size, limit);
+        if (groups[i].flags & GHCDEBUG_BLOCK_FREE)
+            continue;
+        GD_TRY(copy(copier, groups[i].address, end));
+        *next = MAX(*next, end + -end % GD_MEGABLOCK);
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *copy_heap(struct copier *copier, const GArray *runs)
+{
+    for (guint i = 0; i < runs->len; i++) {
+        const struct gd_range *run = &g_array_index(runs, struct gd_range, i);
+        uint64_t limit = run->address + run->size;
+        for (uint64_t base = run->address; base < limit;) {
+            GD_TRY(check(copier));
+            GD_TRY(copy_megablock(copier, base, limit, &base));
+        }
+    }
+    return NULL;
+}
+
+/* The other pages are as in their file, or zeros, and reading them would make them resident. */
+static struct ghcdebug_error *copy_written(struct copier *copier, struct gd_extent extent)
+{
+    uint64_t entries[512];
+    for (uint64_t at = extent.start; at < extent.end; at += G_N_ELEMENTS(entries) * GD_PAGE) {
+        size_t count = MIN(G_N_ELEMENTS(entries), (extent.end - at) / GD_PAGE);
+        bool known = gd_read_at(copier->pagemap, at / GD_PAGE * GD_WORD, entries,
+                                count * GD_WORD) == (ssize_t)(count * GD_WORD);
+        for (size_t i = 0; i < count; i++) {
+            if (!known ||
+                (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) && !(entries[i] & PAGE_OF_FILE)))
+                GD_TRY(copy(copier, at + i * GD_PAGE, at + (i + 1) * GD_PAGE));
+        }
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *copy_modules(struct copier *copier)
+{
+    const GArray *pieces = copier->process->program.image.pieces;
+    for (guint i = 0; i < pieces->len; i++) {
+        const struct gd_piece *piece = &g_array_index(pieces, struct gd_piece, i);
+        if (!(piece->load->p_flags & PF_W))
+            continue;
+        GD_TRY(piece->file->fd < 0 ? copy(copier, piece->extent.start, piece->extent.end)
+                                   : copy_written(copier, piece->extent));
+    }
+    return NULL;
+}
+
+/* As GHCi makes: info tables for interpreted constructors, and objects from its own linker. */
+static struct ghcdebug_error *copy_loaded_code(struct copier *copier)
+{
+    const struct gd_image *image = &copier->process->program.image;
+    for (guint i = 0; i < image->mappings->len; i++) {
+        const struct gd_mapping *mapping = &g_array_index(image->mappings, struct gd_mapping, i);
+        if (!mapping->path && mapping->readable && !gd_image_piece(image, mapping->extent.start) &&
+            (mapping->executable || mapping->extent.end <= LOW_MEMORY))
+            GD_TRY(copy_written(copier, mapping->extent));
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *copy_machine_stacks(struct copier *copier)
+{
+    const GArray *capabilities = gd_hold_stop(copier->hold)->state.capabilities;
+    for (guint i = 0; i < capabilities->len; i++) {
+        const struct gd_capability *capability =
+            &g_array_index(capabilities, struct gd_capability, i);
+        const struct gd_os_thread *owner = gd_capability_owner(
+            &copier->process->program.runtime, capability, gd_hold_threads(copier->hold));
+        if (capability->in_haskell && owner)
+            GD_TRY(copy(copier, gd_machine_stack(owner).start, gd_machine_stack(owner).end));
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *copy_all(struct copier *copier, const GArray *runs)
+{
+    struct gd_extent table = gd_hold_stop(copier->hold)->stable_pointers;
+    GD_TRY(copy_modules(copier));
+    GD_TRY(copy_loaded_code(copier));
+    GD_TRY(copy(copier, table.start, table.end));
+    GD_TRY(copy_machine_stacks(copier));
+    GD_TRY(copy_heap(copier, runs));
+    GD_TRY(flush(copier));
+    return gd_process_check(copier->process);
+}
+
+struct ghcdebug_error *gd_copy_process(const struct gd_process *process, struct gd_hold *hold,
+                                       const GArray *runs, struct gd_mirror *mirror)
+{
+    g_autofree uint8_t *buffer = g_malloc(CHUNK);
+    struct copier copier = {
+        .process = process,
+        .hold = hold,
+        .mirror = mirror,
+        .buffer = buffer,
+        .pagemap = openat(process->proc.folder, "pagemap", O_RDONLY | O_CLOEXEC),
+    };
+    struct ghcdebug_error *err = copy_all(&copier, runs);
+    if (copier.pagemap >= 0)
+        close(copier.pagemap);
+    return err;
+}

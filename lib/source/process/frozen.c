@@ -1,0 +1,229 @@
+#include "source/process/frozen.h"
+
+#include "rts/runtime/running.h"
+#include "source/raw.h"
+#include "source/symbols/ipe.h"
+
+static void apply_patches(const GArray *patches, const struct gd_read *read)
+{
+    const struct gd_patch *all = (const struct gd_patch *)(const void *)patches->data;
+    size_t low = 0, high = patches->len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (all[middle].address + GD_WORD <= read->address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t i = low; i < patches->len && all[i].address < read->address + read->got; i++) {
+        for (uint64_t byte = 0; byte < GD_WORD; byte++) {
+            uint64_t offset = all[i].address + byte - read->address;
+            if (offset < read->got)
+                ((uint8_t *)read->into)[offset] = (uint8_t)(all[i].word >> 8 * byte);
+        }
+    }
+}
+
+static struct ghcdebug_error *read_all(struct gd_source *source, struct gd_read *reads,
+                                       size_t count)
+{
+    struct gd_frozen *frozen = (struct gd_frozen *)source;
+    for (struct gd_read *read = reads; read < reads + count; read++) {
+        read->got = 0;
+        if (read->address < GD_ADDRESS_LIMIT)
+            GD_TRY(frozen->kind->read(frozen, read));
+        apply_patches(frozen->patches, read);
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *list_roots(struct gd_source *source, gd_root_fn *each, void *context)
+{
+    struct gd_frozen *frozen = (struct gd_frozen *)source;
+    for (guint i = 0; i < frozen->roots->len; i++) {
+        const struct gd_runtime_root *root =
+            &g_array_index(frozen->roots, struct gd_runtime_root, i);
+        GD_TRY(each(context, &(struct gd_root){root->address, root->kind, root->is_list}));
+    }
+    struct gd_extent table = frozen->stable_pointers;
+    return gd_raw_stable_pointers(source, table.start, (table.end - table.start) / GD_WORD, each,
+                                  context);
+}
+
+static struct ghcdebug_error *list_blocks(struct gd_source *source, gd_block_fn *each,
+                                          void *context)
+{
+    const GArray *runs = ((struct gd_frozen *)source)->runs;
+    return gd_raw_blocks(source, (const void *)runs->data, runs->len, each, context);
+}
+
+static struct ghcdebug_error *find_name(struct gd_source *source, uint64_t address,
+                                        struct gd_name *out)
+{
+    return gd_ipe_name(((struct gd_frozen *)source)->ipe, address, out);
+}
+
+static struct ghcdebug_error *read_module(struct gd_source *source, size_t index,
+                                          struct gd_read *read)
+{
+    return gd_image_read_module(&((struct gd_frozen *)source)->program->image, index, read);
+}
+
+static void close_frozen(struct gd_source *source)
+{
+    struct gd_frozen *frozen = (struct gd_frozen *)source;
+    if (frozen->kind->close)
+        frozen->kind->close(frozen);
+    gd_ipe_free(frozen->ipe);
+    g_array_unref(frozen->runs);
+    g_array_unref(frozen->roots);
+    g_array_unref(frozen->patches);
+    g_free(frozen);
+}
+
+static const struct gd_source_ops ops = {
+    .read = read_all,
+    .roots = list_roots,
+    .blocks = list_blocks,
+    .name = find_name,
+    .read_module = read_module,
+    .close = close_frozen,
+};
+
+static GArray *heap_runs(const struct gd_program *program)
+{
+    GArray *runs = g_array_new(false, false, sizeof(struct gd_range));
+    const GArray *mappings = program->image.mappings;
+    for (guint i = 0; i < mappings->len; i++) {
+        const struct gd_mapping *mapping = &g_array_index(mappings, struct gd_mapping, i);
+        uint64_t size = mapping->extent.end - mapping->extent.start;
+        struct gd_range run = {mapping->extent.start, size - size % GD_MEGABLOCK};
+        struct gd_range *last =
+            runs->len ? &g_array_index(runs, struct gd_range, runs->len - 1) : NULL;
+        if (!mapping->writable || !run.size || !gd_within(program->runtime.heap, run.address))
+            continue;
+        if (last && last->address + last->size == run.address)
+            last->size += run.size;
+        else
+            g_array_append_val(runs, run);
+    }
+    return runs;
+}
+
+void gd_frozen_init(struct gd_frozen *frozen, const struct gd_frozen_kind *kind,
+                    const struct gd_env *env, struct gd_program *program, const char *name)
+{
+    const struct gd_build *build = &program->runtime.build;
+    *frozen = (struct gd_frozen){
+        .source.ops = &frozen->ops,
+        .source.env = env,
+        .source.facts = {.program = name,
+                         .origin = kind->origin,
+                         .ghc_version = build->version,
+                         .ghc_patch = build->patch,
+                         .way = build->way,
+                         .lacks = GHCDEBUG_LACKS_SAVED},
+        .source.layout = program->runtime.layout,
+        .source.modules = (const void *)program->image.modules->data,
+        .source.module_count = program->image.modules->len,
+        .source.concurrent_reads = true,
+        .source.cheap_reads = true,
+        .ops = ops,
+        .kind = kind,
+        .program = program,
+        .runs = heap_runs(program),
+        .roots = g_array_new(false, false, sizeof(struct gd_runtime_root)),
+        .patches = g_array_new(false, false, sizeof(struct gd_patch)),
+    };
+    frozen->ops.release = kind->release;
+    frozen->ipe = gd_ipe_new(&frozen->source);
+}
+
+struct settling {
+    struct gd_frozen *frozen;
+    struct ghcdebug_error *failure; /* The first. */
+};
+
+static size_t peek(void *context, uint64_t address, void *into, size_t size)
+{
+    struct settling *settling = context;
+    struct gd_read read = {address, size, into, 0};
+    if (!settling->failure)
+        settling->failure = settling->frozen->kind->read(settling->frozen, &read);
+    return settling->failure ? 0 : read.got;
+}
+
+static enum gd_region region(void *context, uint64_t address)
+{
+    return gd_image_region(&((struct settling *)context)->frozen->program->image, address);
+}
+
+static int compare_patches(const void *a, const void *b)
+{
+    uint64_t left = ((const struct gd_patch *)a)->address;
+    uint64_t right = ((const struct gd_patch *)b)->address;
+    return (left > right) - (left < right);
+}
+
+static bool settle_running(struct gd_frozen *frozen, struct gd_memory *memory,
+                           const struct gd_state *state, const GArray *threads)
+{
+    const struct gd_runtime *runtime = &frozen->program->runtime;
+    for (guint i = 0; i < state->capabilities->len; i++) {
+        const struct gd_capability *capability =
+            &g_array_index(state->capabilities, struct gd_capability, i);
+        if (!capability->in_haskell)
+            continue;
+        const struct gd_os_thread *owner = gd_capability_owner(runtime, capability, threads);
+        if (!owner || !gd_settle_running(runtime, memory, state, capability, owner, frozen->patches,
+                                         frozen->roots))
+            return false;
+        frozen->source.facts.lacks |= GHCDEBUG_LACKS_EXACT_STACKS;
+    }
+    g_array_sort(frozen->patches, compare_patches);
+    return true;
+}
+
+static bool uses_nonmoving(const struct gd_frozen *frozen, struct gd_memory *memory)
+{
+    for (guint i = 0; i < frozen->roots->len; i++) {
+        const struct gd_runtime_root *root =
+            &g_array_index(frozen->roots, struct gd_runtime_root, i);
+        if ((root->kind == GHCDEBUG_ROOT_THREAD || root->kind == GHCDEBUG_ROOT_WEAK) &&
+            gd_peek_block_flags(&frozen->program->runtime, memory, root->address) &
+                GHCDEBUG_BLOCK_NONMOVING)
+            return true;
+    }
+    return false;
+}
+
+struct ghcdebug_error *gd_frozen_settle(struct gd_frozen *frozen, const struct gd_state *state,
+                                        const GArray *threads, struct gd_extent stable_pointers)
+{
+    struct settling settling = {frozen, NULL};
+    struct gd_memory memory;
+    gd_memory_init(&memory, &frozen->source.layout, peek, region, &settling);
+    frozen->stable_pointers = stable_pointers;
+    gd_runtime_roots(&frozen->program->runtime, &memory, state, frozen->roots);
+    if (uses_nonmoving(frozen, &memory))
+        frozen->source.facts.way |= GHCDEBUG_WAY_NONMOVING;
+    bool settled = settle_running(frozen, &memory, state, threads);
+    gd_memory_deinit(&memory);
+    if (settled || settling.failure)
+        return settling.failure;
+    return gd_error(GHCDEBUG_ERR_REFUSED,
+                    "a thread of %s was caught running, with its stack in no state to be read; try "
+                    "again at another moment",
+                    frozen->source.facts.program);
+}
+
+bool gd_frozen_tell_of_running(const struct gd_frozen *frozen)
+{
+    if (!(frozen->source.facts.lacks & GHCDEBUG_LACKS_EXACT_STACKS))
+        return false;
+    gd_notice(frozen->source.env,
+              "a thread of %s was caught running, so whatever its registers and the top of its "
+              "stack seem to point to counts as live",
+              frozen->source.facts.program);
+    return true;
+}

@@ -1,0 +1,199 @@
+#include "source/process/moment.h"
+
+#include "rts/runtime/roots.h"
+
+#define MS UINT64_C(1000000)
+#define LOOK_EVERY (5 * MS)
+/* A thread that has not allocated for this long, in which the process has used this much CPU, is
+ * not on its way to a collection. Without the CPU it may merely be waiting for a core. */
+#define STUCK_AFTER (200 * MS)
+#define STUCK_AFTER_CPU_MS 100
+#define ASLEEP_AFTER (1000 * MS)
+/* One that allocates, but slowly or into a vast nursery, is given this long. */
+#define RUNNING_AFTER (3000 * MS)
+/* The time for a misfit to prove to be the runtime's start or end. */
+#define MISFIT_AFTER (5000 * MS)
+
+struct search {
+    struct gd_process *process;
+    struct gd_tracees *tracees;
+    struct gd_stop *stop;
+    uint64_t start_ns, patience_ns;
+    uint64_t progress, progress_ns, progress_cpu_ms; /* The last sign of allocation. */
+    uint64_t next_stop_ns;
+    bool fits;
+    enum gd_moment moment;
+    enum gd_threads_check threads; /* At the last moment that would otherwise have done. */
+};
+
+struct ghcdebug_error *gd_pause_too_long(const struct gd_process *process)
+{
+    return gd_error(GHCDEBUG_ERR_REFUSED,
+                    "%s was let go before its heap was read, to keep within --max-pause; raise "
+                    "that, or use ghcdebug-stub, which stops it only to fork",
+                    process->title);
+}
+
+static uint64_t cpu_ms(const struct search *search)
+{
+    struct gd_proc_stat status;
+    return gd_proc_stat(&search->process->proc, 0, &status) ? status.cpu_ms : 0;
+}
+
+static void judge(struct search *search)
+{
+    struct gd_program *program = &search->process->program;
+    struct gd_state *state = &search->stop->state;
+    search->fits = gd_read_state(&program->runtime, &program->memory, state);
+    if (search->fits)
+        search->moment =
+            gd_judge_moment(&program->runtime, state, gd_tracees_stopped(search->tracees));
+}
+
+static void note_progress(struct search *search, uint64_t now)
+{
+    const struct gd_state *state = &search->stop->state;
+    if (search->progress_ns && search->progress == state->progress && !state->collecting)
+        return;
+    search->progress = state->progress;
+    search->progress_ns = now;
+    search->progress_cpu_ms = cpu_ms(search);
+}
+
+/* Whether to stop waiting for every thread to be saved. */
+static bool is_impatient(const struct search *search, uint64_t now)
+{
+    uint64_t stuck_ns = now - search->progress_ns;
+    return now - search->start_ns > MIN(RUNNING_AFTER, search->patience_ns / 2) ||
+           stuck_ns > ASLEEP_AFTER ||
+           (stuck_ns > STUCK_AFTER &&
+            cpu_ms(search) - search->progress_cpu_ms >= STUCK_AFTER_CPU_MS);
+}
+
+static bool will_do(struct search *search)
+{
+    if (!search->fits || search->moment == GD_MOMENT_COLLECTING ||
+        search->moment == GD_MOMENT_SCHEDULING)
+        return false;
+    return search->moment == GD_MOMENT_SAFE || gd_tracees_suspended(search->tracees) ||
+           is_impatient(search, gd_monotonic_ns());
+}
+
+static struct ghcdebug_error *give_up(const struct search *search)
+{
+    const struct gd_process *process = search->process;
+    if (!search->fits || search->threads == GD_THREADS_STRANGE ||
+        search->threads == GD_THREADS_NONE)
+        return gd_program_misfit(&process->program, process->title);
+    const char *doing = search->threads == GD_THREADS_MARKING    ? "marking concurrently"
+                        : search->moment == GD_MOMENT_COLLECTING ? "collecting garbage"
+                                                                 : "inside its runtime";
+    if (gd_tracees_suspended(search->tracees))
+        return gd_error(GHCDEBUG_ERR_REFUSED,
+                        "%s was suspended while %s; let it go on with SIGCONT", process->title,
+                        doing);
+    return gd_error(GHCDEBUG_ERR_TIMEOUT, "%s was still %s when the time ran out; raise --timeout",
+                    process->title, doing);
+}
+
+static struct ghcdebug_error *check_time(const struct search *search, uint64_t now)
+{
+    GD_TRY(gd_check_cancel(search->process->env));
+    bool misfit = !search->fits || search->threads == GD_THREADS_STRANGE;
+    uint64_t limit = misfit ? MIN(MISFIT_AFTER, search->patience_ns) : search->patience_ns;
+    return now - search->start_ns > limit ? give_up(search) : NULL;
+}
+
+/* Without stopping it. The answer may be wrong, but only puts a stop off. */
+static bool lists_are_ready(struct search *search)
+{
+    struct gd_program *program = &search->process->program;
+    if (search->threads != GD_THREADS_MARKING && search->threads != GD_THREADS_NONE)
+        return true;
+    return gd_check_threads(&program->runtime, &program->memory, &search->stop->state) !=
+           search->threads;
+}
+
+/* Lets the threads run from one system call to the next until a stop looks worth while. */
+static struct ghcdebug_error *watch(struct search *search)
+{
+    uint64_t event_ns = gd_monotonic_ns(), look_ns = event_ns;
+    for (;;) {
+        gd_tracees_resume(search->tracees, true);
+        gd_tracees_rest(event_ns);
+        bool event = gd_tracees_poll(search->tracees);
+        uint64_t now = gd_monotonic_ns();
+        bool look = now - look_ns > LOOK_EVERY;
+        if (!event && !look)
+            continue;
+        judge(search);
+        event_ns = event ? now : event_ns;
+        bool worth_it = search->fits && search->moment == GD_MOMENT_SAFE;
+        if (look) {
+            look_ns = now;
+            GD_TRY(gd_tracees_seize_new(search->tracees));
+            GD_TRY(check_time(search, now));
+            note_progress(search, now);
+            worth_it |= search->fits && search->moment != GD_MOMENT_COLLECTING &&
+                        now > search->next_stop_ns && is_impatient(search, now);
+        }
+        if (worth_it && lists_are_ready(search))
+            return NULL;
+    }
+}
+
+static struct ghcdebug_error *stop_all(struct search *search)
+{
+    uint64_t now = search->stop->since_ns = gd_monotonic_ns();
+    uint64_t max_pause_ms = search->process->env->max_pause_ms;
+    bool pause_binds = max_pause_ms && max_pause_ms < search->patience_ns / MS;
+    struct ghcdebug_error *err = gd_tracees_stop_all(
+        search->tracees, now + (pause_binds ? max_pause_ms * MS : search->patience_ns));
+    if (!pause_binds || ghcdebug_error_code(err) != GHCDEBUG_ERR_TIMEOUT)
+        return err;
+    ghcdebug_error_free(err);
+    return gd_pause_too_long(search->process);
+}
+
+/* The checks that are only worth making at a moment that will do. */
+static bool is_whole(struct search *search)
+{
+    struct gd_program *program = &search->process->program;
+    struct gd_stop *stop = search->stop;
+    search->threads = gd_check_threads(&program->runtime, &program->memory, &stop->state);
+    if (search->threads != GD_THREADS_SOUND)
+        return false;
+    stop->stable_pointers = gd_stable_pointer_table(&program->runtime, &program->memory);
+    if (!stop->stable_pointers.start)
+        search->threads = GD_THREADS_STRANGE;
+    return stop->stable_pointers.start != 0;
+}
+
+struct ghcdebug_error *gd_stop_at_moment(struct gd_process *process, struct gd_tracees *tracees,
+                                         struct gd_stop *stop)
+{
+    struct search search = {
+        .process = process,
+        .tracees = tracees,
+        .stop = stop,
+        .start_ns = gd_monotonic_ns(),
+        .patience_ns = MIN(process->env->timeout_ms, G_MAXINT32) * MS,
+    };
+    for (;;) {
+        GD_TRY(stop_all(&search));
+        judge(&search);
+        note_progress(&search, stop->since_ns);
+        if (will_do(&search)) {
+            GD_TRY(gd_process_refresh(process));
+            if (is_whole(&search))
+                return NULL;
+        }
+        if (gd_tracees_suspended(tracees))
+            return give_up(&search);
+        uint64_t now = gd_monotonic_ns();
+        GD_TRY(check_time(&search, now));
+        stop->earlier_ns += now - stop->since_ns;
+        search.next_stop_ns = now + 4 * (now - stop->since_ns);
+        GD_TRY(watch(&search));
+    }
+}

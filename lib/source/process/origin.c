@@ -1,0 +1,109 @@
+/* The origins for --pid and for a command. */
+#include "source/process/origin.h"
+
+#include "source/origins.h"
+#include "source/process/command.h"
+#include "source/process/freeze.h"
+
+struct process_origin {
+    struct gd_origin origin;
+    struct gd_command *command; /* NULL for --pid. */
+    struct gd_process *process; /* NULL until a command's is chosen. */
+};
+
+static const struct gd_origin_ops ops;
+
+/* An exec keeps the pid. */
+static struct ghcdebug_error *follow_exec(struct process_origin *origin)
+{
+    struct gd_process *before = origin->process;
+    if (gd_proc_has_ended(&before->proc) ||
+        !gd_succeeded(gd_process_open(before->env, before->proc.pid, &origin->process)))
+        return gd_process_check(before);
+    gd_notice(before->env, "now inspecting %s", origin->process->title);
+    gd_process_close(before);
+    return NULL;
+}
+
+struct ghcdebug_error *gd_origin_process(struct gd_origin *any, struct gd_process **out)
+{
+    if (any->ops != &ops)
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "this needs a running process; give --pid N or -- COMMAND");
+    struct process_origin *origin = (struct process_origin *)any;
+    if (!origin->process || !gd_succeeded(gd_process_check(origin->process))) {
+        if (origin->command)
+            g_clear_pointer(&origin->process, gd_process_close);
+        GD_TRY(origin->command ? gd_command_choose(origin->command, &origin->process)
+                               : follow_exec(origin));
+    }
+    *out = origin->process;
+    return NULL;
+}
+
+static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source **out)
+{
+    for (;;) {
+        struct gd_process *process;
+        GD_TRY(gd_origin_process(origin, &process));
+        struct ghcdebug_error *err = gd_freeze_process(process, out);
+        if (!err || ghcdebug_error_code(err) == GHCDEBUG_ERR_CANCELLED ||
+            gd_succeeded(gd_process_check(process)))
+            return err;
+        ghcdebug_error_free(err);
+    }
+}
+
+static struct ghcdebug_error *wait_for(struct gd_origin *any, uint64_t milliseconds)
+{
+    struct process_origin *origin = (struct process_origin *)any;
+    return origin->command ? gd_command_wait(origin->command, milliseconds)
+                           : gd_process_wait(origin->process, milliseconds);
+}
+
+static int finish(struct gd_origin *any)
+{
+    struct process_origin *origin = (struct process_origin *)any;
+    return origin->command ? gd_command_finish(origin->command) : 0;
+}
+
+static void close_origin(struct gd_origin *any)
+{
+    struct process_origin *origin = (struct process_origin *)any;
+    gd_process_close(origin->process);
+    gd_command_free(origin->command);
+    g_free(origin);
+}
+
+static const struct gd_origin_ops ops = {freeze, wait_for, finish, close_origin};
+
+static struct gd_origin *new_origin(struct gd_command *command, struct gd_process *process)
+{
+    struct process_origin *origin = g_new(struct process_origin, 1);
+    *origin = (struct process_origin){{&ops}, command, process};
+    return &origin->origin;
+}
+
+struct ghcdebug_error *gd_open_process(const struct gd_env *env, int64_t pid,
+                                       struct gd_origin **out)
+{
+    struct gd_process *process;
+    GD_TRY(
+        gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE, "a process given by --pid"));
+    GD_TRY(gd_process_open(env, pid, &process));
+    *out = new_origin(NULL, process);
+    return NULL;
+}
+
+/* The process is chosen at the first freeze, so that whatever goes wrong with that, the caller has
+ * a target by which to wait for the command and learn its status. */
+struct ghcdebug_error *gd_open_command(const struct gd_env *env, const char *const *argv,
+                                       struct gd_origin **out)
+{
+    struct gd_command *command;
+    GD_TRY(gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE | GD_OPTION_PROCESS,
+                             "a command"));
+    GD_TRY(gd_command_start(env, argv, &command));
+    *out = new_origin(command, NULL);
+    return NULL;
+}
