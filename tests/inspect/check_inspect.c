@@ -13,7 +13,8 @@ static void start(size_t megablocks)
     fake = fake_heap_new(megablocks);
     cons_info = fake_info(fake, GHCDEBUG_CONSTR_2_0, 2, 0, "ghc-prim:GHC.Types.:", 0);
     char_info = fake_info(fake, GHCDEBUG_CONSTR_0_1, 0, 1, "ghc-prim:GHC.Types.C#", 0);
-    nil = fake_static(fake, fake_info(fake, GHCDEBUG_CONSTR_0_1, 0, 0, "ghc-prim:GHC.Types.[]", 0), 1);
+    nil = fake_static(fake, fake_info(fake, GHCDEBUG_CONSTR_0_1, 0, 0, "ghc-prim:GHC.Types.[]", 0),
+                      1);
 }
 
 static void finish(struct ghcdebug_heap *heap)

@@ -219,15 +219,23 @@ static void place(struct fake_module *fake, uint64_t address, const void *bytes,
 
 static void write_ipe(struct fake_module *fake, uint32_t version, bool compressed)
 {
-    const uint64_t node_902[] = {TABLE,           STRINGS,          STRINGS + KIND,    STRINGS + TYPE,
-                                 STRINGS + LABEL, STRINGS + MODULE, STRINGS + LOCATION};
+    const uint64_t node_902[] = {
+        TABLE,           STRINGS,          STRINGS + KIND,    STRINGS + TYPE,
+        STRINGS + LABEL, STRINGS + MODULE, STRINGS + LOCATION};
     const uint64_t node_906[] = {
         0, STRINGS, 1, TABLE, PAIR(0, KIND), PAIR(TYPE, LABEL), PAIR(MODULE, PATH), SPAN};
     const uint32_t entry_908[] = {0, KIND, TYPE, LABEL, MODULE, PATH, SPAN, 0};
     const uint32_t entry_910[] = {0, 15, TYPE, LABEL, PATH, SPAN};
     size_t size = version == 908 ? sizeof entry_908 : sizeof entry_910;
-    const uint64_t node[] = {0,    compressed, 1, FAKE_DATA, ENTRIES,
-                             size, STRINGS, sizeof ipe_strings, PAIR(UNIT, MODULE)};
+    const uint64_t node[] = {0,
+                             compressed,
+                             1,
+                             FAKE_DATA,
+                             ENTRIES,
+                             size,
+                             STRINGS,
+                             sizeof ipe_strings,
+                             PAIR(UNIT, MODULE)};
     place(fake, STRINGS, ipe_strings, sizeof ipe_strings, compressed);
     place(fake, ENTRIES, version == 908 ? entry_908 : entry_910, size, compressed);
     place(fake, FAKE_DATA, node_902, GD_WORD, false);
@@ -248,8 +256,8 @@ START_TEST(ipe_entries_are_found_in_each_layout)
     struct gd_name name = {0};
     assert_ok(gd_ipe_name(ipe, TABLE, &name));
     ck_assert_uint_eq(name.flags, GHCDEBUG_NAME_IPE);
-    assert_name(&name, versions[_i] == 910 ? "app Main go Int M.hs:3:1-9"
-                                           : "- Main go Int M.hs:3:1-9");
+    assert_name(&name,
+                versions[_i] == 910 ? "app Main go Int M.hs:3:1-9" : "- Main go Int M.hs:3:1-9");
     assert_ok(gd_ipe_name(ipe, TABLE + 8, &name));
     assert_name(&name, "- - - - -");
     gd_ipe_free(ipe);

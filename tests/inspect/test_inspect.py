@@ -1,13 +1,133 @@
-"""show, memory, threads and duplicates, on real programs."""
+"""Names, named keys, show, memory, threads and duplicates, on real programs."""
 
+import contextlib
 import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
 
+import harness
 import pytest
-from harness import DEFAULT_GHC, census, report, run, series
-from inspected import builds, program, running
+from harness import DEFAULT_GHC, GHCS, ROOT, Debuggee, census, report, run, series, wait_until
 
 MIB = 1 << 20
 PLAIN = (DEFAULT_GHC, "plain")
+SOURCE = (ROOT / "tests/debuggees/Inspected.hs").read_text().splitlines()
+FLAGS = {
+    "plain": [],
+    "ipe": ["-finfo-table-map", "-fdistinct-constructor-tables"],
+    "prof": ["-prof", "-fprof-auto-exported"],
+    "late": ["-prof", "-fprof-late"],
+    "dynamic": ["-dynamic"],
+}
+Build = tuple[str, str]
+
+
+def builds(*ways: str) -> pytest.MarkDecorator:
+    """Runs a test on each compiler, in each of these ways that it has."""
+
+    def has(ghc: str, way: str) -> bool:
+        if way == "prof":
+            return series(ghc) == 900
+        return way == "plain" or series(ghc) >= 906
+
+    chosen = [(ghc, way) for ghc in GHCS for way in ways if has(ghc, way)]
+    return pytest.mark.parametrize("build", chosen, ids="-".join)
+
+
+def program(build: Build) -> Path:
+    return harness.build("Inspected", build[0], ["-O", "-threaded", *FLAGS[build[1]]])
+
+
+@contextlib.contextmanager
+def running(path: Path, *arguments: object) -> Iterator[tuple[Debuggee, list[str]]]:
+    """The program once it is ready and at rest, and the lines that it printed before."""
+    with Debuggee(path, *arguments, "+RTS", "-I0", ready=None) as debuggee:
+        expected = list(iter(debuggee.read_line, "ready"))
+
+        def at_rest() -> bool:
+            groups = report("threads", debuggee.socket)["groups"]
+            return all(group["state"] != "runnable" for group in groups)
+
+        wait_until(at_rest)
+        yield debuggee, expected
+
+
+def line_of(words):
+    (number,) = [i + 1 for i, line in enumerate(SOURCE) if words in line]
+    return number
+
+
+def counts(*arguments):
+    return {key: entry["count"] for key, entry in census(*arguments).items()}
+
+
+def count_of(words, found):
+    return sum(count for key, count in found.items() if words in key)
+
+
+@builds("plain", "ipe", "prof", "late", "dynamic")
+def test_every_key_divides_the_same_heap(build, tmp_path):
+    snapshot = tmp_path / "heap.snapshot"
+    keys = ["module", "package", "info-table", "source"]
+    keys += {"ipe": ["type"], "prof": ["type", "cost-centre"], "late": ["type", "cost-centre"]}.get(build[1], [])
+    with running(program(build), "names") as (debuggee, _):
+        total = sum(counts(debuggee.socket).values())
+        live = {key: counts("--by", key, debuggee.socket) for key in keys}
+        run("snapshot", debuggee.socket, "-o", snapshot)
+    for key in keys:
+        assert sum(live[key].values()) == total
+        assert counts("--by", key, "--threads", 1, snapshot) == live[key]
+    assert 8000 <= live["module"]["Main"] == live["package"]["main"] < 8100
+    assert live["module"]["(runtime)"] > 0
+    assert count_of("Main.Ticket @0x", live["info-table"]) == 3000
+    assert count_of("thunk ~Main.postpone" if build[1] != "ipe" else "thunk Main.postpone", live["info-table"]) == 5000
+    if "type" in live:
+        assert live["type"]["Ticket"] == 3000
+        assert live["type"]["Int"] >= 5000
+    if "cost-centre" in live:
+        assert live["cost-centre"]["Main.issue"] >= 3000
+
+
+@builds("plain")
+def test_keys_that_need_another_build_are_refused(build):
+    with running(program(build), "names") as (debuggee, _):
+        assert "-prof" in run("census", "--by", "cost-centre", debuggee.socket, status=2).stderr
+        assert "-finfo-table-map" in run("census", "--by", "type", debuggee.socket, status=2).stderr
+
+
+@builds("ipe")
+@pytest.mark.parametrize("stripped", [False, True])
+def test_source_locations_by_stub_and_by_pid(build, stripped, tmp_path):
+    path = program(build)
+    if stripped:
+        subprocess.run(["strip", "-o", tmp_path / "stripped", path], check=True)
+        path = tmp_path / "stripped"
+    with running(path, "names") as (debuggee, _):
+        # The stub's first lookup moves the runtime's entries from its list into its hash table.
+        listed = counts("--by", "source", "--pid", debuggee.pid)
+        from_stub = counts("--by", "source", debuggee.socket)
+        hashed = counts("--by", "source", "--pid", debuggee.pid)
+    line = line_of("The thunk that the tests look for")
+    assert from_stub[f"Inspected.hs:{line}:15-26 (Main.postpone)"] == 5000
+    assert listed == from_stub == hashed
+
+
+@builds("plain", "ipe")
+def test_an_evaluated_caf_has_its_name(build):
+    with running(program(build), "names") as (debuggee, _):
+        paths = run("retainers", "--of", "(:)", debuggee.socket).stdout
+    place = f" (Inspected.hs:{line_of('primes = ')})" if build[1] == "ipe" else ""
+    assert f"CAF Main.primes{place}" in paths
+
+
+@builds("plain")
+def test_a_stripped_program_is_told_by_address(build, tmp_path):
+    subprocess.run(["strip", "-o", tmp_path / "stripped", program(build)], check=True)
+    with running(tmp_path / "stripped", "names") as (debuggee, _):
+        assert 5000 in [n for key, n in counts("--by", "source", debuggee.socket).items() if key.startswith("thunk 0x")]
+        assert counts("--by", "module", debuggee.socket)["(unknown)"] >= 5000
+        assert report("show", debuggee.socket, "Ticket")["values"][0]["name"] == "Main.Ticket"
 
 
 def shown(*arguments):
@@ -42,7 +162,7 @@ def test_show_by_key_and_by_address():
         assert "[1,2,...]" in shown(debuggee.socket, "--width", 2)
         assert f"{packed['address']}  Packed []" in run("show", debuggee.socket).stdout
         assert "no live closure matches" in run("show", debuggee.socket, "Absent", status=1).stderr
-        assert "not an address" in run("show", debuggee.socket, "0xZ", status=2).stderr
+        assert "address" in run("show", debuggee.socket, "0xZ", status=2).stderr
         assert run("show", debuggee.socket, "Packed", "0x10", status=1).stdout == ""
 
 
@@ -87,7 +207,7 @@ def test_pinned_bytestrings_and_who_keeps_them(build, tmp_path):
     assert 2000 * 3900 < sparse["lost"] <= memory["parts"]["pinned-fragmentation"] < 2100 * 4096
     assert memory["pinned_blocks"][0] >= 1990
     assert sparse["keepers"][0]["count"] == 2000
-    assert "Main.Blob" in [step["name"] for step in sparse["keepers"][0]["path"]]
+    assert "Main.Blob" in [step["name"] for step in sparse["keepers"][0]["steps"]]
     assert "Main.Blob" in run("memory", snapshot).stdout
     assert report("memory", "--no-keepers", snapshot)["sparse"]["keepers"] == []
 

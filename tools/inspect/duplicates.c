@@ -1,8 +1,7 @@
 /* ghcdebug duplicates */
-#include "outcome.h"
+#include "../graph/shared.h"
 
 #include <ghcdebug/duplicates.h>
-#include <inttypes.h>
 
 static struct {
     char *top;
@@ -16,17 +15,13 @@ static void print_table(FILE *out, const struct ghcdebug_duplicates *duplicates)
     fprintf(out, "%10s %11s %10s  %-6s  %-12s  %s\n", "WASTED", "COPIES", "EACH", "KIND", "EXAMPLE",
             "VALUE");
     for (size_t i = 0; (entry = ghcdebug_duplicates_entry(duplicates, i)); i++) {
-        fprintf(out, "%10s %11s %10s  %-6s  0x%-10" PRIx64 "  ",
-                ghcdebug_format_size((int64_t)entry->wasted).text,
-                ghcdebug_format_count((int64_t)entry->count).text,
-                ghcdebug_format_size((int64_t)entry->size).text, entry->kind, entry->address);
+        fprintf(out, "%10s %11s %10s  %-6s  0x%-10" PRIx64 "  ", CLI_SIZE(entry->wasted),
+                CLI_COUNT(entry->count), CLI_SIZE(entry->size), entry->kind, entry->address);
         cli_put_text(out, entry->value);
         fputc('\n', out);
     }
-    fprintf(out, "%10s in all, of %s live. Values with copies: %s\n",
-            ghcdebug_format_size((int64_t)summary->wasted).text,
-            ghcdebug_format_size((int64_t)summary->live).text,
-            ghcdebug_format_count((int64_t)summary->values).text);
+    fprintf(out, "%10s in all, of %s live. Values with copies: %s\n", CLI_SIZE(summary->wasted),
+            CLI_SIZE(summary->live), CLI_COUNT(summary->values));
 }
 
 static void print_json(FILE *out, const struct ghcdebug_duplicates *duplicates)
@@ -36,7 +31,7 @@ static void print_json(FILE *out, const struct ghcdebug_duplicates *duplicates)
     fprintf(out,
             "{\"complete\":%s,\"live\":%" PRIu64 ",\"values\":%" PRIu64 ",\"wasted\":%" PRIu64
             ",\"entries\":[",
-            cli_json_bool(summary->complete), summary->live, summary->values, summary->wasted);
+            summary->complete ? "true" : "false", summary->live, summary->values, summary->wasted);
     for (size_t i = 0; (entry = ghcdebug_duplicates_entry(duplicates, i)); i++) {
         fprintf(out,
                 "%s{\"kind\":\"%s\",\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",\"wasted\":%" PRIu64
@@ -60,7 +55,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     (cli->json ? print_json : print_table)(cli->out, duplicates);
     bool complete = ghcdebug_duplicates_summary(duplicates)->complete;
     ghcdebug_duplicates_free(duplicates);
-    return cli_outcome(complete);
+    return cli_incomplete(complete, "a census of the same target tells more");
 }
 
 static int run(struct cli *cli)

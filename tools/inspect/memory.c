@@ -1,9 +1,7 @@
 /* ghcdebug memory */
-#include "../graph/paths.h"
-#include "outcome.h"
+#include "../graph/shared.h"
 
 #include <ghcdebug/memory.h>
-#include <inttypes.h>
 
 #define BAR_WIDTH 40
 
@@ -18,12 +16,11 @@ static void print_parts(FILE *out, const struct ghcdebug_memory *memory)
         if (!part->known)
             fprintf(out, "%-24s %11s %6s  the target does not tell\n", part->name, "unknown", "");
         else if (part->size || i < GHCDEBUG_PART_RETURNED)
-            fprintf(out, "%-24s %11s %5.0f%%  %s\n", part->name,
-                    ghcdebug_format_size(part->size).text,
+            fprintf(out, "%-24s %11s %5.0f%%  %s\n", part->name, CLI_SIZE(part->size),
                     100.0 * (double)part->size / (double)MAX(summary->total, 1), part->meaning);
     }
     fprintf(out, "%-24s %11s\n", summary->total_is_rss ? "resident (RSS)" : "total of the known",
-            ghcdebug_format_size((int64_t)summary->total).text);
+            CLI_SIZE(summary->total));
 }
 
 static void print_histogram(FILE *out, const char *title, const uint64_t *buckets)
@@ -37,7 +34,7 @@ static void print_histogram(FILE *out, const char *title, const uint64_t *bucket
     for (size_t i = 0; i < GHCDEBUG_BUCKETS; i++) {
         g_autofree char *bar = g_strnfill((buckets[i] * BAR_WIDTH + most - 1) / most, '#');
         fprintf(out, "  up to %3zu%% %10s%s%s\n", (i + 1) * 100 / GHCDEBUG_BUCKETS,
-                ghcdebug_format_count((int64_t)buckets[i]).text, *bar ? "  " : "", bar);
+                CLI_COUNT(buckets[i]), *bar ? "  " : "", bar);
     }
 }
 
@@ -51,13 +48,11 @@ static void print_table(FILE *out, const struct ghcdebug_memory *memory)
     if (summary->sparse_blocks)
         fprintf(out,
                 "\nNearly empty pinned blocks: %s, which lose %s. Objects that keep them: %s%s\n",
-                ghcdebug_format_count((int64_t)summary->sparse_blocks).text,
-                ghcdebug_format_size((int64_t)summary->sparse_lost).text,
-                ghcdebug_format_count((int64_t)summary->sparse_survivors).text,
-                keepers ? ", held by" : ".");
+                CLI_COUNT(summary->sparse_blocks), CLI_SIZE(summary->sparse_lost),
+                CLI_COUNT(summary->sparse_survivors), keepers ? ", held by" : ".");
     const struct ghcdebug_path *path;
     for (size_t i = 0; keepers && (path = ghcdebug_retainers_path(keepers, i)); i++) {
-        fprintf(out, "%12s  ", ghcdebug_format_count((int64_t)path->count).text);
+        fprintf(out, "%12s  ", CLI_COUNT(path->count));
         cli_put_text(out, path->text);
         fputc('\n', out);
     }
@@ -75,8 +70,8 @@ static void put_keepers(FILE *out, const struct ghcdebug_retainers *keepers)
 {
     const struct ghcdebug_path *path;
     for (size_t i = 0; keepers && (path = ghcdebug_retainers_path(keepers, i)); i++) {
-        fprintf(out, "%s{\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",\"path\":", i ? "," : "",
-                path->count, path->size);
+        fprintf(out, "%s{\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",", i ? "," : "", path->count,
+                path->size);
         cli_put_path_json(out, path);
         fputc('}', out);
     }
@@ -87,7 +82,8 @@ static void print_json(FILE *out, const struct ghcdebug_memory *memory)
     const struct ghcdebug_memory_summary *summary = ghcdebug_memory_summary(memory);
     const struct ghcdebug_memory_part *part;
     fprintf(out, "{\"complete\":%s,\"total\":%" PRIu64 ",\"total_is_rss\":%s,\"parts\":{",
-            cli_json_bool(summary->complete), summary->total, cli_json_bool(summary->total_is_rss));
+            summary->complete ? "true" : "false", summary->total,
+            summary->total_is_rss ? "true" : "false");
     for (size_t i = 0; (part = ghcdebug_memory_part(memory, i)); i++) {
         fprintf(out, "%s\"%s\":", i ? "," : "", part->name);
         if (part->known)
@@ -116,7 +112,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     (cli->json ? print_json : print_table)(cli->out, memory);
     bool complete = ghcdebug_memory_summary(memory)->complete;
     ghcdebug_memory_free(memory);
-    return cli_outcome(complete);
+    return cli_incomplete(complete, "a census of the same target tells more");
 }
 
 static int run(struct cli *cli)

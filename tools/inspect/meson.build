@@ -1,1 +1,1 @@
-tool_sources += files('duplicates.c', 'outcome.c', 'show.c', 'threads.c')
+tool_sources += files('duplicates.c', 'memory.c', 'show.c', 'threads.c')

@@ -1,9 +1,8 @@
 /* ghcdebug show */
-#include "cli.h"
+#include "../graph/shared.h"
 
 #include <ghcdebug/describe.h>
 #include <ghcdebug/show.h>
-#include <inttypes.h>
 
 #define MOST_EXAMPLES 100000
 
@@ -37,10 +36,9 @@ static struct ghcdebug_error *find_saved(struct ghcdebug_heap *heap, GArray *add
 static struct ghcdebug_error *find_named(struct ghcdebug_heap *heap, const char *word,
                                          GArray *addresses)
 {
-    guint64 address;
     if (g_str_has_prefix(word, "0x")) {
-        if (!g_ascii_string_to_unsigned(word + 2, 16, 0, G_MAXUINT64, &address, NULL))
-            return cli_usage_error("'%s' is not an address", word);
+        uint64_t address;
+        CLI_TRY(cli_parse_address("show", word, &address));
         g_array_append_val(addresses, address);
         return NULL;
     }

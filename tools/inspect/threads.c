@@ -1,8 +1,7 @@
 /* ghcdebug threads */
-#include "outcome.h"
+#include "../graph/shared.h"
 
 #include <ghcdebug/threads.h>
-#include <inttypes.h>
 
 static struct {
     char *top;
@@ -13,7 +12,7 @@ static void print_run(FILE *out, const struct ghcdebug_frame_run *run)
 {
     fputs("    ", out);
     if (!run->frame_count) {
-        fprintf(out, "... %s more frames\n", ghcdebug_format_count((int64_t)run->repeats).text);
+        fprintf(out, "... %s more frames\n", CLI_COUNT(run->repeats));
         return;
     }
     fputs(run->frame_count > 1 ? "[" : "", out);
@@ -23,23 +22,22 @@ static void print_run(FILE *out, const struct ghcdebug_frame_run *run)
     }
     fputs(run->frame_count > 1 ? "]" : "", out);
     if (run->repeats > 1)
-        fprintf(out, " x %s", ghcdebug_format_count((int64_t)run->repeats).text);
+        fprintf(out, " x %s", CLI_COUNT(run->repeats));
     fputc('\n', out);
 }
 
 static void print_group(FILE *out, const struct ghcdebug_thread_group *group)
 {
     if (group->count > 1)
-        fprintf(out, "\n%s threads like ", ghcdebug_format_count((int64_t)group->count).text);
+        fprintf(out, "\n%s threads like ", CLI_COUNT(group->count));
     fprintf(out, "%sthread %" PRIu64, group->count > 1 ? "" : "\n", group->id);
     if (group->label) {
         fputs(" (", out);
         cli_put_text(out, group->label);
         fputc(')', out);
     }
-    fprintf(out, ", %s: %s of stack, %s in use\n", group->state,
-            ghcdebug_format_size((int64_t)group->stack_size).text,
-            ghcdebug_format_size((int64_t)group->stack_used).text);
+    fprintf(out, ", %s: %s of stack, %s in use\n", group->state, CLI_SIZE(group->stack_size),
+            CLI_SIZE(group->stack_used));
     bool is_cut = false;
     for (size_t i = 0; i < group->run_count; i++) {
         print_run(out, group->runs[i]);
@@ -48,17 +46,16 @@ static void print_group(FILE *out, const struct ghcdebug_thread_group *group)
     if (is_cut) {
         fputs("  most of it: ", out);
         cli_put_text(out, group->commonest);
-        fprintf(out, " x %s\n", ghcdebug_format_count((int64_t)group->commonest_count).text);
+        fprintf(out, " x %s\n", CLI_COUNT(group->commonest_count));
     }
 }
 
 static void print_table(FILE *out, const struct ghcdebug_threads *threads)
 {
     const struct ghcdebug_threads_summary *summary = ghcdebug_threads_summary(threads);
-    fprintf(out, "%s thread%s: %s of stack, %s in use\n",
-            ghcdebug_format_count((int64_t)summary->count).text, summary->count == 1 ? "" : "s",
-            ghcdebug_format_size((int64_t)summary->stack_size).text,
-            ghcdebug_format_size((int64_t)summary->stack_used).text);
+    fprintf(out, "%s thread%s: %s of stack, %s in use\n", CLI_COUNT(summary->count),
+            summary->count == 1 ? "" : "s", CLI_SIZE(summary->stack_size),
+            CLI_SIZE(summary->stack_used));
     uint64_t left = summary->count;
     const struct ghcdebug_thread_group *group;
     for (size_t i = 0; i < top && (group = ghcdebug_threads_group(threads, i)); i++) {
@@ -66,7 +63,7 @@ static void print_table(FILE *out, const struct ghcdebug_threads *threads)
         left -= group->count;
     }
     if (left)
-        fprintf(out, "\nand %s more; see --top\n", ghcdebug_format_count((int64_t)left).text);
+        fprintf(out, "\nand %s more; see --top\n", CLI_COUNT(left));
 }
 
 static void put_run(FILE *out, const struct ghcdebug_frame_run *run)
@@ -108,7 +105,7 @@ static void print_json(FILE *out, const struct ghcdebug_threads *threads)
     fprintf(out,
             "{\"complete\":%s,\"count\":%" PRIu64 ",\"stack_size\":%" PRIu64
             ",\"stack_used\":%" PRIu64 ",\"groups\":[",
-            cli_json_bool(summary->complete), summary->count, summary->stack_size,
+            summary->complete ? "true" : "false", summary->count, summary->stack_size,
             summary->stack_used);
     const struct ghcdebug_thread_group *group;
     for (size_t i = 0; i < top && (group = ghcdebug_threads_group(threads, i)); i++) {
@@ -126,7 +123,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     (cli->json ? print_json : print_table)(cli->out, threads);
     bool complete = ghcdebug_threads_summary(threads)->complete;
     ghcdebug_threads_free(threads);
-    return cli_outcome(complete);
+    return cli_incomplete(complete, "a census of the same target tells more");
 }
 
 static int run(struct cli *cli)
