@@ -116,7 +116,7 @@ static struct ghcdebug_error *copy_written(struct copier *copier, struct gd_exte
 
 static struct ghcdebug_error *copy_modules(struct copier *copier)
 {
-    const GArray *pieces = copier->process->program.image.pieces;
+    const GArray *pieces = copier->process->program.binaries.pieces;
     for (guint i = 0; i < pieces->len; i++) {
         const struct gd_piece *piece = &g_array_index(pieces, struct gd_piece, i);
         if (!(piece->load->p_flags & PF_W))
@@ -130,10 +130,11 @@ static struct ghcdebug_error *copy_modules(struct copier *copier)
 /* As GHCi makes: info tables for interpreted constructors, and objects from its own linker. */
 static struct ghcdebug_error *copy_loaded_code(struct copier *copier)
 {
-    const struct gd_image *image = &copier->process->program.image;
-    for (guint i = 0; i < image->mappings->len; i++) {
-        const struct gd_mapping *mapping = &g_array_index(image->mappings, struct gd_mapping, i);
-        if (!mapping->path && mapping->readable && !gd_image_piece(image, mapping->extent.start) &&
+    const struct gd_binaries *binaries = &copier->process->program.binaries;
+    for (guint i = 0; i < binaries->mappings->len; i++) {
+        const struct gd_mapping *mapping = &g_array_index(binaries->mappings, struct gd_mapping, i);
+        if (!mapping->path && mapping->readable &&
+            !gd_binaries_piece(binaries, mapping->extent.start) &&
             (mapping->executable || mapping->extent.end <= LOW_MEMORY))
             GD_TRY(copy_written(copier, mapping->extent));
     }

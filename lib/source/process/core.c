@@ -56,9 +56,9 @@ static struct ghcdebug_error *read_core(struct gd_frozen *frozen, struct gd_read
         if (got < 0)
             return gd_error_errno(errno, "cannot read %s", core->path);
         if (!got)
-            got =
-                (ssize_t)gd_image_read(&core->program.image, address, into,
-                                       MIN(read->size - read->got, GD_BLOCK - address % GD_BLOCK));
+            got = (ssize_t)gd_binaries_read(
+                &core->program.binaries, address, into,
+                MIN(read->size - read->got, GD_BLOCK - address % GD_BLOCK));
     }
     return NULL;
 }
@@ -98,9 +98,9 @@ static const struct gd_origin_ops ops = {.freeze = freeze, .close = close_core};
 
 static struct ghcdebug_error *check_program(struct core *core)
 {
-    const struct gd_image *image = &core->program.image;
-    const struct gd_mapping *mapping = gd_mapping_at(image->mappings, core->file.entry);
-    const struct gd_piece *piece = gd_image_piece(image, core->file.entry);
+    const struct gd_binaries *binaries = &core->program.binaries;
+    const struct gd_mapping *mapping = gd_mapping_at(binaries->mappings, core->file.entry);
+    const struct gd_piece *piece = gd_binaries_piece(binaries, core->file.entry);
     const char *loaded = piece ? piece->file->module.path : mapping ? mapping->path : NULL;
     if (!loaded)
         return gd_error(GHCDEBUG_ERR_BAD_FILE, "the core file %s does not name its program",
@@ -122,7 +122,7 @@ static struct ghcdebug_error *check_program(struct core *core)
 /* A library's info tables are in its file alone. */
 static struct ghcdebug_error *check_libraries(const struct core *core)
 {
-    const GPtrArray *files = core->program.image.files;
+    const GPtrArray *files = core->program.binaries.files;
     for (guint i = 1; i < files->len; i++) {
         const struct gd_loaded *file = files->pdata[i];
         if (file->fd < 0 && strstr(file->module.path, "/libHS"))
@@ -201,7 +201,7 @@ struct ghcdebug_error *gd_open_core(const struct gd_env *env, const char *name, 
     struct core *core = g_new(struct core, 1);
     *core = (struct core){.origin.ops = &ops, .env = env, .path = g_strdup(name)};
     gd_state_init(&core->state);
-    gd_program_init(&core->program, &(struct gd_image_access){peek, open_mapped, core});
+    gd_program_init(&core->program, &(struct gd_binaries_access){peek, open_mapped, core});
     err = gd_core_file_open(&core->file, name, fd);
     if (!err)
         err = find_runtime(core);

@@ -21,10 +21,10 @@ static size_t read_uncopied(struct live *live, uint64_t address, void *into, siz
     struct gd_program *program = &live->process->program;
     size = MIN(size, GD_PAGE - address % GD_PAGE);
     if (!gd_within(program->runtime.heap, address)) {
-        size_t got = gd_image_read(&program->image, address, into, size);
+        size_t got = gd_binaries_read(&program->binaries, address, into, size);
         return got ? got : gd_program_peek(program, address, into, size);
     }
-    const struct gd_mapping *mapping = gd_mapping_at(program->image.mappings, address);
+    const struct gd_mapping *mapping = gd_mapping_at(program->binaries.mappings, address);
     if (!mapping || !mapping->writable)
         return 0;
     memset(into, 0, size);

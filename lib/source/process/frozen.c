@@ -66,7 +66,7 @@ static struct ghcdebug_error *find_name(struct gd_source *source, uint64_t addre
 static struct ghcdebug_error *read_module(struct gd_source *source, size_t index,
                                           struct gd_read *read)
 {
-    return gd_image_read_module(&((struct gd_frozen *)source)->program->image, index, read);
+    return gd_binaries_read_module(&((struct gd_frozen *)source)->program->binaries, index, read);
 }
 
 static void close_frozen(struct gd_source *source)
@@ -93,7 +93,7 @@ static const struct gd_source_ops ops = {
 static GArray *heap_runs(const struct gd_program *program)
 {
     GArray *runs = g_array_new(false, false, sizeof(struct gd_range));
-    const GArray *mappings = program->image.mappings;
+    const GArray *mappings = program->binaries.mappings;
     for (guint i = 0; i < mappings->len; i++) {
         const struct gd_mapping *mapping = &g_array_index(mappings, struct gd_mapping, i);
         uint64_t size = mapping->extent.end - mapping->extent.start;
@@ -124,8 +124,8 @@ void gd_frozen_init(struct gd_frozen *frozen, const struct gd_frozen_kind *kind,
                          .way = build->way,
                          .lacks = GHCDEBUG_LACKS_SAVED},
         .source.layout = program->runtime.layout,
-        .source.modules = (const void *)program->image.modules->data,
-        .source.module_count = program->image.modules->len,
+        .source.modules = (const void *)program->binaries.modules->data,
+        .source.module_count = program->binaries.modules->len,
         .source.concurrent_reads = true,
         .source.cheap_reads = true,
         .ops = ops,
@@ -155,7 +155,7 @@ static size_t peek(void *context, uint64_t address, void *into, size_t size)
 
 static enum gd_region region(void *context, uint64_t address)
 {
-    return gd_image_region(&((struct settling *)context)->frozen->program->image, address);
+    return gd_binaries_region(&((struct settling *)context)->frozen->program->binaries, address);
 }
 
 static int compare_patches(const void *a, const void *b)

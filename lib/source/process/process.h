@@ -24,7 +24,7 @@ void gd_process_close(struct gd_process *process);
 
 /* GHCDEBUG_ERR_ENDED once it has ended, or has become another program. */
 struct ghcdebug_error *gd_process_check(const struct gd_process *process);
-/* Reads its mappings again. Pointers into `program.image` do not survive it. */
+/* Reads its mappings again. Pointers into `program.binaries` do not survive it. */
 struct ghcdebug_error *gd_process_refresh(struct gd_process *process);
 /* Refreshes, and waits until `program.runtime` is located. */
 struct ghcdebug_error *gd_process_locate(struct gd_process *process);

@@ -2,10 +2,10 @@
 
 static size_t peek_once(struct gd_program *program, uint64_t address, void *into, size_t size)
 {
-    const struct gd_piece *piece = gd_image_piece(&program->image, address);
+    const struct gd_piece *piece = gd_binaries_piece(&program->binaries, address);
     size_t got = 0;
     if (piece && !(piece->load->p_flags & PF_W))
-        got = gd_image_read(&program->image, address, into, size);
+        got = gd_binaries_read(&program->binaries, address, into, size);
     if (!got && program->access.peek)
         got = program->access.peek(program->access.context, address, into, size);
     return got;
@@ -26,13 +26,13 @@ static size_t peek(void *program, uint64_t address, void *into, size_t size)
 
 static enum gd_region region(void *program, uint64_t address)
 {
-    return gd_image_region(&((struct gd_program *)program)->image, address);
+    return gd_binaries_region(&((struct gd_program *)program)->binaries, address);
 }
 
-void gd_program_init(struct gd_program *program, const struct gd_image_access *access)
+void gd_program_init(struct gd_program *program, const struct gd_binaries_access *access)
 {
     *program = (struct gd_program){.access = *access};
-    gd_image_init(&program->image);
+    gd_binaries_init(&program->binaries);
     gd_memory_init(&program->memory, &program->runtime.layout, peek, region, program);
 }
 
@@ -40,12 +40,12 @@ void gd_program_deinit(struct gd_program *program)
 {
     gd_memory_deinit(&program->memory);
     gd_runtime_deinit(&program->runtime);
-    gd_image_deinit(&program->image);
+    gd_binaries_deinit(&program->binaries);
 }
 
 void gd_program_update(struct gd_program *program, GArray *mappings, uint64_t entry)
 {
-    gd_image_update(&program->image, mappings, entry, &program->access);
+    gd_binaries_update(&program->binaries, mappings, entry, &program->access);
 }
 
 static GArray *constant_segments(const struct gd_loaded *file, bool only_code)
@@ -77,14 +77,15 @@ static bool holds_runtime(struct gd_program *program, const struct gd_loaded *fi
 
 const struct gd_loaded *gd_program_identify(struct gd_program *program, struct gd_build *out)
 {
-    const GPtrArray *files = program->image.files;
+    const GPtrArray *files = program->binaries.files;
     for (guint i = 0; i < files->len; i++) {
         const struct gd_loaded *file = files->pdata[i];
         if (strstr(file->module.path, "/libHSrts") && holds_runtime(program, file, out))
             return file;
     }
     /* A program in another language may have loaded a library with the runtime inside. */
-    guint searched = gd_holds_usual_heap(program->image.mappings) ? files->len : MIN(files->len, 1);
+    guint searched =
+        gd_holds_usual_heap(program->binaries.mappings) ? files->len : MIN(files->len, 1);
     for (guint i = 0; i < searched; i++) {
         if (holds_runtime(program, files->pdata[i], out))
             return files->pdata[i];
@@ -110,8 +111,8 @@ struct ghcdebug_error *gd_program_adopt(struct gd_program *program, const struct
     GD_TRY(gd_runtime_init(runtime, build));
     add_bss(runtime->variables, file);
     /* The linker may move a library's variables into the program. */
-    if (file != program->image.files->pdata[0])
-        add_bss(runtime->variables, program->image.files->pdata[0]);
+    if (file != program->binaries.files->pdata[0])
+        add_bss(runtime->variables, program->binaries.files->pdata[0]);
     if (file->fd >= 0)
         gd_find_elf_variables(file->fd, gd_variable_names, GD_VARIABLE_COUNT, runtime->symbols);
     for (size_t i = 0; i < GD_VARIABLE_COUNT; i++)
@@ -125,7 +126,7 @@ bool gd_program_locate(struct gd_program *program)
     if (program->located)
         return true;
     uint64_t block = gd_locate_capabilities(runtime, &program->memory);
-    runtime->heap = gd_heap_reservation(program->image.mappings, block);
+    runtime->heap = gd_heap_reservation(program->binaries.mappings, block);
     program->located =
         gd_within(runtime->heap, block) && gd_locate_stable_pointers(runtime, &program->memory);
     return program->located;

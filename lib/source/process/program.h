@@ -3,21 +3,21 @@
 #define GD_SOURCE_PROCESS_PROGRAM_H
 
 #include "rts/runtime/runtime.h"
-#include "source/process/image.h"
+#include "source/process/loaded.h"
 
 /* It must not move once initialised. */
 struct gd_program {
-    struct gd_image image;
+    struct gd_binaries binaries;
     struct gd_runtime runtime;
     /* Constants come from the files, and all else from `access.peek`. */
     struct gd_memory memory;
-    struct gd_image_access access;
+    struct gd_binaries_access access;
     bool located;
 };
 
-void gd_program_init(struct gd_program *program, const struct gd_image_access *access);
+void gd_program_init(struct gd_program *program, const struct gd_binaries_access *access);
 void gd_program_deinit(struct gd_program *program);
-/* As gd_image_update. */
+/* As gd_binaries_update. */
 void gd_program_update(struct gd_program *program, GArray *mappings, uint64_t entry);
 /* The read behind `memory`. Safe from any thread. */
 size_t gd_program_peek(struct gd_program *program, uint64_t address, void *into, size_t size);

@@ -104,7 +104,7 @@ static uint64_t socket_inode(const struct gd_proc *proc, int64_t fd)
 
 static bool has_their_stub(struct gd_program *program)
 {
-    const GPtrArray *files = program->image.files;
+    const GPtrArray *files = program->binaries.files;
     for (guint i = 0; i < files->len; i++) {
         const struct gd_loaded *file = files->pdata[i];
         if (strstr(file->module.path, "/libHSghc-debug-stub"))

@@ -1,7 +1,7 @@
 /* The ELF files that a program has loaded. They stay open, so that its code can be read without
  * touching it, and after it has ended. */
-#ifndef GD_SOURCE_PROCESS_IMAGE_H
-#define GD_SOURCE_PROCESS_IMAGE_H
+#ifndef GD_SOURCE_PROCESS_LOADED_H
+#define GD_SOURCE_PROCESS_LOADED_H
 
 #include "source/process/elf_file.h"
 #include "source/process/mapping.h"
@@ -23,33 +23,34 @@ struct gd_piece {
     const Elf64_Phdr *load;
 };
 
-struct gd_image {
+struct gd_binaries {
     GArray *mappings; /* struct gd_mapping */
     GPtrArray *files; /* struct gd_loaded. The program itself is the first. */
     GArray *modules;  /* struct gd_module, in the same order. */
     GArray *pieces;   /* struct gd_piece, by rising address. */
 };
 
-struct gd_image_access {
+struct gd_binaries_access {
     gd_peek_fn *peek; /* The program's memory, to check each file against. It may be NULL. */
     /* Returns a descriptor or -1. `is_program` tells the executable from its libraries. */
     int (*open)(void *context, const struct gd_mapping *mapping, bool is_program);
     void *context;
 };
 
-void gd_image_init(struct gd_image *image);
-void gd_image_deinit(struct gd_image *image);
+void gd_binaries_init(struct gd_binaries *binaries);
+void gd_binaries_deinit(struct gd_binaries *binaries);
 /* Takes the mappings. `entry` is an address in the executable, or 0. */
-void gd_image_update(struct gd_image *image, GArray *mappings, uint64_t entry,
-                     const struct gd_image_access *access);
+void gd_binaries_update(struct gd_binaries *binaries, GArray *mappings, uint64_t entry,
+                        const struct gd_binaries_access *access);
 
-const struct gd_piece *gd_image_piece(const struct gd_image *image, uint64_t address);
-enum gd_region gd_image_region(const struct gd_image *image, uint64_t address);
+const struct gd_piece *gd_binaries_piece(const struct gd_binaries *binaries, uint64_t address);
+enum gd_region gd_binaries_region(const struct gd_binaries *binaries, uint64_t address);
 /* Reads what the files say of memory, which for a writable segment is how it began. It stops at the
  * end of a segment. Safe from any thread. */
-size_t gd_image_read(const struct gd_image *image, uint64_t address, void *into, size_t size);
+size_t gd_binaries_read(const struct gd_binaries *binaries, uint64_t address, void *into,
+                        size_t size);
 /* As a source's `read_module`. */
-struct ghcdebug_error *gd_image_read_module(const struct gd_image *image, size_t index,
-                                            struct gd_read *read);
+struct ghcdebug_error *gd_binaries_read_module(const struct gd_binaries *binaries, size_t index,
+                                               struct gd_read *read);
 
 #endif

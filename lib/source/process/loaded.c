@@ -1,4 +1,4 @@
-#include "source/process/image.h"
+#include "source/process/loaded.h"
 
 #include "base/file.h"
 #include "source/mirror.h"
@@ -25,9 +25,9 @@ static void free_loaded(void *data)
     g_free(file);
 }
 
-void gd_image_init(struct gd_image *image)
+void gd_binaries_init(struct gd_binaries *binaries)
 {
-    *image = (struct gd_image){
+    *binaries = (struct gd_binaries){
         .mappings = gd_mappings_new(),
         .files = g_ptr_array_new_with_free_func(free_loaded),
         .modules = g_array_new(false, false, sizeof(struct gd_module)),
@@ -35,17 +35,17 @@ void gd_image_init(struct gd_image *image)
     };
 }
 
-void gd_image_deinit(struct gd_image *image)
+void gd_binaries_deinit(struct gd_binaries *binaries)
 {
-    g_array_unref(image->mappings);
-    g_ptr_array_unref(image->files);
-    g_array_unref(image->modules);
-    g_array_unref(image->pieces);
+    g_array_unref(binaries->mappings);
+    g_ptr_array_unref(binaries->files);
+    g_array_unref(binaries->modules);
+    g_array_unref(binaries->pieces);
 }
 
 /* The memory's head is the authority, and the file must agree with it. */
 static bool read_head(struct gd_loaded *file, const struct gd_mapping *mapping, bool is_program,
-                      const struct gd_image_access *access)
+                      const struct gd_binaries_access *access)
 {
     uint8_t page[GD_PAGE];
     size_t got = access->peek ? access->peek(access->context, file->start, page, sizeof page) : 0;
@@ -97,7 +97,7 @@ static void describe(struct gd_loaded *file, const char *path)
 }
 
 static struct gd_loaded *load(const GArray *mappings, const struct gd_mapping *mapping,
-                              bool is_program, const struct gd_image_access *access)
+                              bool is_program, const struct gd_binaries_access *access)
 {
     struct gd_loaded *file = g_new0(struct gd_loaded, 1);
     file->start = mapping->extent.start;
@@ -124,7 +124,7 @@ static struct gd_loaded *take_known(GPtrArray *known, const struct gd_mapping *m
     return NULL;
 }
 
-static void add_pieces(struct gd_image *image, const struct gd_loaded *file)
+static void add_pieces(struct gd_binaries *binaries, const struct gd_loaded *file)
 {
     for (size_t i = 0; i < file->head.load_count; i++) {
         const struct gd_segment *segment = &file->segments[i];
@@ -137,16 +137,16 @@ static void add_pieces(struct gd_image *image, const struct gd_loaded *file)
         /* A page that two segments share is mapped as the later one. */
         if (i > 0) {
             struct gd_piece *last =
-                &g_array_index(image->pieces, struct gd_piece, image->pieces->len - 1);
+                &g_array_index(binaries->pieces, struct gd_piece, binaries->pieces->len - 1);
             last->extent.end = MIN(last->extent.end, piece.extent.start);
         }
-        g_array_append_val(image->pieces, piece);
+        g_array_append_val(binaries->pieces, piece);
     }
 }
 
-static uint64_t end_of_pieces(const struct gd_image *image)
+static uint64_t end_of_pieces(const struct gd_binaries *binaries)
 {
-    const GArray *pieces = image->pieces;
+    const GArray *pieces = binaries->pieces;
     return pieces->len ? g_array_index(pieces, struct gd_piece, pieces->len - 1).extent.end : 0;
 }
 
@@ -158,47 +158,48 @@ static bool may_begin_module(const struct gd_mapping *mapping)
            (!g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/dev/shm/"));
 }
 
-void gd_image_update(struct gd_image *image, GArray *mappings, uint64_t entry,
-                     const struct gd_image_access *access)
+void gd_binaries_update(struct gd_binaries *binaries, GArray *mappings, uint64_t entry,
+                        const struct gd_binaries_access *access)
 {
-    struct gd_image old = *image;
-    gd_image_init(image);
-    g_array_unref(image->mappings);
-    image->mappings = mappings;
+    struct gd_binaries old = *binaries;
+    gd_binaries_init(binaries);
+    g_array_unref(binaries->mappings);
+    binaries->mappings = mappings;
     const struct gd_mapping *program = gd_mapping_at(mappings, entry);
-    for (guint i = 0; i < mappings->len && image->files->len < MOST_FILES; i++) {
+    for (guint i = 0; i < mappings->len && binaries->files->len < MOST_FILES; i++) {
         const struct gd_mapping *mapping = &g_array_index(mappings, struct gd_mapping, i);
-        if (!may_begin_module(mapping) || mapping->extent.start < end_of_pieces(image))
+        if (!may_begin_module(mapping) || mapping->extent.start < end_of_pieces(binaries))
             continue;
         bool is_program = program ? g_strcmp0(program->path, mapping->path) == 0 : i == 0;
         struct gd_loaded *file = take_known(old.files, mapping);
         if (!file && !(file = load(mappings, mapping, is_program, access)))
             continue;
-        guint place = is_program ? 0 : image->files->len;
-        g_ptr_array_insert(image->files, (gint)place, file);
-        g_array_insert_val(image->modules, place, file->module);
-        add_pieces(image, file);
+        guint place = is_program ? 0 : binaries->files->len;
+        g_ptr_array_insert(binaries->files, (gint)place, file);
+        g_array_insert_val(binaries->modules, place, file->module);
+        add_pieces(binaries, file);
     }
-    gd_image_deinit(&old);
+    gd_binaries_deinit(&old);
 }
 
-const struct gd_piece *gd_image_piece(const struct gd_image *image, uint64_t address)
+const struct gd_piece *gd_binaries_piece(const struct gd_binaries *binaries, uint64_t address)
 {
-    return gd_find_extent(image->pieces, address);
+    return gd_find_extent(binaries->pieces, address);
 }
 
-enum gd_region gd_image_region(const struct gd_image *image, uint64_t address)
+enum gd_region gd_binaries_region(const struct gd_binaries *binaries, uint64_t address)
 {
-    const struct gd_piece *piece = gd_image_piece(image, address);
+    const struct gd_piece *piece = gd_binaries_piece(binaries, address);
     if (piece)
         return piece->load->p_flags & PF_X ? GD_REGION_CODE : GD_REGION_DATA;
-    const struct gd_mapping *mapping = gd_mapping_at(image->mappings, address);
+    const struct gd_mapping *mapping = gd_mapping_at(binaries->mappings, address);
     return mapping && mapping->executable ? GD_REGION_CODE : GD_REGION_OTHER;
 }
 
-size_t gd_image_read(const struct gd_image *image, uint64_t address, void *into, size_t size)
+size_t gd_binaries_read(const struct gd_binaries *binaries, uint64_t address, void *into,
+                        size_t size)
 {
-    const struct gd_piece *piece = gd_image_piece(image, address);
+    const struct gd_piece *piece = gd_binaries_piece(binaries, address);
     if (!piece || piece->file->fd < 0)
         return 0;
     const Elf64_Phdr *load = piece->load;
@@ -212,10 +213,11 @@ size_t gd_image_read(const struct gd_image *image, uint64_t address, void *into,
     return size;
 }
 
-struct ghcdebug_error *gd_image_read_module(const struct gd_image *image, size_t index,
-                                            struct gd_read *read)
+struct ghcdebug_error *gd_binaries_read_module(const struct gd_binaries *binaries, size_t index,
+                                               struct gd_read *read)
 {
-    const struct gd_loaded *file = index < image->files->len ? image->files->pdata[index] : NULL;
+    const struct gd_loaded *file =
+        index < binaries->files->len ? binaries->files->pdata[index] : NULL;
     read->got = 0;
     if (!file || file->fd < 0 || read->address > G_MAXINT64 / 2)
         return NULL;
