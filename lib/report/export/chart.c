@@ -74,13 +74,24 @@ static struct ghcdebug_error *close_chart(void *context)
     return err;
 }
 
+/* An editor or git may have changed the line ends. No other carriage return is in the data. */
+static char *without_returns(char *text)
+{
+    char *out = text;
+    for (const char *in = text; *in; in++)
+        if (*in != '\r')
+            *out++ = *in;
+    *out = '\0';
+    return text;
+}
+
 static struct ghcdebug_error *load(struct chart *chart, off_t size, double *last_time)
 {
     g_autofree char *page = NULL;
     g_autoptr(GError) failure = NULL;
     if (size <= LARGEST_FILE && !g_file_get_contents(chart->path, &page, NULL, &failure))
         return gd_error(GHCDEBUG_ERR_IO, "cannot continue the chart: %s", failure->message);
-    char *data = page ? strstr(page, DATA_START) : NULL;
+    char *data = page ? strstr(without_returns(page), DATA_START) : NULL;
     char *line_end = data ? strchr(data, '\n') : NULL;
     if (!line_end || !gd_history_load(chart->history, line_end + 1, last_time))
         return gd_error(GHCDEBUG_ERR_BAD_FILE,

@@ -290,7 +290,8 @@ class Chart {
 
   listen() {
     const search = inputById("search");
-    for (const id of [...CONTROLS, "rss"]) byId(id).oninput = () => this.changed();
+    search.oninput = () => this.changed();
+    for (const id of ["shape", "rank", "bands", "rss"]) byId(id).onchange = () => this.changed();
     byId("unzoom").onclick = () => this.zoomTo(null);
     byId("unpick").onclick = () => {
       this.picked.clear();

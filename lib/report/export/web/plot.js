@@ -276,7 +276,7 @@ class Overview extends Surface {
   draw({ times, totals, end }, span) {
     this.begin(times[0], times[end], Math.max(...totals));
     this.fillUnder(this.trace(times, totals, 0, end), themeColour("line"));
-    this.label("whole run", this.left - 8, this.bottom - 8, "right");
+    this.label("all", this.left - 8, this.bottom - 8, "right");
     if (span) this.select(...span);
   }
 }
