@@ -14,7 +14,7 @@ add_project_arguments(
   language: 'c')
 
 standalone = get_option('standalone')
-glib = dependency('glib-2.0', version: '>= 2.66', static: standalone, include_type: 'system')
+glib = dependency('glib-2.0', version: '>= 2.68', static: standalone, include_type: 'system')
 public_headers = include_directories('include')
 
 subdir('lib')

@@ -13,6 +13,7 @@
 #ifndef GHCDEBUG_H
 #define GHCDEBUG_H
 
+#include <ghcdebug/budget.h>
 #include <ghcdebug/census.h>
 #include <ghcdebug/closure.h>
 #include <ghcdebug/describe.h>
@@ -24,6 +25,8 @@
 #include <ghcdebug/memory.h>
 #include <ghcdebug/names.h>
 #include <ghcdebug/profile.h>
+#include <ghcdebug/programs.h>
+#include <ghcdebug/resume.h>
 #include <ghcdebug/retainers.h>
 #include <ghcdebug/show.h>
 #include <ghcdebug/sink.h>

@@ -9,9 +9,11 @@
 
 #include <inttypes.h>
 
+#define UNKNOWN_KEY "?"
 #define MOST_LISTED 16
 #define MOST_DISTINCT 4
-#define RECENT_PATTERNS 256
+#define MOST_SHORTCUT_CHILDREN 6
+#define SHORTCUTS 512
 #define RECENT_KEYS 1024
 
 /* Keys are interned, so equal keys are equal pointers. */
@@ -24,10 +26,17 @@ struct pattern {
     const char *keys[1 + MOST_LISTED];
 };
 
+/* A small closure's pattern by the raw words that decide it: its info pointer, and each child's,
+ * or the child's tagged address if it is static. */
+struct shortcut {
+    uint64_t words[1 + MOST_SHORTCUT_CHILDREN];
+    struct pattern *pattern;
+};
+
 struct share {
     struct two_level *census;
     GHashTable *patterns;
-    struct pattern *recent[RECENT_PATTERNS];
+    struct shortcut shortcuts[SHORTCUTS];
     struct {
         const struct ghcdebug_info *info;
         const char *key;
@@ -72,22 +81,10 @@ static struct ghcdebug_error *read_child_key(struct share *share, struct ghcdebu
 {
     struct ghcdebug_closure child;
     struct ghcdebug_error *err = ghcdebug_read_value(reader, address, &child);
-    *key = err ? "?" : key_of(share, child.info);
+    *key = err ? UNKNOWN_KEY : key_of(share, child.info);
     if (!gd_error_is_local(err))
         return err;
     ghcdebug_error_free(err);
-    return NULL;
-}
-
-static inline struct ghcdebug_error *child_key(struct share *share, struct ghcdebug_reader *reader,
-                                               uint64_t address, const char **key)
-{
-    const uint8_t *header = gd_reader_peek(reader, address, GD_WORD);
-    const struct gd_known_info *known =
-        header ? gd_reader_known_info(reader, gd_load64(header)) : NULL;
-    if (!known || (!known->shape.size && known->info->public.type != GHCDEBUG_ARR_WORDS))
-        return read_child_key(share, reader, address, key);
-    *key = key_of(share, &known->info->public);
     return NULL;
 }
 
@@ -124,7 +121,7 @@ static bool survey_edge(void *context, const struct ghcdebug_edge *edge)
     if (edge->kind == GHCDEBUG_EDGE_SRT || edge->kind == GHCDEBUG_EDGE_WEAK_KEY ||
         edge->kind == GHCDEBUG_EDGE_WEAK_VALUE)
         return true;
-    survey->failure = child_key(survey->share, survey->reader, edge->target, &key);
+    survey->failure = read_child_key(survey->share, survey->reader, edge->target, &key);
     if (survey->failure)
         return false;
     if (survey->children++ < MOST_LISTED)
@@ -154,67 +151,100 @@ survey_children(struct share *share, const struct ghcdebug_visit *visit, struct 
     return NULL;
 }
 
-static struct ghcdebug_error *find_children(struct share *share, const struct ghcdebug_visit *visit,
-                                            struct pattern *pattern)
+static struct ghcdebug_error *find_pattern(struct share *share, const struct ghcdebug_visit *visit,
+                                           struct pattern **out)
 {
-    struct ghcdebug_reader *reader = visit->reader;
-    const struct gd_known_info *known = gd_reader_known_info(reader, visit->closure.info->pointer);
-    if (visit->closure.info->type == GHCDEBUG_ARR_WORDS ||
-        (known && known->shape.size && !known->shape.pointers))
-        return NULL;
-    uint32_t count = known ? known->shape.pointers : 0;
-    const uint8_t *fields =
-        count && count <= MOST_LISTED
-            ? gd_reader_peek(reader, visit->closure.address + known->shape.first_pointer,
-                             count * GD_WORD)
-            : NULL;
-    if (!fields)
-        return survey_children(share, visit, pattern);
-    uint64_t children[MOST_LISTED];
-    for (uint32_t i = 0; i < count; i++)
-        children[i] = gd_untag(gd_load64(fields + i * GD_WORD));
-    for (uint32_t i = 0; i < count; i++)
-        GD_TRY(child_key(share, reader, children[i], &pattern->keys[pattern->count++]));
+    struct pattern wanted = {.count = 1, .keys = {key_of(share, visit->closure.info)}};
+    GD_TRY(survey_children(share, visit, &wanted));
+    wanted.hash = wanted.repeats;
+    for (uint32_t i = 0; i < wanted.count; i++)
+        wanted.hash = (wanted.hash + (uintptr_t)wanted.keys[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    *out = g_hash_table_lookup(share->patterns, &wanted);
+    if (!*out) {
+        *out = g_memdup2(&wanted, sizeof wanted);
+        g_hash_table_add(share->patterns, *out);
+    }
     return NULL;
 }
 
-static struct pattern *find_pattern(struct share *share, struct pattern *wanted)
+/* The word that decides a child's key, or 0 if there is no such word at hand. */
+static inline uint64_t deciding_word(const struct ghcdebug_reader *reader, uint64_t child)
 {
-    wanted->hash = wanted->repeats;
-    for (uint32_t i = 0; i < wanted->count; i++)
-        wanted->hash = (wanted->hash + (uintptr_t)wanted->keys[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    struct pattern **recent = &share->recent[hash_pattern(wanted) % RECENT_PATTERNS];
-    if (*recent && same_pattern(*recent, wanted))
-        return *recent;
-    *recent = g_hash_table_lookup(share->patterns, wanted);
-    if (!*recent) {
-        size_t size = offsetof(struct pattern, keys) + wanted->count * sizeof *wanted->keys;
-        wanted->stats = (struct ghcdebug_stats){0};
-        *recent = memcpy(g_new(struct pattern, 1), wanted, size);
-        g_hash_table_add(share->patterns, *recent);
+    const uint8_t *header = gd_reader_peek(reader, child, GD_WORD);
+    if (header)
+        return gd_load64(header);
+    return child - reader->heap->blocks.low >= reader->heap->blocks.span ? child | 1 : 0;
+}
+
+/* How many words decide the closure's pattern, or 0 if it must be surveyed. */
+static inline size_t deciding_words(const struct ghcdebug_visit *visit, uint64_t *words)
+{
+    const struct ghcdebug_info *info = visit->closure.info;
+    const struct gd_known_info *known = gd_reader_known_info(visit->reader, info->pointer);
+    if (!known || (!known->shape.size && info->type != GHCDEBUG_ARR_WORDS) ||
+        known->shape.pointers > MOST_SHORTCUT_CHILDREN)
+        return 0;
+    size_t count = known->shape.pointers;
+    words[0] = info->pointer;
+    if (!count)
+        return 1;
+    const uint8_t *fields = gd_reader_peek(
+        visit->reader, visit->closure.address + known->shape.first_pointer, count * GD_WORD);
+    for (size_t i = 0; fields && i < count; i++) {
+        words[1 + i] = deciding_word(visit->reader, gd_untag(gd_load64(fields + i * GD_WORD)));
+        if (!words[1 + i])
+            return 0;
     }
-    return *recent;
+    return fields ? 1 + count : 0;
+}
+
+/* An indirection's info pointer says nothing of its value. */
+static bool has_shortcut(const struct ghcdebug_reader *reader, const uint64_t *words,
+                         const struct pattern *pattern)
+{
+    for (size_t i = 1; i < pattern->count; i++) {
+        const struct gd_known_info *known = gd_reader_known_info(reader, words[i]);
+        bool is_plain =
+            known && (known->shape.size || known->info->public.type == GHCDEBUG_ARR_WORDS);
+        if ((!(words[i] & 1) && !is_plain) || strcmp(pattern->keys[i], UNKNOWN_KEY) == 0)
+            return false;
+    }
+    return true;
+}
+
+static struct share *new_share(struct two_level *census)
+{
+    struct share *share = g_new0(struct share, 1);
+    share->census = census;
+    share->patterns = g_hash_table_new_full(hash_pattern, same_pattern, g_free, NULL);
+    return share;
 }
 
 static struct ghcdebug_error *count_closure(void *context, const struct ghcdebug_visit *visit)
 {
     struct two_level *census = context;
     struct share *share = census->shares[visit->worker];
-    if (!share) {
-        share = census->shares[visit->worker] = g_new0(struct share, 1);
-        share->census = census;
-        share->patterns = g_hash_table_new_full(hash_pattern, same_pattern, g_free, NULL);
+    if (!share)
+        share = census->shares[visit->worker] = new_share(census);
+    uint64_t words[1 + MOST_SHORTCUT_CHILDREN], hash = 0;
+    size_t count = deciding_words(visit, words);
+    for (size_t i = 0; i < count; i++)
+        hash = hash * 31 + words[i];
+    struct shortcut *shortcut = &share->shortcuts[gd_hash_pointer(hash, SHORTCUTS)];
+    size_t same = 0;
+    while (same < count && shortcut->words[same] == words[same])
+        same++;
+    struct pattern *pattern = shortcut->pattern;
+    if (!pattern || !count || same < count) {
+        GD_TRY(find_pattern(share, visit, &pattern));
+        if (pattern->count == count && has_shortcut(visit->reader, words, pattern)) {
+            memcpy(shortcut->words, words, count * sizeof *words);
+            shortcut->pattern = pattern;
+        }
     }
-    struct pattern wanted;
-    wanted.repeats = 0;
-    wanted.abridged = false;
-    wanted.count = 1;
-    wanted.keys[0] = key_of(share, visit->closure.info);
-    GD_TRY(find_children(share, visit, &wanted));
-    struct ghcdebug_stats *stats = &find_pattern(share, &wanted)->stats;
-    stats->count++;
-    stats->size = (int64_t)((uint64_t)stats->size + visit->closure.size);
-    stats->max = MAX(stats->max, (int64_t)visit->closure.size);
+    pattern->stats.count++;
+    pattern->stats.size = (int64_t)((uint64_t)pattern->stats.size + visit->closure.size);
+    pattern->stats.max = MAX(pattern->stats.max, (int64_t)visit->closure.size);
     return NULL;
 }
 

@@ -68,7 +68,7 @@ struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *read
     lock_for_reading(heap);
     uint64_t start = gd_monotonic_ns();
     struct ghcdebug_error *err = read_unless_released(heap, reads, count);
-    uint64_t wasted = heap->fetch.wasted_ns += gd_monotonic_ns() - start;
+    uint64_t wasted = atomic_fetch_add(&heap->fetch.wasted_ns, gd_monotonic_ns() - start);
     unlock_for_reading(heap);
     if (!err && wasted > LEAST_WASTE_NS + heap->blocks.bytes_in_use * COPY_NS_PER_BYTE)
         return gd_mirror_heap(heap, MIDWAY_BATCH_WINDOWS, false);
@@ -88,6 +88,21 @@ size_t gd_window_reads(const struct gd_window *window, uint8_t *into, struct gd_
                                               into + block * GD_BLOCK, 0};
     }
     return count;
+}
+
+struct ghcdebug_error *gd_heap_read_window(struct ghcdebug_heap *heap, uint32_t window,
+                                           uint8_t *into)
+{
+    struct gd_read reads[GD_MOST_WINDOW_READS];
+    size_t count = gd_window_reads(&heap->blocks.windows[window], into, reads);
+    GD_TRY(gd_fetch(heap, reads, count, false));
+    uint8_t *filled = into;
+    for (const struct gd_read *read = reads; read < reads + count; read++) {
+        memset(filled, 0, (size_t)((uint8_t *)read->into - filled));
+        filled = (uint8_t *)read->into + read->got;
+    }
+    memset(filled, 0, (size_t)(into + GD_MEGABLOCK - filled));
+    return NULL;
 }
 
 static struct ghcdebug_error *copy_to_mirror(struct ghcdebug_heap *heap, struct gd_read *reads,

@@ -22,6 +22,10 @@ uint32_t gd_heap_window_count(const struct ghcdebug_heap *heap);
 uint64_t gd_heap_window_address(const struct ghcdebug_heap *heap, uint32_t window);
 /* GD_NO_WINDOW for a static address. */
 uint32_t gd_heap_window_of(const struct ghcdebug_heap *heap, uint64_t address);
+/* Reads a whole window into the caller's MiB, past the cache. Bytes that do not exist are 0. Safe
+ * from any thread. */
+struct ghcdebug_error *gd_heap_read_window(struct ghcdebug_heap *heap, uint32_t window,
+                                           uint8_t *into);
 /* The block groups of compact regions, by rising address. Each begins with three words, the second
  * of which is its COMPACT_NFDATA. */
 const struct gd_range *gd_heap_compact_groups(const struct ghcdebug_heap *heap, size_t *count);

@@ -111,6 +111,10 @@ struct gd_source {
     uint64_t round_trip_ns;
     /* Bytes that the source itself keeps in memory, which count against the limit. */
     uint64_t memory_used;
+    /* Of a saved heap: what a walk from all the roots missed when it was saved, and the first
+     * cause. Such a walk never reports less. */
+    uint64_t missed;
+    const char *problem;
 };
 
 struct gd_origin;

@@ -1,9 +1,8 @@
 /* Which worker does what next, and all else that the workers share. */
 #include "base/memory.h"
 #include "base/sort.h"
+#include "base/thread.h"
 #include "walk/walker.h"
-
-#include <signal.h>
 
 /* A small heap is done before more threads would have started. */
 #define SWEEPS_BEFORE_THREADS 4
@@ -150,14 +149,15 @@ static struct ghcdebug_error *sweep(struct gd_worker *worker, uint32_t window)
     walker->windows_swept += !gd_bit(walker->ever_swept, window);
     gd_set_bit(walker->ever_swept, window);
     unlock(walker);
-    struct ghcdebug_error *err = gd_worker_sweep(worker, window);
+    uint64_t swept;
+    struct ghcdebug_error *err = gd_worker_sweep(worker, window, &swept);
     lock(walker);
     gd_marks_return(&walker->live->marks, window);
     gd_clear_bit(walker->owned, window);
     walker->sweeps++;
-    if (worker->swept >= POOR_SWEEP_CLOSURES)
+    if (swept >= POOR_SWEEP_CLOSURES)
         walker->poor_streak = 0;
-    else if (!err && worker->swept && ++walker->poor_streak > POOR_SWEEPS_BEFORE_SCOUTING &&
+    else if (!err && swept && ++walker->poor_streak > POOR_SWEEPS_BEFORE_SCOUTING &&
              worker->outbox_count)
         return scout(worker);
     return err;
@@ -259,19 +259,16 @@ static struct ghcdebug_error *report_progress(struct gd_walker *walker)
 
 static gpointer work(gpointer data);
 
-/* The threads block all signals, which are the host's business. Fewer of them is no failure. */
+/* Fewer threads than we asked for is no failure. */
 static void start_threads(struct gd_walker *walker)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (; walker->running < walker->worker_count; walker->running++) {
+    struct ghcdebug_error *err = NULL;
+    while (walker->running < walker->worker_count && !err) {
         struct gd_worker *worker = walker->workers[walker->running];
-        worker->thread = g_thread_try_new("ghcdebug-walk", work, worker, NULL);
-        if (!worker->thread)
-            break;
+        err = gd_start_thread("ghcdebug-walk", work, worker, &worker->thread);
+        walker->running += !err;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ghcdebug_error_free(err);
 }
 
 static gpointer work(gpointer data)

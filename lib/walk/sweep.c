@@ -5,6 +5,7 @@
 
 /* Small enough for the processor's cache. The whole outbox is used only once bitmaps are paged. */
 #define USUAL_OUTBOX_LIMIT 4096
+#define REFILL_CLOSURES 256
 #define NO_INFO UINT64_MAX
 
 static size_t worker_bytes(const struct gd_walker *walker)
@@ -46,8 +47,7 @@ static inline void add_stats(GArray *by_info, uint32_t index, uint64_t count, ui
 static void empty_line(struct gd_worker *worker, struct gd_tally_line *line)
 {
     if (line->count)
-        add_stats(worker->by_info, line->info->public.index, line->count, line->count * line->size,
-                  line->size);
+        add_stats(worker->by_info, line->info->public.index, line->count, line->bytes, line->max);
     *line = (struct gd_tally_line){.pointer = NO_INFO};
 }
 
@@ -82,7 +82,7 @@ struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointe
     uint64_t address = gd_untag(pointer);
     if (address - worker->base < GD_MEGABLOCK && worker->base != GD_NO_BASE) {
         if (mark(worker->visited, gd_word_in_window(address)))
-            worker->stack[worker->depth++] = (uint32_t)gd_word_in_window(address);
+            worker->queue[worker->tail++ % GD_WINDOW_WORDS] = (uint32_t)gd_word_in_window(address);
     } else if (gd_blocks_window(&worker->walker->heap->blocks, address) != GD_NO_WINDOW) {
         worker->outbox[worker->outbox_count++] = address;
         if (worker->outbox_count >= worker->outbox_limit)
@@ -102,12 +102,10 @@ static bool follow_edge(void *context, const struct ghcdebug_edge *edge)
     return !worker->failure;
 }
 
-static struct ghcdebug_error *tell_visitor(struct gd_worker *worker,
-                                           const struct ghcdebug_closure *closure)
+static inline struct ghcdebug_error *tell_visitor(struct gd_walker *walker,
+                                                  const struct ghcdebug_visit *visit)
 {
-    struct gd_walker *walker = worker->walker;
-    struct ghcdebug_visit visit = {*closure, worker->reader, worker->number};
-    struct ghcdebug_error *err = walker->visit(walker->context, &visit);
+    struct ghcdebug_error *err = walker->visit(walker->context, visit);
     return err ? gd_walker_tolerate(walker, err) : NULL;
 }
 
@@ -121,9 +119,11 @@ static void learn_shape(struct gd_worker *worker, const struct ghcdebug_closure 
     struct gd_tally_line *line =
         &worker->lines[gd_hash_pointer(info->public.pointer, GD_TALLY_LINES)];
     empty_line(worker, line);
-    *line = (struct gd_tally_line){
-        info->public.pointer,    0, info, (uint16_t)shape.size, (uint16_t)shape.first_pointer,
-        (uint16_t)shape.pointers};
+    *line = (struct gd_tally_line){.pointer = info->public.pointer,
+                                   .info = info,
+                                   .size = (uint16_t)shape.size,
+                                   .first_pointer = (uint16_t)shape.first_pointer,
+                                   .pointers = (uint16_t)shape.pointers};
 }
 
 static struct ghcdebug_error *visit_any(struct gd_worker *worker, uint64_t address)
@@ -142,7 +142,8 @@ static struct ghcdebug_error *visit_any(struct gd_worker *worker, uint64_t addre
     if (!(closure.flags & GHCDEBUG_CLOSURE_INDIRECTION) && (!is_static || walker->with_statics)) {
         add_stats(worker->by_info, closure.info->index, 1, closure.size, closure.size);
         if (walker->visit)
-            GD_TRY(tell_visitor(worker, &closure));
+            GD_TRY(tell_visitor(walker,
+                                &(struct ghcdebug_visit){closure, worker->reader, worker->number}));
     }
     if (closure.info->type == GHCDEBUG_WEAK)
         GD_TRY(gd_walker_add_weak(walker, address));
@@ -177,104 +178,99 @@ static inline uint64_t simple_size(const struct gd_slot *slot, uint64_t offset,
     return size && slot->blocks[(offset + size - 1) / GD_BLOCK] == GD_BLOCK_PLAIN ? size : 0;
 }
 
-/* The inner loop: visits the stack, and each of `pending` in turn, until there is a closure that
- * needs more than a known shape. That one stays on top of the stack. The state is in locals, which
- * the compiler can keep in registers. */
+/* The inner loop: visits the queue until it is empty, the outbox is full, or its head needs more
+ * than a known shape. The state is in locals, which the compiler can keep in registers. */
 static inline __attribute__((always_inline)) struct ghcdebug_error *
-visit_simple(struct gd_worker *worker, const struct gd_slot *slot, size_t *next_pending,
-             bool has_visitor)
+visit_simple(struct gd_worker *worker, const struct gd_slot *slot, bool has_visitor)
 {
     const struct gd_blocks *blocks = &worker->walker->heap->blocks;
     const uint64_t base = worker->base, header = worker->reader->access.layout->header_size;
-    uint64_t *visited = worker->visited, swept = 0;
-    uint32_t *stack = worker->stack;
-    size_t depth = worker->depth, sent = worker->outbox_count, index = *next_pending;
+    const uint8_t *bytes = slot->bytes;
+    uint64_t *visited = worker->visited, *out = worker->outbox + worker->outbox_count;
+    const uint64_t *out_limit = worker->outbox + worker->outbox_limit;
+    size_t head = worker->head, tail = worker->tail;
+    struct ghcdebug_visit visit = {.reader = worker->reader, .worker = worker->number};
     struct ghcdebug_error *err = NULL;
 
-    while (!err && sent < worker->outbox_limit) {
-        uint64_t word;
-        if (depth) {
-            word = stack[--depth];
-        } else {
-            while (index < GD_LIVE_WORDS && !(worker->pending[index] & ~visited[index]))
-                index++;
-            if (index == GD_LIVE_WORDS)
-                break;
-            word = index * 64 + (uint64_t)__builtin_ctzll(worker->pending[index] & ~visited[index]);
-            gd_clear_bit(worker->pending, word);
-            mark(visited, word);
-        }
-        uint64_t offset = word * GD_WORD, info = gd_load64(slot->bytes + offset), size = 0;
+    for (; head < tail && out < out_limit && !err; head++) {
+        uint64_t offset = worker->queue[head % GD_WINDOW_WORDS] * GD_WORD,
+                 info = gd_load64(bytes + offset);
         struct gd_tally_line *line = &worker->lines[gd_hash_pointer(info, GD_TALLY_LINES)];
-        if (line->pointer == info && info != NO_INFO &&
-            slot->blocks[offset / GD_BLOCK] == GD_BLOCK_PLAIN)
-            size = simple_size(slot, offset, line, header);
-        if (!size) {
-            stack[depth++] = (uint32_t)word;
+        if (line->pointer != info || info == NO_INFO ||
+            slot->blocks[offset / GD_BLOCK] != GD_BLOCK_PLAIN)
             break;
-        }
-        swept++;
-        if (line->size)
-            line->count++;
-        else
-            add_stats(worker->by_info, line->info->public.index, 1, size, size);
+        uint64_t size = simple_size(slot, offset, line, header);
+        if (!size)
+            break;
+        line->count++;
+        line->bytes += size;
+        if (size > line->max)
+            line->max = (uint16_t)size;
 
-        const uint8_t *field = slot->bytes + offset + line->first_pointer;
+        const uint8_t *field = bytes + offset + line->first_pointer;
         for (unsigned left = line->pointers; left; left--, field += GD_WORD) {
             uint64_t target = gd_untag(gd_load64(field));
             if (target - base < GD_MEGABLOCK) {
-                stack[depth] = (uint32_t)gd_word_in_window(target);
-                depth += mark(visited, gd_word_in_window(target));
+                if (mark(visited, gd_word_in_window(target)))
+                    worker->queue[tail++ % GD_WINDOW_WORDS] = (uint32_t)gd_word_in_window(target);
             } else if (gd_blocks_window(blocks, target) != GD_NO_WINDOW) {
-                worker->outbox[sent++] = target;
+                *out++ = target;
             } else if (*recent_static(worker, target) != target && !err) {
                 err = gd_worker_reach(worker, target);
             }
         }
-        if (has_visitor && !err)
-            err = tell_visitor(
-                worker, &(struct ghcdebug_closure){base + offset, size, &line->info->public, 0});
+        if (has_visitor && !err) {
+            visit.closure = (struct ghcdebug_closure){base + offset, size, &line->info->public, 0};
+            err = tell_visitor(worker->walker, &visit);
+        }
     }
-    worker->depth = depth;
-    worker->outbox_count = sent;
-    worker->swept += swept;
-    *next_pending = index;
+    worker->head = head;
+    worker->tail = tail;
+    worker->outbox_count = (size_t)(out - worker->outbox);
     return err;
 }
 
-static bool has_unvisited(const struct gd_worker *worker)
+/* Moves the next few pending closures to the queue, and tells if there were any. */
+static bool refill_queue(struct gd_worker *worker, size_t *index)
 {
-    uint64_t any = 0;
-    for (size_t i = 0; i < GD_LIVE_WORDS; i++)
-        any |= worker->pending[i] & ~worker->visited[i];
-    return any != 0;
+    for (; *index < GD_LIVE_WORDS && worker->tail - worker->head < REFILL_CLOSURES; ++*index) {
+        uint64_t *visited = &worker->visited[*index], bits = worker->pending[*index] & ~*visited;
+        if (bits)
+            __atomic_store_n(visited, *visited | bits, __ATOMIC_RELAXED);
+        for (; bits; bits &= bits - 1)
+            worker->queue[worker->tail++ % GD_WINDOW_WORDS] =
+                (uint32_t)(*index * 64) + (uint32_t)__builtin_ctzll(bits);
+    }
+    return worker->head < worker->tail;
 }
 
-static struct ghcdebug_error *sweep_slot(struct gd_worker *worker, const struct gd_slot *slot)
+static struct ghcdebug_error *visit_queue(struct gd_worker *worker, const struct gd_slot *slot)
 {
-    for (size_t next_pending = 0; worker->depth || next_pending < GD_LIVE_WORDS;) {
-        GD_TRY(worker->walker->visit ? visit_simple(worker, slot, &next_pending, true)
-                                     : visit_simple(worker, slot, &next_pending, false));
-        if (worker->outbox_count >= worker->outbox_limit) {
+    while (worker->head < worker->tail) {
+        GD_TRY(worker->walker->visit ? visit_simple(worker, slot, true)
+                                     : visit_simple(worker, slot, false));
+        if (worker->outbox_count >= worker->outbox_limit)
             GD_TRY(gd_worker_post(worker, NULL));
-        } else if (worker->depth) {
-            worker->swept++;
-            GD_TRY(
-                gd_worker_visit(worker, worker->base + worker->stack[--worker->depth] * GD_WORD));
-        }
+        else if (worker->head < worker->tail)
+            GD_TRY(gd_worker_visit(
+                worker, worker->base + worker->queue[worker->head++ % GD_WINDOW_WORDS] * GD_WORD));
     }
     return NULL;
 }
 
-struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window)
+struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window, uint64_t *swept)
 {
-    worker->swept = 0;
-    if (!has_unvisited(worker))
+    size_t next_pending = worker->head = worker->tail = *swept = 0;
+    if (!refill_queue(worker, &next_pending))
         return NULL;
     const struct gd_slot *slot;
     GD_TRY(gd_reader_hold(worker->reader, window, &slot));
     worker->base = slot->address;
-    struct ghcdebug_error *err = sweep_slot(worker, slot);
+    struct ghcdebug_error *err;
+    do {
+        err = visit_queue(worker, slot);
+    } while (!err && refill_queue(worker, &next_pending));
     worker->base = GD_NO_BASE;
+    *swept = worker->head;
     return err;
 }

@@ -117,6 +117,18 @@ static struct ghcdebug_error *traverse(struct gd_walker *walker)
     return gd_progress(gd_heap_env(walker->heap), GD_WALK_PHASE, windows, windows);
 }
 
+static void inherit_problem(struct gd_walker *walker)
+{
+    const struct gd_source *source = walker->heap->source;
+    if (!source->missed || source->missed < walker->missed)
+        return;
+    ghcdebug_error_free(walker->problem);
+    walker->missed = source->missed;
+    walker->problem = ghcdebug_error_new(
+        GHCDEBUG_ERR_MISSING,
+        source->problem ? source->problem : "the heap was incomplete when it was saved");
+}
+
 static struct ghcdebug_error *start(struct gd_walker *walker, unsigned workers)
 {
     struct ghcdebug_heap *heap = walker->heap;
@@ -177,6 +189,8 @@ struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug
         err = reach_roots(&walker, &opts);
     if (!err)
         err = traverse(&walker);
+    if (!opts.roots && !(opts.flags & GHCDEBUG_WALK_SAVED))
+        inherit_problem(&walker);
     struct gd_walk_result result = finish(&walker);
     if (err)
         gd_walk_result_clear(&result);

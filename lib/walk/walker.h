@@ -25,13 +25,13 @@ struct gd_live {
     GArray *statics; /* In the order found, and sorted at the end. */
 };
 
-/* Counts the closures of one info table whose shape is fixed and small. */
+/* Counts the small closures of one info table: those of a fixed shape, or byte arrays. */
 struct gd_tally_line {
     uint64_t pointer; /* UINT64_MAX in an empty line. */
-    uint64_t count;
+    uint64_t count, bytes;
     const struct gd_info *info;
     uint16_t size; /* 0 for ARR_WORDS. */
-    uint16_t first_pointer, pointers;
+    uint16_t max, first_pointer, pointers;
 };
 
 struct gd_worker {
@@ -45,8 +45,7 @@ struct gd_worker {
     /* The window being swept. Between sweeps `base` matches no address. */
     uint64_t base;
     uint64_t *visited;
-    size_t depth;
-    uint64_t swept;
+    size_t head, tail; /* Of `queue`. */
 
     uint64_t *outbox;
     size_t outbox_count, outbox_limit;
@@ -54,7 +53,9 @@ struct gd_worker {
     uint64_t recent_statics[GD_RECENT_STATICS];
     struct gd_tally_line lines[GD_TALLY_LINES];
     uint64_t pending[GD_LIVE_WORDS];
-    uint32_t stack[GD_WINDOW_WORDS + 1]; /* A word is pushed when it is marked, so once. */
+    /* A ring of words that are marked but not yet visited. First in, first out is the order in
+     * which the collector laid them out, and lets the processor work on several at once. */
+    uint32_t queue[GD_WINDOW_WORDS];
 };
 
 struct gd_walker {
@@ -93,8 +94,8 @@ struct ghcdebug_error *gd_worker_new(struct gd_walker *walker, unsigned number,
 void gd_worker_finish(struct gd_worker *worker, GArray *totals);
 /* Sees to it that a closure is visited. */
 struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointer);
-/* Visits `pending` of a window whose `visited` is set. */
-struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window);
+/* Visits `pending` of a window whose `visited` is set, and counts the closures. */
+struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window, uint64_t *swept);
 struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t address);
 
 /* schedule.c. All of these take the lock. */

@@ -96,7 +96,8 @@ struct ghcdebug_error *cli_usage_error(const char *format, ...) G_GNUC_PRINTF(1,
     X(census)                                                                                      \
     X(snapshot)                                                                                    \
     X(list)                                                                                        \
-    X(info) X(leaks) X(retainers) X(dominators) X(diff) X(memory) X(threads) X(duplicates) X(show) \
+    X(info)                                                                                        \
+    X(leaks) X(retainers) X(dominators) X(diff) X(memory) X(threads) X(duplicates) X(show)         \
         X(browse) X(export) X(sample) X(resume)
 
 #define CLI_DECLARE_COMMAND(name)                                                                  \
