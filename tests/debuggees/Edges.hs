@@ -116,12 +116,16 @@ block :: IO ()
 block = readMVar gate
 {-# NOINLINE block #-}
 
+awaitStop :: ThreadId -> IO ()
+awaitStop thread = do
+  status <- threadStatus thread
+  when (status == ThreadRunning) (yield >> awaitStop thread)
+
 -- | Starts a thread, and returns once it has blocked.
 parked :: IO () -> IO ThreadId
 parked action = do
   thread <- forkIO action
-  let await = threadStatus thread >>= \status -> when (status == ThreadRunning) (yield >> await)
-  await
+  awaitStop thread
   hold thread
   pure thread
 
@@ -257,9 +261,6 @@ stacks = do
   _ <- parked (evaluate contended)
   _ <- new BehindBlackHole >>= \m -> parked (evaluate contended >> use m)
 
-  deaf <- parked (uninterruptibleMask_ block)
-  _ <- parked (new InException >>= throwTo deaf)
-
   -- More entries than one chunk of the log holds.
   written <- replicateM 20 (newTVarIO Nothing)
   hold written
@@ -269,6 +270,15 @@ stacks = do
   flag <- newTVarIO False
   hold flag
   void $ new InRetry >>= \m -> parked (atomically (readTVar flag >>= \go -> if go then unsafeIOToSTM (use m) else retry))
+
+-- | Gives the action that lets it land: the debug runtime asserts if it exits before that.
+exceptionInFlight :: IO (IO ())
+exceptionInFlight = do
+  release <- newEmptyMVar
+  landed <- newEmptyMVar
+  deaf <- parked (uninterruptibleMask_ (takeMVar release) `catch` \(InException _) -> pure ())
+  _ <- parked (new InException >>= throwTo deaf >> putMVar landed ())
+  pure (putMVar release () >> takeMVar landed)
 
 continuation :: IO ()
 #if __GLASGOW_HASKELL__ >= 906
@@ -332,10 +342,16 @@ nextCommand = do
   end <- isEOF
   if end then pure Nothing else Just . foldr const ' ' <$> getLine
 
+-- | Gives every runnable thread a turn, so that none changes the heap after the sample.
+settle :: IO ()
+settle = do
+  count <- getNumCapabilities
+  forM_ [0 .. count - 1] $ \capability -> forkOn capability yield >>= awaitStop
+
 -- | With threads, all of this happens in one foreign call, so the heap stays just as it was sampled.
 sampleThenCommand :: IO (Maybe Char)
 sampleThenCommand = do
-  replicateM_ 3 (performMajorGC >> threadDelay 2000)
+  replicateM_ 2 (performMajorGC >> replicateM_ 5 settle)
   if rtsSupportsBoundThreads
     then (\c -> if c < 0 then Nothing else Just (toEnum (fromIntegral c))) <$> sampleAndWait
     else sampleHeap >> nextCommand
@@ -349,7 +365,9 @@ main :: IO ()
 main = withStub $ do
   hold gate
   sequence_ [values, byteCode, stacks, continuation, weakPointers, garbage]
+  land <- exceptionInFlight
   serve (Just ' ')
+  land
 
 withStub :: IO () -> IO ()
 #ifdef WITH_STUB

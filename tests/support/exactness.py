@@ -27,6 +27,11 @@ OURS = "main:Main."
 NOT_MARKERS = ("Small", "Bytes")
 
 
+def assert_same(ours: Mapping[str, int], truth: Mapping[str, int]) -> None:
+    wrong = {k: (ours.get(k), truth.get(k)) for k in {*ours, *truth} if ours.get(k) != truth.get(k)}
+    assert not wrong, f"(ours, expected): {wrong}"
+
+
 class Edges(harness.Debuggee):
     def __init__(self, ghc: str, flags: Sequence[str], rts: Sequence[str], stub: bool) -> None:
         self.ghc = ghc
@@ -63,14 +68,14 @@ class Edges(harness.Debuggee):
             for key, entry in entries.items()
             if key.startswith(OURS) and key[len(OURS) :] not in NOT_MARKERS
         }
-        assert {name: entry["count"] for name, entry in markers.items()} == self.expected
+        assert_same({name: entry["count"] for name, entry in markers.items()}, self.expected)
         for name, entry in markers.items():
             each = (24 if name == ":+|" else 16) + (16 if self.profiled else 0)
             assert (entry["size"], entry["max"]) == (each * entry["count"], each), name
         assert [key for key in HOLDERS if key not in entries] == []
         if self.has_oracle and self.sampled:
             sizes = {key: entry["size"] for key, entry in entries.items()}
-            assert self.comparable(sizes) == self.comparable(self.sample())
+            assert_same(self.comparable(sizes), self.comparable(self.sample()))
 
     def comparable(self, sizes: Mapping[str, int]) -> dict[str, int]:
         if not self.threaded:
