@@ -119,7 +119,8 @@ block = readMVar gate
 awaitStop :: ThreadId -> IO ()
 awaitStop thread = do
   status <- threadStatus thread
-  when (status == ThreadRunning) (yield >> awaitStop thread)
+  -- The second is that of a thread on its way to another capability.
+  when (status `elem` [ThreadRunning, ThreadBlocked BlockedOnOther]) (yield >> awaitStop thread)
 
 -- | Starts a thread, and returns once it has blocked.
 parked :: IO () -> IO ThreadId
