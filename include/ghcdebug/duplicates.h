@@ -7,7 +7,7 @@
 struct ghcdebug_duplicates;
 
 struct ghcdebug_duplicate {
-    const char *kind;  /**< "string", "bytes" or "value". */
+    const char *kind;  /**< "string" (or Text), "bytes" (or ByteString) or "value". */
     const char *key;   /**< Of its first closure, as in a census. */
     const char *value; /**< As ghcdebug_show prints it, cut short. */
     uint64_t count;    /**< Copies. */

@@ -180,7 +180,7 @@ threads one = do
       let wait = threadStatus thread >>= \status -> when (status == ThreadRunning) (yield >> wait)
       wait
 
--- | Copies of a string, a Text and a small value, beside as many that differ or are shared.
+-- | Copies of a String, a Text, a ByteString and a small value, beside as many that differ or are shared.
 duplicates :: Int -> IO ()
 duplicates copies = do
   let each :: NFData a => (Int -> a) -> IO ()
@@ -190,6 +190,9 @@ duplicates copies = do
   ending <- evaluate (force (copy copies (replicate 500 'z')))
   each (`copy` "the same old string")
   each (\i -> T.pack (copy i (replicate 400 't')))
+  each (\i -> B.pack (copy i (replicate 200 'b')))
   each (\i -> Just $! 123456 * signum i)
+  buffer <- evaluate (T.pack (take (10 * copies) (cycle ['0' .. '9'])))
+  each (\i -> T.take 10 (T.drop (10 * (i - 1)) buffer))
   each (\i -> "unique " ++ show i)
   each (\i -> toEnum (1000 + i) : ending)

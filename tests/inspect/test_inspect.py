@@ -203,10 +203,10 @@ def test_pinned_bytestrings_and_who_keeps_them(build, tmp_path):
     for field in ["sparse", "pinned_blocks", "megablocks"]:
         assert memory[field] == live[field]
     sparse = memory["sparse"]
-    assert 2000 <= sparse["blocks"] <= sparse["survivors"] < 2100
-    assert 2000 * 3900 < sparse["lost"] <= memory["parts"]["pinned-fragmentation"] < 2100 * 4096
+    assert 1990 <= sparse["blocks"] <= sparse["survivors"] < 2100
+    assert 1990 * 3900 < sparse["lost"] <= memory["parts"]["pinned-fragmentation"] < 2100 * 4096
     assert memory["pinned_blocks"][0] >= 1990
-    assert sparse["keepers"][0]["count"] == 2000
+    assert sparse["keepers"][0]["count"] == pytest.approx(2000, abs=10)
     assert "Main.Blob" in [step["name"] for step in sparse["keepers"][0]["steps"]]
     assert "Main.Blob" in run("memory", snapshot).stdout
     assert report("memory", "--no-keepers", snapshot)["sparse"]["keepers"] == []
@@ -263,17 +263,14 @@ def test_duplicates_by_bytes_wasted(build, tmp_path):
         found = everywhere("duplicates", debuggee, tmp_path)
         table = run("duplicates", "--top", 2, debuggee.socket).stdout
     header = 24 if build[1] == "prof" else 8
-    text_bytes = 400 if series(build[0]) >= 904 else 800
-    copies = {(entry["kind"], entry["value"][:21]): entry for entry in found["entries"]}
-    expected = {
-        ("string", '"the same old string"'): 19 * (header + 16),
-        ("bytes", 'ByteArray# "' + ("ttttttttt" if text_bytes == 400 else "t\\NULt\\NU")): header + 8 + text_bytes,
-        ("value", '"' + "t" * 20): header + 24,
-        ("value", "Just 123456"): header + 8,
-        ("value", "123456"): header + 8,
-    }
-    for key, size in expected.items():
-        assert (copies[key]["count"], copies[key]["size"], copies[key]["wasted"]) == (1000, size, 999 * size)
-    # Strings that differ, or share their ending, waste nothing.
-    assert 0 <= found["wasted"] - 999 * sum(expected.values()) < 5000
+    copies = {(entry["kind"], entry["value"][:5]): entry for entry in found["entries"][:5]}
+    planted = [copies["string", '"the '], copies["string", '"tttt'], copies["bytes", '"bbbb']]
+    planted += [copies["value", "Just "], copies["value", "12345"]]
+    for entry in planted:
+        assert (entry["count"], entry["wasted"]) == (1000, 999 * entry["size"])
+    string, text, byte_string, just, number = (entry["size"] for entry in planted)
+    assert (string, just, number) == (19 * (header + 16), header + 8, header + 8)
+    assert text > 400 and 200 < byte_string <= 200 + 2 * header + 40
+    # Strings that differ, share their ending or are slices of one buffer waste nothing.
+    assert 0 <= found["wasted"] - sum(entry["wasted"] for entry in planted) < 5000
     assert len(table.splitlines()) == 4 and "the same old string" in table

@@ -32,17 +32,15 @@ static uint64_t hash_of_key(GArray *keys, const struct ghcdebug_info *info)
     return *hash;
 }
 
-static struct ghcdebug_error *add_payload(struct ghcdebug_reader *reader,
-                                          const struct ghcdebug_closure *closure,
-                                          struct gd_fingerprint *print)
+struct ghcdebug_error *gd_fingerprint_bytes(struct ghcdebug_reader *reader, struct gd_range range,
+                                            struct gd_fingerprint *print)
 {
-    uint64_t address, size, words[WORDS_PER_READ];
-    GD_TRY(ghcdebug_closure_payload(reader, closure, &address, &size));
-    gd_fingerprint_add(print, size);
-    for (uint64_t done = 0; done < size; done += sizeof words) {
-        size_t here = MIN(size - done, sizeof words), last = (here - 1) / GD_WORD;
+    uint64_t words[WORDS_PER_READ];
+    gd_fingerprint_add(print, range.size);
+    for (uint64_t done = 0; done < range.size; done += sizeof words) {
+        size_t here = MIN(range.size - done, sizeof words), last = (here - 1) / GD_WORD;
         words[last] = 0;
-        GD_TRY(ghcdebug_read_bytes(reader, address + done, words, here));
+        GD_TRY(ghcdebug_read_bytes(reader, range.address + done, words, here));
         for (size_t i = 0; i <= last; i++)
             gd_fingerprint_add(print, words[i]);
     }
@@ -50,11 +48,11 @@ static struct ghcdebug_error *add_payload(struct ghcdebug_reader *reader,
 }
 
 /* Thunks, functions and what is mutable are equal only to themselves. */
-static bool has_contents(const struct ghcdebug_closure *closure, bool is_inner)
+static bool has_contents(const struct ghcdebug_closure *closure)
 {
     enum ghcdebug_type type = closure->info->type;
     if (type == GHCDEBUG_ARR_WORDS)
-        return !is_inner || closure->size <= MOST_INNER_BYTES;
+        return closure->size <= MOST_INNER_BYTES;
     return ghcdebug_type_family(type) == GHCDEBUG_FAMILY_CONSTRUCTOR;
 }
 
@@ -65,12 +63,12 @@ struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GA
     uint64_t pointers[MOST_CLOSURES];
     struct ghcdebug_closure part = *closure;
     *is_small = false;
-    if (!has_contents(closure, false))
+    if (!has_contents(closure))
         return NULL;
     for (size_t done = 0, count = 1; done < count; done++) {
         if (done)
             GD_TRY(ghcdebug_read_value(reader, pointers[done], &part));
-        if (!has_contents(&part, done)) {
+        if (!has_contents(&part)) {
             gd_fingerprint_add(print, part.address);
             continue;
         }
@@ -79,7 +77,9 @@ struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GA
         for (uint32_t i = 0; i < part.info->pointers; i++)
             GD_TRY(ghcdebug_closure_field(reader, &part, i, &pointers[count++]));
         gd_fingerprint_add(print, hash_of_key(keys, part.info));
-        GD_TRY(add_payload(reader, &part, print));
+        struct gd_range payload;
+        GD_TRY(ghcdebug_closure_payload(reader, &part, &payload.address, &payload.size));
+        GD_TRY(gd_fingerprint_bytes(reader, payload, print));
     }
     *is_small = true;
     return NULL;

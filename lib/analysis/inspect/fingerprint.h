@@ -10,8 +10,10 @@ struct gd_fingerprint {
 };
 
 void gd_fingerprint_add(struct gd_fingerprint *print, uint64_t word);
+struct ghcdebug_error *gd_fingerprint_bytes(struct ghcdebug_reader *reader, struct gd_range range,
+                                            struct gd_fingerprint *print);
 
-/* Adds a byte array, or a constructor with all that it points to. `*is_small` is false if that is
+/* Adds a constructor with all that it points to. `*is_small` is false if that is
  * more than a few closures. `keys` caches a uint64_t for each info record, and clears new ones. */
 struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GArray *keys,
                                               const struct ghcdebug_closure *closure,

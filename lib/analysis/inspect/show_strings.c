@@ -1,16 +1,11 @@
 /* The characters of a String, and of each Text and ByteString: strict, lazy and short. */
 #include "analysis/inspect/show.h"
 
+#include "analysis/inspect/slice.h"
 #include "base/cursor.h"
 
 /* Also bounds a cycle of empty chunks. */
 #define MOST_CHUNKS 100000
-
-enum encoding {
-    BYTES,
-    UTF8,
-    UTF16
-};
 
 static void add(struct gd_string *string, uint32_t character)
 {
@@ -41,55 +36,29 @@ static uint32_t take_utf16(struct gd_cursor *cursor)
 }
 
 static struct ghcdebug_error *add_range(struct gd_string *string, struct ghcdebug_reader *reader,
-                                        struct gd_range range, enum encoding encoding)
+                                        struct gd_range range, enum gd_encoding encoding)
 {
     size_t room = string->most - string->characters->len + 1;
-    size_t size = MIN(range.size, encoding == BYTES ? room : 4 * room);
+    size_t size = MIN(range.size, encoding == GD_BYTES ? room : 4 * room);
     if (!size)
         return NULL;
     g_autofree uint8_t *bytes = g_malloc(size);
     GD_TRY(ghcdebug_read_bytes(reader, range.address, bytes, size));
     struct gd_cursor cursor = {.at = bytes, .left = size};
     while (cursor.left && !cursor.overrun && !string->is_cut)
-        add(string, encoding == UTF8    ? take_utf8(&cursor)
-                    : encoding == UTF16 ? take_utf16(&cursor)
+        add(string, encoding == GD_UTF8    ? take_utf8(&cursor)
+                    : encoding == GD_UTF16 ? take_utf16(&cursor)
                                         : (uint32_t)gd_take_le(&cursor, 1));
     return NULL;
 }
 
-/* An array, an offset and a length: in UTF-16 units before text 2.0, and in bytes since. */
-static struct ghcdebug_error *add_text(struct gd_string *string, const struct gd_term *value)
+/* Bytes outside the heap are left out on every target, since a snapshot has none. */
+static struct ghcdebug_error *add_slice(struct gd_string *string, struct ghcdebug_reader *reader,
+                                        const struct gd_slice *slice)
 {
-    const char *package = value->constructor.package;
-    uint64_t unit =
-        g_str_has_prefix(package, "text-0.") || g_str_has_prefix(package, "text-1.") ? 2 : 1;
-    struct gd_range array;
-    uint64_t offset, length;
-    GD_TRY(gd_term_bytes(value, &array));
-    GD_TRY(gd_term_word(value, 0, &offset));
-    GD_TRY(gd_term_word(value, 1, &length));
-    if (offset > array.size / unit || length > array.size / unit - offset)
-        return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, value->closure.address,
-                           "a Text reaches past its array");
-    struct gd_range range = {array.address + offset * unit, length * unit};
-    return add_range(string, value->reader, range, unit == 2 ? UTF16 : UTF8);
-}
-
-/* An address, an offset before bytestring 0.11, and a length. Bytes outside the heap are left out
- * on every target, since a snapshot has none. */
-static struct ghcdebug_error *add_byte_string(struct gd_string *string, const struct gd_term *value)
-{
-    bool has_offset = value->closure.info->non_pointers == 3;
-    struct gd_range range;
-    uint64_t offset = 0;
-    GD_TRY(gd_term_word(value, 0, &range.address));
-    if (has_offset)
-        GD_TRY(gd_term_word(value, 1, &offset));
-    GD_TRY(gd_term_word(value, has_offset ? 2 : 1, &range.size));
-    range.address += offset;
-    if (gd_heap_window_of(ghcdebug_reader_heap(value->reader), range.address) != GD_NO_WINDOW)
-        return add_range(string, value->reader, range, BYTES);
-    string->outside = range.size;
+    if (slice->array.address)
+        return add_range(string, reader, slice->range, slice->encoding);
+    string->outside = slice->range.size;
     return NULL;
 }
 
@@ -98,20 +67,19 @@ static struct ghcdebug_error *add_whole(struct gd_string *string, const struct g
                                         bool *added)
 {
     struct gd_range range;
+    struct gd_slice slice;
+    GD_TRY(gd_term_slice(value, &slice));
     *added = true;
-    if (gd_term_is(value, "Data.Text.Internal", "Text", 1))
-        return add_text(string, value);
-    if (gd_term_is(value, "Data.ByteString", "BS", 1) ||
-        gd_term_is(value, "Data.ByteString", "PS", 1))
-        return add_byte_string(string, value);
+    if (slice.encoding && !slice.is_chunk)
+        return add_slice(string, value->reader, &slice);
     if (gd_term_is(value, "Data.ByteString.Short", "SBS", 1)) {
         GD_TRY(gd_term_bytes(value, &range));
-        return add_range(string, value->reader, range, BYTES);
+        return add_range(string, value->reader, range, GD_BYTES);
     }
     if (value->closure.info->type == GHCDEBUG_ARR_WORDS) {
         GD_TRY(
             ghcdebug_closure_payload(value->reader, &value->closure, &range.address, &range.size));
-        return add_range(string, value->reader, range, BYTES);
+        return add_range(string, value->reader, range, GD_BYTES);
     }
     *added = gd_term_is(value, "Data.Text.Internal.Lazy", "Empty", 0) ||
              gd_term_is(value, "Data.ByteString.Lazy", "Empty", 0);
@@ -122,11 +90,11 @@ static struct ghcdebug_error *add_whole(struct gd_string *string, const struct g
 static struct ghcdebug_error *add_link(struct gd_string *string, const struct gd_term *value,
                                        bool *added)
 {
-    *added = true;
-    if (gd_term_is(value, "Data.Text.Internal.Lazy", "Chunk", 2))
-        return add_text(string, value);
-    if (gd_term_is(value, "Data.ByteString.Lazy", "Chunk", 2))
-        return add_byte_string(string, value);
+    struct gd_slice slice;
+    GD_TRY(gd_term_slice(value, &slice));
+    *added = slice.encoding && slice.is_chunk;
+    if (*added)
+        return add_slice(string, value->reader, &slice);
     uint32_t character;
     struct ghcdebug_closure rest;
     GD_TRY(gd_read_char_cell(value->reader, &value->closure, added, &character, &rest));
