@@ -189,7 +189,7 @@ def check_parts(memory, target):
     assert all(size >= 0 for name, size in parts.items() if name != "not-resident")
     # What no other part explains is overhead, so a part that went astray would show here.
     heap = memory["total"] - parts["outside-heap"] - parts["returned"] - parts["not-resident"]
-    assert heap / 64 <= parts["overhead"] + parts["free"] and parts["overhead"] < heap / 16
+    assert heap / 64 <= parts["overhead"] + parts["free"] and parts["overhead"] < heap / 32 + MIB / 2
 
 
 @builds("plain", "prof")

@@ -1,5 +1,6 @@
-/* The array of a Text or ByteString is often longer than its contents, and ends in whatever was there
- * before. So an array is compared by the part that they use, if all that use it agree on that. */
+/* The array of a Text or ByteString is often longer than its contents, and ends in whatever was
+ * there before. So an array is compared by the part that they use, if all that use it agree on
+ * that. */
 #include "analysis/inspect/copies.h"
 #include "analysis/inspect/slice.h"
 
@@ -48,6 +49,8 @@ struct ghcdebug_error *gd_copies_note_array(struct gd_copies *copies,
     *taken = info->type == GHCDEBUG_ARR_WORDS;
     if (*taken)
         return note_whole(copies, visit);
+    /* This lies between a ByteString and its array, and would only tell their story again. */
+    *taken = info->pointers == 1 && g_str_has_suffix(info->key, ":GHC.ForeignPtr.PlainPtr");
     if (info->pointers != 1 || info->non_pointers < 2 || info->non_pointers > 3)
         return NULL;
     struct gd_term term;

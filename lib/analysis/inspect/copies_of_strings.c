@@ -123,4 +123,3 @@ struct ghcdebug_error *gd_copies_add_strings(struct gd_copies *copies)
     }
     return NULL;
 }
-

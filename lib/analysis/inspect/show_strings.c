@@ -48,7 +48,7 @@ static struct ghcdebug_error *add_range(struct gd_string *string, struct ghcdebu
     while (cursor.left && !cursor.overrun && !string->is_cut)
         add(string, encoding == GD_UTF8    ? take_utf8(&cursor)
                     : encoding == GD_UTF16 ? take_utf16(&cursor)
-                                        : (uint32_t)gd_take_le(&cursor, 1));
+                                           : (uint32_t)gd_take_le(&cursor, 1));
     return NULL;
 }
 

@@ -1,0 +1,1 @@
+fuzz_targets += {'names': files('fuzz.c', '../../inspect/fake_module.c')}

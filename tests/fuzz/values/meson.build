@@ -1,0 +1,1 @@
+fuzz_targets += {'values': files('fuzz.c')}
