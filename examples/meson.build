@@ -6,6 +6,7 @@ if not standalone
     'custom_sink': [],
     'libuv_loop': [libuv],
     'glib_loop': [glib],
+    'watchdog': [],
   }
     executable(name, name + '.c',
       include_directories: public_headers,

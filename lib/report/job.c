@@ -1,7 +1,8 @@
 /* A profile on a thread of its own, whose callbacks are carried over to the host's thread. */
+#include "base/thread.h"
 #include "report/profile.h"
-#include "transport/channel.h"
 
+#include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -121,15 +122,16 @@ static struct ghcdebug_error *start(struct gd_profile *profile, struct ghcdebug_
     g_cond_init(&job->answered);
     divert_callbacks(job);
     job->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (job->fd >= 0)
-        job->thread = gd_start_background_thread("ghcdebug-job", run, job);
-    if (job->thread) {
+    struct ghcdebug_error *err = job->fd < 0
+                                     ? gd_error_errno(errno, "cannot make an event descriptor")
+                                     : gd_start_thread("ghcdebug-job", run, job, &job->thread);
+    if (err) {
+        join(job);
+        ghcdebug_job_free(job);
+    } else {
         *out = job;
-        return NULL;
     }
-    join(job);
-    ghcdebug_job_free(job);
-    return gd_error(GHCDEBUG_ERR_IO, "cannot start a job: out of descriptors or threads");
+    return err;
 }
 
 struct ghcdebug_error *ghcdebug_profile_start(const char *name,

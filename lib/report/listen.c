@@ -1,7 +1,7 @@
 /* Serves the latest sample to Prometheus: one request for each connection, on a private loop. */
+#include "base/thread.h"
 #include "report/format.h"
 #include "report/sink.h"
-#include "transport/channel.h"
 
 #include <netdb.h>
 #include <uv.h>
@@ -221,11 +221,12 @@ struct ghcdebug_error *ghcdebug_sink_listen(const char *address, uint16_t *port,
     }
     g_mutex_init(&server->lock);
     status = start_listening(server, &where.any);
-    if (!status)
-        server->thread = gd_start_background_thread("ghcdebug-listen", serve, server);
-    if (!server->thread) {
+    struct ghcdebug_error *err =
+        status ? cannot_listen(address, status)
+               : gd_start_thread("ghcdebug-listen", serve, server, &server->thread);
+    if (err) {
         ghcdebug_error_free(close_server(server));
-        return cannot_listen(address, status ? status : UV_EAGAIN);
+        return err;
     }
     if (port)
         *port = ntohs(where.any.ss_family == AF_INET ? where.v4.sin_port : where.v6.sin6_port);
