@@ -95,7 +95,7 @@ static bool parse_version(const char *text, struct gd_build *build)
 
 static bool parse_way(const char *text, struct gd_build *build)
 {
-    if (!g_str_has_prefix(text, "rts_"))
+    if (!g_str_has_prefix(text, "rts_") || !text[strlen("rts_")])
         return false;
     g_auto(GStrv) parts = g_strsplit(text, "_", 0);
     const char *const *words = (const char *const *)parts;
@@ -142,9 +142,10 @@ bool gd_identify_build(struct gd_memory *memory, const GArray *constants, const 
             use = search_back(memory, code, use, match_reference, &text);
             if (!use)
                 break;
+            if (!parse_nearby(memory, constants, use, parse_way, out))
+                continue;
             has_runtime = true;
-            if (parse_nearby(memory, constants, use, parse_version, out) &&
-                parse_nearby(memory, constants, use, parse_way, out))
+            if (parse_nearby(memory, constants, use, parse_version, out))
                 return true;
         }
     }

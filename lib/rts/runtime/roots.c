@@ -9,6 +9,27 @@
 /* The tag of each link on a list of CAFs. Alone, it is the end. */
 #define CAF_LIST_TAG 3
 
+struct field_check {
+    struct gd_memory *memory;
+    bool sound;
+};
+
+static bool check_field(void *context, const struct ghcdebug_edge *edge)
+{
+    struct field_check *check = context;
+    return check->sound = gd_peek_type(check->memory, edge->target) != GHCDEBUG_INVALID_OBJECT;
+}
+
+/* Threads are what changes most between releases, and a field that has moved holds no closure. */
+static bool has_sound_fields(struct gd_memory *memory, uint64_t address)
+{
+    struct ghcdebug_closure thread;
+    struct field_check check = {memory, true};
+    return gd_succeeded(gd_decode_closure(&memory->access, address, &thread)) &&
+           gd_succeeded(gd_decode_edges(&memory->access, &thread, check_field, &check)) &&
+           check.sound;
+}
+
 static bool decode_thread(const struct gd_runtime *runtime, struct gd_memory *memory,
                           uint64_t address, struct gd_thread *out)
 {
@@ -34,7 +55,7 @@ static enum gd_threads_check find_live_thread(const struct gd_runtime *runtime,
             if (seen == MOST_THREADS || !decode_thread(runtime, memory, address, &thread))
                 return GD_THREADS_STRANGE;
             if (!thread.finished)
-                return GD_THREADS_SOUND;
+                return has_sound_fields(memory, address) ? GD_THREADS_SOUND : GD_THREADS_STRANGE;
             address = thread.next;
         }
     }

@@ -21,18 +21,33 @@ static const struct gd_runtime_layout common = {
     .generation_to = 120,
 };
 
-/* Between 9.0 and 9.6 a capability gained pinned_object_empty and current_segments. */
-static const struct {
-    uint32_t version, weak_list, weak_list_last;
+#define SPIN_COUNTERS 16
+
+/* Between 9.0 and 9.6 a capability gained pinned_object_empty and current_segments, and spin locks
+ * lost their counters except in the debugging runtime. For the series between we allow either, and
+ * the program itself shows which it has. */
+static const struct series {
+    uint32_t version, weak_list, weak_list_last, spin_counters, spin_counters_most;
 } series[] = {
-    {810, 1160, 1160}, {900, 1160, 1160}, {902, 1160, 1176}, {904, 1160, 1176},
-    {906, 1176, 1176}, {908, 1176, 1176}, {910, 1176, 1176},
+    {810, 1160, 1160, SPIN_COUNTERS, SPIN_COUNTERS},
+    {900, 1160, 1160, SPIN_COUNTERS, SPIN_COUNTERS},
+    {902, 1160, 1176, 0, SPIN_COUNTERS},
+    {904, 1160, 1176, 0, SPIN_COUNTERS},
+    {906, 1176, 1176, 0, 0},
+    {908, 1176, 1176, 0, 0},
+    {910, 1176, 1176, 0, 0},
 };
 
-static void set_way(struct gd_runtime_layout *layout, bool threaded)
+static void fill_in(struct gd_runtime_layout *layout, const struct series *known, uint64_t way)
 {
+    bool threaded = way & GHCDEBUG_WAY_THREADED, debug = way & GHCDEBUG_WAY_DEBUG;
     /* A threaded generation has padding and a spin lock before the collector's own fields. */
-    uint32_t lock = threaded ? 152 : 0;
+    uint32_t lock = threaded ? 136 + (debug ? SPIN_COUNTERS : known->spin_counters) : 0;
+    *layout = common;
+    layout->capability_weak_list = known->weak_list;
+    layout->capability_weak_list_last = known->weak_list_last;
+    layout->generation_slack =
+        threaded && !debug ? known->spin_counters_most - known->spin_counters : 0;
     layout->generation_old_blocks = 152 + lock;
     layout->generation_old_threads = 216 + lock;
     layout->generation_size = 232 + lock;
@@ -45,10 +60,7 @@ struct ghcdebug_error *gd_runtime_layout_of_series(uint32_t ghc_version, uint64_
 {
     for (size_t i = 0; i < G_N_ELEMENTS(series); i++) {
         if (series[i].version == ghc_version) {
-            *out = common;
-            out->capability_weak_list = series[i].weak_list;
-            out->capability_weak_list_last = series[i].weak_list_last;
-            set_way(out, way & GHCDEBUG_WAY_THREADED);
+            fill_in(out, &series[i], way);
             return NULL;
         }
     }

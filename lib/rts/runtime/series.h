@@ -27,7 +27,8 @@
     X(generation_to)                                                                               \
     X(generation_old_blocks)                                                                       \
     X(generation_old_threads)                                                                      \
-    X(generation_size)
+    X(generation_size)                                                                             \
+    X(generation_slack) /* The last three may be larger by this, where releases differ. */
 
 struct gd_runtime_layout {
 #define GD_RUNTIME_MEMBER(name) uint32_t name;

@@ -90,20 +90,22 @@ static bool read_generations(const struct gd_runtime *runtime, struct gd_memory 
                              uint64_t address, struct gd_state *state)
 {
     const struct gd_runtime_layout *at = &runtime->offsets;
-    for (uint32_t number = 0; number < MOST_GENERATIONS; number++) {
+    uint64_t stride = gd_peek_word(memory, address + at->generation_to) - address;
+    uint32_t slack = stride == at->generation_size ? 0 : at->generation_slack;
+    uint32_t size = at->generation_size + slack;
+    for (uint32_t number = 0; number < MOST_GENERATIONS; number++, address += size) {
         uint8_t bytes[GD_MOST_RUNTIME_STRUCT];
-        if (!gd_peek(memory, address, bytes, at->generation_size) || gd_load32(bytes) != number)
+        if (!gd_peek(memory, address, bytes, size) || gd_load32(bytes) != number)
             return false;
         struct gd_generation generation = {gd_load64(bytes + at->generation_threads),
                                            gd_load64(bytes + at->generation_weak_list)};
         g_array_append_val(state->generations, generation);
         state->collecting |=
-            gd_load64(bytes + at->generation_old_blocks) ||
-            gd_within(runtime->heap, gd_load64(bytes + at->generation_old_threads));
+            gd_within(runtime->heap, gd_load64(bytes + at->generation_old_blocks + slack)) ||
+            gd_within(runtime->heap, gd_load64(bytes + at->generation_old_threads + slack));
         uint64_t next = gd_load64(bytes + at->generation_to);
-        if (next != address + at->generation_size)
+        if (next != address + size)
             return next == address;
-        address = next;
     }
     return false;
 }

@@ -1,5 +1,7 @@
 #include "source/process/tracees.h"
 
+#include "base/thread.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -35,18 +37,13 @@ struct ghcdebug_error *gd_tracer_start(void (*run)(void *context), void *context
 {
     struct gd_tracer *tracer = g_new(struct gd_tracer, 1);
     *tracer = (struct gd_tracer){.run = run, .context = context};
-    g_autoptr(GError) failure = NULL;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    tracer->thread = g_thread_try_new("ghcdebug-tracer", run_tracer, tracer, &failure);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!tracer->thread) {
+    struct ghcdebug_error *err =
+        gd_start_thread("ghcdebug-tracer", run_tracer, tracer, &tracer->thread);
+    if (err)
         g_free(tracer);
-        return gd_error(GHCDEBUG_ERR_IO, "cannot start a thread: %s", failure->message);
-    }
-    *out = tracer;
-    return NULL;
+    else
+        *out = tracer;
+    return err;
 }
 
 void gd_tracer_join(struct gd_tracer *tracer)
