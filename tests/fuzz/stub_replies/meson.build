@@ -1,0 +1,1 @@
+fuzz_targets += {'stub_replies': files('fuzz.c')}
