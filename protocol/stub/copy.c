@@ -189,7 +189,7 @@ static int clone_self(struct gds_copy *copy, const struct gds_table *unused, int
     return failure;
 }
 
-static int await_withdrawal(const struct gds_copy *copy, uint64_t deadline)
+int gds_copy_await(const struct gds_copy *copy, uint64_t deadline)
 {
     struct pollfd answer = {copy->answers, POLLIN, 0};
     int ready;
@@ -200,7 +200,7 @@ static int await_withdrawal(const struct gds_copy *copy, uint64_t deadline)
     return ready <= 0 ? ETIMEDOUT : read(copy->answers, &sign, 1) == 1 ? 0 : ECHILD;
 }
 
-int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused, uint64_t deadline)
+int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused)
 {
     int orders[2] = {-1, -1}, answers[2] = {-1, -1};
     int failure = open_pipe(orders);
@@ -215,10 +215,6 @@ int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused, uint64_
     }
     gds_close(orders[0]);
     gds_close(answers[1]);
-    if (!failure)
-        failure = await_withdrawal(copy, deadline);
-    if (failure && copy->pid)
-        kill(copy->pid, SIGKILL);
     return failure;
 }
 

@@ -18,9 +18,11 @@ struct gds_copy {
     int orders, answers; /* Our ends of two pipes. They do not block. */
 };
 
-/* Makes the copy, leaving out the `unused` ranges, and waits until it has let go of the program's
- * files. It dies with the calling thread. Returns 0 or an error number. */
-int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused, uint64_t deadline);
+/* Makes the copy, leaving out the `unused` ranges. It dies with the calling thread. Returns 0 or an
+ * error number. */
+int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused);
+/* Waits until it has let go of the program's files. Returns 0, ETIMEDOUT, or ECHILD if it died. */
+int gds_copy_await(const struct gds_copy *copy, uint64_t deadline);
 /* False if the copy is gone. The previous order must have been answered in full. */
 bool gds_copy_order(const struct gds_copy *copy, const struct gds_order *order);
 /* Kills and reaps it. The pipes stay open, for whoever is reading. */

@@ -3,13 +3,15 @@
 
 #include "headroom.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 
-#define COPY_START_LIMIT (2 * GDS_SECOND)
+#define COPY_START_PAUSE (100 * GDS_MS)
+#define COPY_START_LIMIT (10 * GDS_SECOND)
 /* Memory is looked at often enough for a program that takes this many bytes in a nanosecond. */
 #define FASTEST_GROWTH 8
 #define SHORTEST_WATCH (2 * GDS_MS)
@@ -81,16 +83,22 @@ static void enter(struct gds_freeze *freeze, enum gds_phase phase, const struct 
     gds_unlock();
 }
 
-static void copy_or_hold(struct gds_freeze *freeze)
+/* The program waits for the copy to close its files, unless that is slow. */
+static bool copy_or_hold(struct gds_freeze *freeze, struct gds_failure *why)
 {
-    int failure = gds_copy_make(&freeze->copy, &freeze->heap.unused,
-                                gds_min(hold_deadline(freeze), gds_now() + COPY_START_LIMIT));
-    if (!failure) {
-        resume(freeze);
-        return;
+    int failure = gds_copy_make(&freeze->copy, &freeze->heap.unused);
+    if (!failure)
+        failure = gds_copy_await(&freeze->copy,
+                                 gds_min(hold_deadline(freeze), gds_now() + COPY_START_PAUSE));
+    if (failure && failure != ETIMEDOUT) {
+        freeze->hold = true;
+        snprintf(freeze->notice, sizeof freeze->notice, "no copy could be made (%s)",
+                 strerror(failure));
+        return true;
     }
-    freeze->hold = true;
-    snprintf(freeze->notice, sizeof freeze->notice, "no copy could be made: %s", strerror(failure));
+    resume(freeze);
+    return !failure || gds_copy_await(&freeze->copy, gds_now() + COPY_START_LIMIT) == 0 ||
+           gds_fail(why, GD_WIRE_REFUSED, "the frozen copy did not start; try again, or --pause");
 }
 
 static bool is_withdrawn(const struct gds_freeze *freeze)
@@ -114,8 +122,8 @@ static bool capture(struct gds_freeze *freeze, const struct gds_limits *limits,
         return gds_fail(why, GD_WIRE_REFUSED, "the program has no memory left to list its roots");
     if (!freeze->hold)
         check_headroom(freeze, limits, resident);
-    if (!freeze->hold)
-        copy_or_hold(freeze);
+    if (!freeze->hold && !copy_or_hold(freeze, why))
+        return false;
     freeze->heap_rss = gds_min(freeze->rss, resident_in(&freeze->heap.megablocks));
     return true;
 }

@@ -126,3 +126,29 @@ int gds_modules_open(uint64_t address)
         return -1;
     return open(search.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
+
+struct data_search {
+    const char *name;
+    struct gds_range found;
+};
+
+static int find_data(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    struct data_search *search = context;
+    if (!strstr(module->dlpi_name, search->name))
+        return 0;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &module->dlpi_phdr[i];
+        if (header->p_type == PT_LOAD && header->p_flags & PF_W)
+            search->found = (struct gds_range){module->dlpi_addr + header->p_vaddr, header->p_memsz};
+    }
+    return 1;
+}
+
+struct gds_range gds_modules_data(const char *name)
+{
+    struct data_search search = {name, {0, 0}};
+    dl_iterate_phdr(find_data, &search);
+    return search.found;
+}

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE 1
 #include <Rts.h>
 
+#include "modules.h"
 #include "rts.h"
 #include "wire.h"
 
@@ -11,7 +12,6 @@
 
 extern StgWord marking GDS_OPTIONAL(nonmoving_write_barrier_enabled);
 extern pthread_mutex_t marking_lock GDS_OPTIONAL(nonmoving_collection_mutex);
-extern void *pending_stop GDS_OPTIONAL(pending_sync);
 
 static Capability *probed[MAX_CAPABILITIES];
 static uint32_t probed_count;
@@ -28,7 +28,28 @@ void *gds_capability(size_t index)
 }
 
 #if __GLASGOW_HASKELL__ >= 902
+#define PAUSE_STACK_SIZE 4096
+
+extern void *pending_stop GDS_OPTIONAL(pending_sync);
+
 static PauseToken *token;
+static struct gds_range runtime_data;
+static uintptr_t pause_frame;
+
+/* rts_pause can post its request while forkProcess holds every capability, and the child would wait
+ * for it for ever. In a shared runtime the variable has no name, but it is the only one that points
+ * into the stack of that call, whose thread the child does not have. */
+static void forget_request(void)
+{
+    if (&pending_stop)
+        pending_stop = NULL;
+    uint64_t end = runtime_data.address + runtime_data.size;
+    for (uintptr_t *word = (uintptr_t *)(runtime_data.address & -sizeof *word);
+         (uintptr_t)(word + 1) <= end; word++) {
+        if (pause_frame - *word < PAUSE_STACK_SIZE)
+            *word = 0;
+    }
+}
 
 static bool reaches_disabled_capabilities(void)
 {
@@ -37,6 +58,9 @@ static bool reaches_disabled_capabilities(void)
 
 static bool stop_all(uint64_t *since)
 {
+    pause_frame = (uintptr_t)__builtin_frame_address(0);
+    if (!&pending_stop && !runtime_data.size)
+        runtime_data = gds_modules_data("libHSrts");
     *since = gds_now();
     token = rts_pause();
     /* It first waited for the concurrent collector, while the program ran. */
@@ -58,6 +82,11 @@ extern void release_others(uint32_t count, Capability *own, void *task)
 
 static void *own_task;
 static Capability *own_capability;
+
+/* This stop is requested with a capability in hand, so never during forkProcess. */
+static void forget_request(void)
+{
+}
 
 static bool has_hidden_symbols(void)
 {
@@ -215,8 +244,7 @@ void gds_runtime_after_fork(void)
         return;
     /* forkProcess came first, and the thread that asked for this stop is not here to end it. */
     stopping = false;
-    if (&pending_stop)
-        pending_stop = NULL;
+    forget_request();
     if (&marking_lock)
         pthread_mutex_init(&marking_lock, NULL);
 }

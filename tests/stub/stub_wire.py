@@ -110,3 +110,8 @@ class Client(contextlib.AbstractContextManager["Client"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def library_client(program: harness.Debuggee, mode: str) -> harness.Debuggee:
+    """hold_heap.c, which is spoken to as a debuggee is."""
+    return harness.Debuggee(harness.BUILD / "tests/stub/hold_heap", program.socket, mode, ready="0")

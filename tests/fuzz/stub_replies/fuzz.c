@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define MAX_INPUT 65536
+#define LONGEST_INPUT 65536
 
 static struct ghcdebug_error *take_root(void *context, const struct gd_root *root)
 {
@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int ends[2];
     struct gd_env env;
-    if (size > MAX_INPUT || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+    if (size > LONGEST_INPUT || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return 0;
     g_assert_true(write(ends[0], data, size) == (ssize_t)size);
     shutdown(ends[0], SHUT_WR);

@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define MAX_INPUT 16384
+#define LONGEST_INPUT 16384
 
 static struct gds_freeze held = {.hold = true};
 static bool is_frozen;
@@ -121,7 +121,7 @@ static size_t check_replies(int fd)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int ends[2];
-    if (size == 0 || size > MAX_INPUT || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+    if (size == 0 || size > LONGEST_INPUT || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return 0;
     g_autoptr(GByteArray) stream = stream_of(data, size);
     g_assert_true(write(ends[0], stream->data, stream->len) == stream->len);
