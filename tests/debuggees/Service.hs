@@ -110,7 +110,7 @@ spin = poke spinning 2 >> loop
     loop = isSpinning >>= \state -> when (state /= 0) loop
 
 awaitSpin :: IO ()
-awaitSpin = isSpinning >>= \state -> when (state /= 2) (threadDelay 1000 >> awaitSpin)
+awaitSpin = isSpinning >>= \state -> when (state /= 2) (yield >> awaitSpin)
 
 -- | Keeps this many MiB of the heap alive and resident.
 fill :: Int -> IO ()

@@ -167,7 +167,9 @@ def test_clients_queue_and_idle_ones_block_nobody():
     with service(GHC_DEBUG_LEASE="3600") as program, Client(program.socket) as holder:
         program.ask("work 1")
         holder.freeze()
-        assert "another client" in failure("--timeout", 1, program.socket)
+        with Client(program.socket) as impatient:
+            reply = impatient.call("freeze", wait_ms=50)
+        assert reply["error"] == "timeout" and "another client" in reply["message"]
         with ThreadPoolExecutor() as pool, Client(program.socket, greet=False):
             waiting = [pool.submit(assert_census_works, program.socket, *o) for o in [[], ["--pause"]] * 2]
             holder.call("release")
@@ -247,8 +249,10 @@ def test_a_thread_that_does_not_yield_is_refused_and_stops_no_other(ghc, flags):
     with service("+RTS", "-A32m", "-I0", "-qm", ghc=ghc, flags=flags) as program:
         assert program.ask("spin") == "ok"
         for _ in range(2):
-            message = failure("--timeout", 0.5, program.socket)
-            assert "-fno-omit-yields" in message and "--pid" in message
+            with Client(program.socket) as client:
+                reply = client.call("freeze", wait_ms=200)
+            assert reply["error"] == "refused"
+            assert "-fno-omit-yields" in reply["message"] and "--pid" in reply["message"]
             assert program.ask("transfers") == "0"
         program.ask("unspin")
         assert_census_works(program.socket)
@@ -258,7 +262,7 @@ def test_a_thread_that_does_not_yield_is_refused_and_stops_no_other(ghc, flags):
 def test_a_foreign_call_without_threaded_is_refused():
     with service(flags=SINGLE) as program:
         assert program.ask("block") == "blocking"
-        assert "-threaded" in failure("--timeout", 0.5, program.socket)
+        assert "-threaded" in failure(program.socket)
         assert (program.ask("transfers"), program.read_line()) == ("ok", "0")
         assert_census_works(program.socket)
         assert_unharmed(program)
