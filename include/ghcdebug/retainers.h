@@ -14,6 +14,7 @@ struct ghcdebug_step {
     uint64_t address; /**< Of one of them. */
     uint64_t count;   /**< How many closures the paths pass through here. */
     uint64_t cycle;   /**< If not 0, this many steps from here on repeat in turn. */
+    uint64_t others;  /**< Closures of other kinds here, in a loop too irregular to spell out. */
 };
 
 /** The closures whose shortest paths have one shape. The last step is theirs. */

@@ -80,7 +80,8 @@ static double percent(uint64_t part, uint64_t whole)
     return whole ? 100.0 * (double)part / (double)whole : 100.0;
 }
 
-static void print_entry(FILE *out, const struct ghcdebug_dominator *entry, uint64_t total, int level)
+static void print_entry(FILE *out, const struct ghcdebug_dominator *entry, uint64_t total,
+                        int level)
 {
     char address[24] = "";
     if (entry->address)

@@ -9,8 +9,10 @@ static struct {
 static struct ghcdebug_retainers_opts opts = {.size = sizeof opts};
 
 #define FILTER(name, kind, inverted, help, argument)                                               \
-    {name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.texts[GHCDEBUG_FILTER_##kind][inverted], help, \
-     argument}
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.texts[GHCDEBUG_FILTER_##kind][inverted],   \
+            help, argument                                                                         \
+    }
 
 static const GOptionEntry options[] = {
     FILTER("of", KEY, 0, "Closures with this census key, or its end; * and ? are wildcards", "KEY"),

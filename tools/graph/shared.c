@@ -21,6 +21,8 @@ void cli_print_path(FILE *out, const struct ghcdebug_path *path, int indent)
         cli_put_text(out, step->name);
         if (step->count > 1)
             fprintf(out, " x %s", CLI_COUNT(step->count));
+        if (step->others)
+            fprintf(out, " among %s others", CLI_COUNT(step->others));
         cycle_end = step->cycle ? i + step->cycle : cycle_end;
         fputs(cycle_end == i + 1 ? "}, in turn\n" : "\n", out);
     }
@@ -43,6 +45,8 @@ void cli_put_path_json(FILE *out, const struct ghcdebug_path *path)
                 step->address);
         if (step->cycle)
             fprintf(out, ",\"cycle\":%" PRIu64, step->cycle);
+        if (step->others)
+            fprintf(out, ",\"others\":%" PRIu64, step->others);
         fputc('}', out);
     }
     fputc(']', out);

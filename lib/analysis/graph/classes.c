@@ -48,12 +48,13 @@ static uint32_t find_or_add(struct gd_classes *classes, const struct ghcdebug_cl
     for (uint64_t key = gd_hash_mix(closure->info->pointer << 20, weight);; key++) {
         uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(classes->by_size, (void *)key));
         if (!number) {
-            number = add(classes, (struct gd_class){
-                                      .info = closure->info,
-                                      .weight = weight,
-                                      .element_fields = weight ? element_fields(closure->info) : 0,
-                                      .is_indirection = closure->flags & GHCDEBUG_CLOSURE_INDIRECTION,
-                                  });
+            number =
+                add(classes, (struct gd_class){
+                                 .info = closure->info,
+                                 .weight = weight,
+                                 .element_fields = weight ? element_fields(closure->info) : 0,
+                                 .is_indirection = closure->flags & GHCDEBUG_CLOSURE_INDIRECTION,
+                             });
             g_hash_table_insert(classes->by_size, (void *)key, GUINT_TO_POINTER(number));
         }
         const struct gd_class *class = class_at(classes, number);
@@ -128,4 +129,29 @@ struct ghcdebug_error *gd_classes_label(struct gd_classes *classes, struct ghcde
         free(name);
     }
     return NULL;
+}
+
+bool gd_class_is_mutable(const struct gd_class *class)
+{
+    switch (class->weight ? class->info->type : GHCDEBUG_INVALID_OBJECT) {
+    case GHCDEBUG_MUT_VAR_CLEAN:
+    case GHCDEBUG_MUT_VAR_DIRTY:
+    case GHCDEBUG_MVAR_CLEAN:
+    case GHCDEBUG_MVAR_DIRTY:
+    case GHCDEBUG_TVAR:
+    case GHCDEBUG_MUT_ARR_PTRS_CLEAN:
+    case GHCDEBUG_MUT_ARR_PTRS_DIRTY:
+    case GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN:
+    case GHCDEBUG_SMALL_MUT_ARR_PTRS_DIRTY:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool gd_class_is_box(const struct gd_class *outer, const struct gd_class *inner)
+{
+    return gd_class_is_mutable(inner) && gd_class_family(outer) == GHCDEBUG_FAMILY_CONSTRUCTOR &&
+           outer->info->pointers == 1 && strstr(outer->info->key, ":GHC.") &&
+           !outer->element_fields;
 }

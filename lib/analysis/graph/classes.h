@@ -16,9 +16,10 @@ struct gd_label {
 };
 
 struct gd_class {
-    const struct ghcdebug_info *info; /* NULL in class 0: static code and data, and the unreadable. */
-    uint64_t weight;                  /* Its size in a census: 0 if it is not counted. */
-    uint64_t caf;                     /* Each evaluated CAF has a class, with its address. */
+    const struct ghcdebug_info
+        *info;       /* NULL in class 0: static code and data, and the unreadable. */
+    uint64_t weight; /* Its size in a census: 0 if it is not counted. */
+    uint64_t caf;    /* Each evaluated CAF has a class, with its address. */
     uint32_t label;
     uint8_t element_fields; /* Of a list cell or a map node: its first fields, which are data. */
     bool is_indirection;    /* One in the heap. */
@@ -42,6 +43,21 @@ static inline enum ghcdebug_family gd_class_family(const struct gd_class *class)
 {
     return class->weight ? ghcdebug_type_family(class->info->type) : GHCDEBUG_FAMILY_OTHER;
 }
+
+static inline bool gd_class_is(const struct gd_class *class, enum ghcdebug_type type)
+{
+    return class->info && class->info->type == type;
+}
+
+static inline bool gd_class_is_thunk(const struct gd_class *class)
+{
+    return gd_class_family(class) == GHCDEBUG_FAMILY_THUNK;
+}
+
+/* An IORef, MVar, TVar or array that the program can write to. */
+bool gd_class_is_mutable(const struct gd_class *class);
+/* Whether `outer` is one of base's constructors around such a primitive, as STRef is. */
+bool gd_class_is_box(const struct gd_class *outer, const struct gd_class *inner);
 
 static inline uint64_t gd_hash_mix(uint64_t hash, uint64_t more)
 {

@@ -176,6 +176,18 @@ void gd_store_set_budget(struct gd_store *store, uint64_t bytes)
     make_room(store, 0, UINT64_MAX);
 }
 
+void gd_store_vacate(struct gd_store *store)
+{
+    uint64_t budget = store->budget;
+    gd_store_set_budget(store, 0);
+    gd_store_set_budget(store, budget);
+    for (size_t i = 0; i < store->set_count * WAYS; i++) {
+        write_back(&store->pages[i]);
+        store->pages[i] = (struct gd_page){0};
+    }
+    madvise(store->cache, store->set_count * WAYS * PAGE_BYTES, MADV_DONTNEED);
+}
+
 /* Gives it flat memory for at least `words`, keeping what it has. */
 static bool reserve(struct gd_column *column, uint64_t words)
 {
@@ -183,9 +195,9 @@ static bool reserve(struct gd_column *column, uint64_t words)
     size_t bytes = (words / GD_PAGE_WORDS + 1) * PAGE_BYTES;
     if (!make_room(column->store, bytes - old, column->priority))
         return false;
-    void *memory = old ? mremap(column->flat, old, bytes, MREMAP_MAYMOVE)
-                       : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-                              -1, 0);
+    void *memory =
+        old ? mremap(column->flat, old, bytes, MREMAP_MAYMOVE)
+            : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return false;
     madvise(memory, bytes, MADV_HUGEPAGE);

@@ -29,6 +29,8 @@ struct gd_column {
 struct gd_store *gd_store_new(const char *tmpdir, uint64_t cache_bytes);
 /* The bytes for flat columns. It starts at 0, and a smaller one takes effect at once. */
 void gd_store_set_budget(struct gd_store *store, uint64_t bytes);
+/* Gives up all its memory for now. Columns come back as they are used. */
+void gd_store_vacate(struct gd_store *store);
 /* A copy of the first failure, or NULL. */
 struct ghcdebug_error *gd_store_error(const struct gd_store *store);
 /* Free its columns first. */

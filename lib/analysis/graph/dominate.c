@@ -134,7 +134,8 @@ static struct ghcdebug_error *find_semidominators(struct search *search, struct 
         uint32_t parent = gd_get(search->up, current), best = parent;
         for (uint64_t link = gd_get(least, current); link && best;
              link = gd_get(search->joins, 2 * link - 1)) {
-            uint32_t found = evaluate(ancestor, least, gd_get(search->joins, 2 * link - 2), current);
+            uint32_t found =
+                evaluate(ancestor, least, gd_get(search->joins, 2 * link - 2), current);
             best = MIN(best, found);
         }
         gd_set(ancestor, current, parent);

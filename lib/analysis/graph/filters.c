@@ -46,9 +46,11 @@ static bool matches_package(const char *pattern, const char *package)
 {
     if (g_pattern_match_simple(pattern, package))
         return true;
+    bool past_name = false;
     for (const char *dash = package; (dash = strchr(dash, '-')); dash++) {
-        g_autofree char *bare = g_strndup(package, dash - package);
-        if (g_ascii_isdigit(dash[1]) && g_pattern_match_simple(pattern, bare))
+        g_autofree char *start = g_strndup(package, dash - package);
+        past_name |= g_ascii_isdigit(dash[1]);
+        if (past_name && g_pattern_match_simple(pattern, start))
             return true;
     }
     return false;

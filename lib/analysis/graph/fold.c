@@ -208,6 +208,17 @@ static void distribute(struct folder *folder, struct cursor cursor, GArray *grou
     g_array_set_size(folder->buckets, 0);
 }
 
+/* At most an indirection and a box lie between. */
+static bool is_below_its_caf(struct ghcdebug_graph *graph, uint32_t slot)
+{
+    for (uint32_t above = slot; above > 0 && slot - above < 3;) {
+        above--;
+        if (gd_class(graph, gd_get(graph->tree->class, above))->caf)
+            return slot < gd_tree_after(graph->tree, above);
+    }
+    return false;
+}
+
 static struct ghcdebug_error *name_entry(struct folder *folder, const struct group *group,
                                          struct ghcdebug_dominator *entry)
 {
@@ -220,7 +231,8 @@ static struct ghcdebug_error *name_entry(struct folder *folder, const struct gro
     entry->name =
         g_string_chunk_insert_const(strings, node ? gd_label(graph, class->label)->name : "heap");
     if (node && group->heads == 1)
-        return gd_tolerate(gd_graph_name(graph, node, strings, &entry->name));
+        return gd_tolerate(gd_graph_name(graph, node, !is_below_its_caf(graph, group->slot),
+                                         strings, &entry->name));
     return NULL;
 }
 
@@ -232,8 +244,8 @@ static void *allocate(struct folder *folder, size_t count, size_t size)
     return memory;
 }
 
-static struct ghcdebug_error *fill(struct folder *folder, const struct group *group,
-                                   uint64_t depth, struct gd_entry *out);
+static struct ghcdebug_error *fill(struct folder *folder, const struct group *group, uint64_t depth,
+                                   struct gd_entry *out);
 
 static struct ghcdebug_error *fill_children(struct folder *folder, GArray *groups, uint64_t depth,
                                             struct ghcdebug_dominator *entry)
@@ -251,8 +263,8 @@ static struct ghcdebug_error *fill_children(struct folder *folder, GArray *group
     return NULL;
 }
 
-static struct ghcdebug_error *fill(struct folder *folder, const struct group *group,
-                                   uint64_t depth, struct gd_entry *out)
+static struct ghcdebug_error *fill(struct folder *folder, const struct group *group, uint64_t depth,
+                                   struct gd_entry *out)
 {
     struct gd_spine spine = {0};
     if (!(folder->opts.flags & GHCDEBUG_DOMINATORS_UNFOLDED))

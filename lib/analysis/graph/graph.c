@@ -63,6 +63,31 @@ static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph)
     return err;
 }
 
+static uint32_t first_target(struct ghcdebug_graph *graph, uint32_t node)
+{
+    uint32_t edge = gd_get(graph->first_edge, node);
+    return edge < gd_get(graph->first_edge, node + 1) ? gd_get(graph->edges, edge) : GD_NO_NODE;
+}
+
+/* Optimised code holds the value of a CAF directly, and without the box around an IORef or MVar. So
+ * a path seldom passes the CAF, whose name is the one that the programmer knows. */
+static void note_cafs(struct ghcdebug_graph *graph)
+{
+    for (uint32_t number = 1; number < graph->classes.all->len; number++) {
+        const struct gd_class *caf = gd_class(graph, number);
+        if (!caf->caf)
+            continue;
+        void *name = (void *)gd_label(graph, caf->label)->name;
+        uint32_t value = gd_index_node(graph->index, caf->caf);
+        value = gd_graph_value(graph, first_target(graph, value));
+        const struct gd_class *class = gd_class_of(graph, value);
+        if (class->weight)
+            g_hash_table_insert(graph->cafs, GUINT_TO_POINTER(value), name);
+        if (gd_class_is_box(class, gd_class_of(graph, first_target(graph, value))))
+            g_hash_table_insert(graph->cafs, GUINT_TO_POINTER(first_target(graph, value)), name);
+    }
+}
+
 static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
 {
     GD_TRY(number_closures(graph));
@@ -83,6 +108,7 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
     GD_TRY(gd_graph_reach(graph));
     gd_column_clear(&graph->ties);
     GD_TRY(gd_classes_label(&graph->classes, graph->heap));
+    note_cafs(graph);
     return gd_store_error(graph->store);
 }
 
@@ -93,6 +119,7 @@ struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap, struct gh
     graph->reader = ghcdebug_heap_reader(heap);
     graph->env = gd_heap_env(heap);
     graph->store = gd_store_new(graph->env->tmpdir, cache_size(graph));
+    graph->cafs = g_hash_table_new(NULL, NULL);
     gd_classes_init(&graph->classes);
     struct ghcdebug_error *err = build(graph);
     if (err)
@@ -116,6 +143,7 @@ void ghcdebug_graph_free(struct ghcdebug_graph *graph)
     gd_column_clear(&graph->parent);
     gd_index_free(graph->index);
     gd_store_free(graph->store);
+    g_hash_table_unref(graph->cafs);
     gd_classes_deinit(&graph->classes);
     ghcdebug_error_free(graph->problem);
     g_free(graph);
@@ -133,12 +161,8 @@ const struct ghcdebug_summary *ghcdebug_graph_summary(const struct ghcdebug_grap
 
 uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node)
 {
-    for (int i = 0; i < MOST_INDIRECTIONS && gd_class_of(graph, node)->is_indirection; i++) {
-        uint32_t edge = gd_get(graph->first_edge, node);
-        if (edge == gd_get(graph->first_edge, node + 1))
-            return GD_NO_NODE;
-        node = gd_get(graph->edges, edge);
-    }
+    for (int i = 0; i < MOST_INDIRECTIONS && gd_class_of(graph, node)->is_indirection; i++)
+        node = first_target(graph, node);
     return node;
 }
 
@@ -154,14 +178,29 @@ struct ghcdebug_error *gd_graph_find(struct ghcdebug_graph *graph, uint64_t poin
                        pointer);
 }
 
-struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node,
+const char *gd_graph_caf_name(const struct ghcdebug_graph *graph, uint32_t node)
+{
+    return g_hash_table_lookup(graph->cafs, GUINT_TO_POINTER(node));
+}
+
+uint32_t gd_visible_parent(struct ghcdebug_graph *graph, uint32_t node)
+{
+    do
+        node = gd_parent(graph, node);
+    while (node && gd_class_of(graph, node)->label == GD_UNSEEN);
+    return node;
+}
+
+struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node, bool with_caf,
                                      GStringChunk *strings, const char **out)
 {
     struct ghcdebug_closure closure;
     char *name;
     GD_TRY(ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, node), &closure));
     GD_TRY(ghcdebug_describe_closure(graph->reader, &closure, &name));
-    *out = g_string_chunk_insert_const(strings, name);
+    const char *caf = with_caf ? gd_graph_caf_name(graph, node) : NULL;
+    g_autofree char *text = caf ? g_strdup_printf("%s (%s)", name, caf) : NULL;
+    *out = g_string_chunk_insert_const(strings, text ? text : name);
     free(name);
     return NULL;
 }

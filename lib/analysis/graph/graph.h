@@ -38,7 +38,8 @@ struct ghcdebug_graph {
     struct gd_store *store;
     struct gd_index *index;
     struct gd_classes classes;
-    uint32_t end; /* Nodes run from 1 to just before this. */
+    GHashTable *cafs; /* By the node that is its value: the name of a CAF. */
+    uint32_t end;     /* Nodes run from 1 to just before this. */
 
     struct gd_column *class_of;   /* By node, with GD_ELEMENT. */
     struct gd_column *marks;      /* gd_mark bits by node. */
@@ -60,8 +61,12 @@ uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node);
 /* The node for a caller's pointer, through any indirections in the heap. */
 struct ghcdebug_error *gd_graph_find(struct ghcdebug_graph *graph, uint64_t pointer,
                                      uint32_t *node);
-/* The description of this very closure. Kept in `strings`. */
-struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node,
+/* The name of the CAF that the node is the value of, or NULL. */
+const char *gd_graph_caf_name(const struct ghcdebug_graph *graph, uint32_t node);
+/* The nearest node before it on its path that results show, or GD_NO_NODE. */
+uint32_t gd_visible_parent(struct ghcdebug_graph *graph, uint32_t node);
+/* The description of this very closure, perhaps with its CAF. Kept in `strings`. */
+struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node, bool with_caf,
                                      GStringChunk *strings, const char **out);
 
 /* Drops an error that spoils one closure only. The walk has counted it among what it missed. */

@@ -101,8 +101,8 @@ static struct tally earlier_tally(const struct ghcdebug_baseline *baseline, uint
     struct tally none = {.hash = hash};
     if (!baseline || !baseline->tallies->len)
         return none;
-    const struct tally *found =
-        bsearch(&none, baseline->tallies->data, baseline->tallies->len, sizeof none, compare_hashes);
+    const struct tally *found = bsearch(&none, baseline->tallies->data, baseline->tallies->len,
+                                        sizeof none, compare_hashes);
     return found ? *found : none;
 }
 

@@ -11,8 +11,8 @@ static bool add_edge(void *context, const struct ghcdebug_edge *edge)
 {
     struct scan *scan = context;
     if (edge->kind == GHCDEBUG_EDGE_WEAK_KEY ||
-        (scan->tied && (edge->kind == GHCDEBUG_EDGE_WEAK_VALUE ||
-                        edge->kind == GHCDEBUG_EDGE_WEAK_FINALIZER)))
+        (scan->tied &&
+         (edge->kind == GHCDEBUG_EDGE_WEAK_VALUE || edge->kind == GHCDEBUG_EDGE_WEAK_FINALIZER)))
         return true;
     uint32_t target = gd_index_node(scan->graph->index, edge->target);
     if (target)
@@ -34,8 +34,8 @@ static struct ghcdebug_error *scan_closure(struct ghcdebug_graph *graph, uint32_
     if (class->weight) {
         struct ghcdebug_stats *total = &graph->summary.total;
         total->count++;
-        total->size += (int64_t)class->weight;
-        total->max = MAX(total->max, (int64_t)class->weight);
+        total->size += (int64_t) class->weight;
+        total->max = MAX(total->max, (int64_t) class->weight);
     }
     struct scan scan = {
         .graph = graph,

@@ -7,8 +7,9 @@
 
 struct leg {
     uint32_t shape, label;
-    uint32_t count;
+    uint32_t count, others;
     uint32_t cycle;
+    uint32_t runs; /* How many of them begin a run. */
     /* On the first path: the top of the run, its bottom, and what comes after that. */
     uint32_t top, bottom, held;
 };
@@ -44,15 +45,26 @@ void gd_trail_free(struct gd_trail *trail)
     g_free(trail);
 }
 
-/* A node inside a loop may have a shape past ours. It counts for the last step with its label. */
-static struct leg *leg_for(struct gd_trail *trail, uint32_t shape, uint32_t label)
+static struct leg *own_leg(struct gd_trail *trail, uint32_t shape)
 {
     uint32_t steps = gd_get(trail->shapes, gd_field(shape, GD_SHAPE_STEPS));
-    if (steps && steps <= trail->count && trail->legs[steps - 1].shape == shape)
-        return &trail->legs[steps - 1];
-    for (uint32_t i = MIN(steps, trail->count); i-- > 0;)
+    bool is_ours = steps && steps <= trail->count && trail->legs[steps - 1].shape == shape;
+    return is_ours ? &trail->legs[steps - 1] : NULL;
+}
+
+/* A node inside a loop may have a shape that branches off ours. It counts for the last step with
+ * its label before the branch, or else among the others at the branch. */
+static struct leg *leg_for(struct gd_trail *trail, uint32_t shape, uint32_t label)
+{
+    struct leg *branch;
+    while (!(branch = own_leg(trail, shape)) && shape)
+        shape = gd_get(trail->shapes, gd_field(shape, GD_SHAPE_BEFORE));
+    if (!branch)
+        return NULL;
+    for (ptrdiff_t i = branch - trail->legs; i >= 0; i--)
         if (trail->legs[i].label == label)
             return &trail->legs[i];
+    branch->others++;
     return NULL;
 }
 
@@ -64,6 +76,9 @@ void gd_trail_add(struct gd_trail *trail, uint32_t node, uint32_t shape, uint32_
         leg->bottom = node;
         leg->held = held;
     }
+    if (leg)
+        leg->runs +=
+            gd_class_of(trail->graph, gd_visible_parent(trail->graph, node))->label != label;
     if (trail->root)
         return;
     if (leg)
@@ -99,6 +114,7 @@ static void merge_cycles(struct gd_trail *trail)
                 continue;
             for (uint32_t i = 0; i < period; i++) {
                 first[i].count += first[period + i].count;
+                first[i].others += first[period + i].others;
                 first[i].bottom = first[period + i].bottom;
                 first[i].held = first[period + i].held;
             }
@@ -109,6 +125,21 @@ static void merge_cycles(struct gd_trail *trail)
             break;
         }
     }
+}
+
+/* "IORef -> IORef" would only puzzle. */
+static void drop_boxes(struct gd_trail *trail)
+{
+    uint32_t kept = 0, cycle_end = 0;
+    for (uint32_t i = 0; i < trail->count; i++) {
+        const struct leg *leg = &trail->legs[i];
+        cycle_end = leg->cycle ? i + leg->cycle : cycle_end;
+        if (i < cycle_end || leg->others || i + 1 == trail->count ||
+            !gd_class_is_box(gd_class_of(trail->graph, leg->top),
+                             gd_class_of(trail->graph, leg[1].top)))
+            trail->legs[kept++] = *leg;
+    }
+    trail->count = kept;
 }
 
 struct frame_search {
@@ -140,8 +171,8 @@ static struct ghcdebug_error *name_frame(struct ghcdebug_graph *graph, const str
 {
     struct frame_search search = {.graph = graph, .held = leg->held};
     struct ghcdebug_closure stack;
-    GD_TRY(ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, leg->bottom),
-                                 &stack));
+    GD_TRY(
+        ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, leg->bottom), &stack));
     GD_TRY(ghcdebug_closure_frames(graph->reader, &stack, match_frame, &search));
     if (!search.matched)
         return search.err;
@@ -154,7 +185,8 @@ static struct ghcdebug_error *name_frame(struct ghcdebug_graph *graph, const str
 }
 
 static struct ghcdebug_error *fill_step(struct ghcdebug_graph *graph, const struct leg *leg,
-                                        GStringChunk *strings, struct ghcdebug_step *step)
+                                        bool after_caf, GStringChunk *strings,
+                                        struct ghcdebug_step *step)
 {
     const struct ghcdebug_info *info = gd_class_of(graph, leg->top)->info;
     *step = (struct ghcdebug_step){
@@ -163,10 +195,12 @@ static struct ghcdebug_error *fill_step(struct ghcdebug_graph *graph, const stru
         .address = gd_index_address(graph->index, leg->top),
         .count = leg->count,
         .cycle = leg->cycle,
+        .others = leg->others,
     };
     if (info && info->type == GHCDEBUG_STACK && leg->held)
         return name_frame(graph, leg, strings, &step->name);
-    return info && leg->count == 1 ? gd_graph_name(graph, leg->top, strings, &step->name) : NULL;
+    bool is_one = leg->count == 1 || (leg->runs == 1 && gd_graph_caf_name(graph, leg->top));
+    return info && is_one ? gd_graph_name(graph, leg->top, !after_caf, strings, &step->name) : NULL;
 }
 
 /* Of several roots at one address, finds the first kind. */
@@ -207,6 +241,9 @@ const char *gd_path_text(const struct ghcdebug_path *path, GStringChunk *strings
                                step->name);
         if (step->count > 1)
             g_string_append_printf(text, " x %s", ghcdebug_format_count((int64_t)step->count).text);
+        if (step->others)
+            g_string_append_printf(text, " among %s others",
+                                   ghcdebug_format_count((int64_t)step->others).text);
         cycle_end = step->cycle ? i + step->cycle : cycle_end;
         if (cycle_end == i + 1)
             g_string_append_c(text, '}');
@@ -219,6 +256,7 @@ struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_r
 {
     GD_TRY(gd_store_error(trail->graph->store));
     merge_cycles(trail);
+    drop_boxes(trail);
     struct ghcdebug_path *path = *out = g_new0(struct ghcdebug_path, 1);
     struct ghcdebug_step *steps = g_new0(struct ghcdebug_step, trail->count + 1);
     const struct ghcdebug_step **pointers = g_new0(const struct ghcdebug_step *, trail->count + 1);
@@ -229,7 +267,9 @@ struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_r
     path->step_count = trail->count;
     for (uint32_t i = 0; i < trail->count; i++) {
         pointers[i] = &steps[i];
-        GD_TRY(gd_tolerate(fill_step(trail->graph, &trail->legs[i], retainers->strings, &steps[i])));
+        bool after_caf = i && gd_class_of(trail->graph, trail->legs[i - 1].top)->caf;
+        GD_TRY(gd_tolerate(
+            fill_step(trail->graph, &trail->legs[i], after_caf, retainers->strings, &steps[i])));
     }
     GD_TRY(name_root(trail->graph, trail->root, retainers->strings, &path->root));
     path->text = gd_path_text(path, retainers->strings);

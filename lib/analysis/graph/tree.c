@@ -135,8 +135,8 @@ struct ghcdebug_error *ghcdebug_graph_retained(struct ghcdebug_graph *graph, uin
     uint32_t slot;
     GD_TRY(gd_tree_find(graph, address, &slot));
     struct gd_weight retained = gd_tree_retained(graph, slot);
-    *out = (struct ghcdebug_stats){.count = (int64_t)retained.count,
-                                   .size = (int64_t)retained.size};
+    *out =
+        (struct ghcdebug_stats){.count = (int64_t)retained.count, .size = (int64_t)retained.size};
     return gd_store_error(graph->store);
 }
 
@@ -148,7 +148,8 @@ struct ghcdebug_error *ghcdebug_graph_dominator(struct ghcdebug_graph *graph, ui
     GD_TRY(gd_tree_find(graph, address, &slot));
     *out = 0;
     uint32_t node = gd_get(graph->tree->node, slot);
-    for (uint32_t parent = gd_parent(graph, node); parent && !*out; parent = gd_parent(graph, parent)) {
+    for (uint32_t parent = gd_parent(graph, node); parent && !*out;
+         parent = gd_parent(graph, parent)) {
         uint32_t above = gd_get(graph->tree->slot_of, parent);
         if (above < slot && slot < gd_tree_after(graph->tree, above) &&
             gd_class_of(graph, parent)->label != GD_UNSEEN)

@@ -1,0 +1,91 @@
+/* Columns hold the same words whether they are in memory or on disk, and tell when the disk fails.
+ */
+#include "analysis/graph/column.h"
+#include "suite.h"
+
+#define COLUMNS 4
+#define SMALL_CACHE (64 * 1024)
+
+static void change(GRand *random, struct gd_column *column, GArray *model)
+{
+    int action = g_rand_int_range(random, 0, 10);
+    uint32_t value = g_rand_int(random);
+    if (action < 2) {
+        for (int i = g_rand_int_range(random, 0, 100); i > 0; i--, value++) {
+            gd_push(column, value);
+            g_array_append_val(model, value);
+        }
+    } else if (action == 2 && model->len > 1) {
+        ck_assert_uint_eq(gd_pop(column), g_array_index(model, uint32_t, model->len - 1));
+        g_array_set_size(model, model->len - 1);
+    } else {
+        guint index = g_rand_int(random) % model->len;
+        ck_assert_uint_eq(gd_get(column, index), g_array_index(model, uint32_t, index));
+        gd_set(column, index, value);
+        g_array_index(model, uint32_t, index) = value;
+    }
+}
+
+START_TEST(columns_agree_with_arrays_as_they_move)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    struct gd_store *store = gd_store_new(gd_default_tmpdir(), SMALL_CACHE);
+    struct gd_column *columns[COLUMNS];
+    GArray *models[COLUMNS];
+    for (int i = 0; i < COLUMNS; i++) {
+        columns[i] = gd_column_new(store, 1 + i * 5000);
+        models[i] = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1 + i * 5000);
+    }
+    for (int turn = 0; turn < 10000; turn++) {
+        int i = g_rand_int_range(random, 0, COLUMNS);
+        if (turn % 500 == 0)
+            gd_store_set_budget(store, g_rand_int_range(random, 0, 400000));
+        if (turn % 100 == 0)
+            GD_FOCUS(columns[i], columns[g_rand_int_range(random, 0, COLUMNS)]);
+        change(random, columns[i], models[i]);
+    }
+    for (int i = 0; i < COLUMNS; i++) {
+        guint equal = 0;
+        while (equal < models[i]->len &&
+               gd_get(columns[i], equal) == g_array_index(models[i], uint32_t, equal))
+            equal++;
+        ck_assert_uint_eq(equal, columns[i]->length);
+        gd_column_clear(&columns[i]);
+        g_array_unref(models[i]);
+    }
+    assert_ok(gd_store_error(store));
+    gd_store_free(store);
+}
+
+START_TEST(the_focus_takes_memory_from_the_others)
+{
+    struct gd_store *store = gd_store_new(gd_default_tmpdir(), SMALL_CACHE);
+    struct gd_column *a = gd_column_new(store, 100000), *b = gd_column_new(store, 100000);
+    gd_store_set_budget(store, 500000);
+    GD_FOCUS(a, b);
+    ck_assert(a->flat && !b->flat);
+    GD_FOCUS(b);
+    ck_assert(!a->flat && b->flat);
+    gd_column_clear(&a);
+    gd_column_clear(&b);
+    gd_store_free(store);
+}
+
+START_TEST(a_file_that_cannot_be_written_is_an_error)
+{
+    struct gd_store *store = gd_store_new("/dev/null/nowhere", SMALL_CACHE);
+    struct gd_column *column = gd_column_new(store, 0);
+    for (uint32_t i = 1; i < SMALL_CACHE; i++)
+        gd_push(column, i);
+    ck_assert_uint_eq(gd_get(column, 0), 0);
+    assert_fails(gd_store_error(store), GHCDEBUG_ERR_IO, "/dev/null/nowhere");
+    gd_column_clear(&column);
+    gd_store_free(store);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, columns_agree_with_arrays_as_they_move, 0, 4);
+    tcase_add_test(tests, the_focus_takes_memory_from_the_others);
+    tcase_add_test(tests, a_file_that_cannot_be_written_is_an_error);
+}
