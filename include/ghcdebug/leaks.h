@@ -1,0 +1,50 @@
+/* A diagnosis: the few things in a heap that look most like a leak, in plain words. */
+#ifndef GHCDEBUG_LEAKS_H
+#define GHCDEBUG_LEAKS_H
+
+#include <ghcdebug/retainers.h>
+
+struct ghcdebug_leaks;
+
+struct ghcdebug_finding {
+    /** The most specific that applies of "thunk-chain", "caf", "pinned", "stack", "threads",
+     * "duplicates" and "container". */
+    const char *kind;
+    uint64_t size;       /**< The bytes that it keeps alive, or that it wastes. */
+    int64_t growth;      /**< Since `earlier`, or 0 without it. */
+    const char *summary; /**< What it is, and who holds it. */
+    const char *remedy;  /**< What usually cures it. */
+    const struct ghcdebug_path *path;
+};
+
+struct ghcdebug_leaks_opts {
+    uint64_t size;  /**< sizeof this struct. */
+    uint64_t limit; /**< Most findings. Default 5. */
+    /** Least size of a finding, or with `earlier` least growth. The default depends on the kind. */
+    uint64_t min_size;
+    /** The result for an earlier heap of the program: list only what grew, and rank by growth. */
+    const struct ghcdebug_leaks *earlier;
+};
+
+/** Looks at the dominators, the threads, the pinned blocks and the duplicates. The result outlives
+ * the graph and its heap. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_graph_leaks(struct ghcdebug_graph *graph,
+                                                         const struct ghcdebug_leaks_opts *opts,
+                                                         struct ghcdebug_leaks **out);
+
+struct ghcdebug_leaks_summary {
+    uint64_t size;       /**< The total of a census. */
+    int64_t growth;      /**< Since `earlier`, or 0 without it. */
+    const char *problem; /**< As that of a census. */
+    const char *skipped; /**< What could not be looked for on this target, and why; or NULL. */
+    bool complete;       /**< No closure was missed, here or in `earlier`. */
+};
+
+GHCDEBUG_API const struct ghcdebug_leaks_summary *
+ghcdebug_leaks_summary(const struct ghcdebug_leaks *leaks);
+/** The likeliest first. NULL past the end. */
+GHCDEBUG_API const struct ghcdebug_finding *
+ghcdebug_leaks_finding(const struct ghcdebug_leaks *leaks, size_t index);
+GHCDEBUG_API void ghcdebug_leaks_free(struct ghcdebug_leaks *leaks);
+
+#endif
