@@ -55,6 +55,7 @@ static const char *const constructors[][2] = {
     {"ghc-prim:GHC.Types.I#", "Int"},
     {"ghc-prim:GHC.Tuple.Prim.(,)", "(,)"},
     {"base:GHC.Maybe.Just", "Just"},
+    {"base:GHC.Event.IntTable.IT", "GHC.Event.IntTable.IT"},
     {"containers-0.6.7:Data.Map.Internal.Bin", "Map.Bin"},
     {"text-2.0.2:Data.Text.Internal.Text", "Text"},
     {"bytestring-0.10.12.1:Data.ByteString.Internal.PS", "ByteString"},

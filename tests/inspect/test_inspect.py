@@ -119,6 +119,7 @@ def test_an_evaluated_caf_has_its_name(build):
         paths = run("retainers", "--of", "(:)", debuggee.socket).stdout
     place = f" (Inspected.hs:{line_of('primes = ')})" if build[1] == "ipe" else ""
     assert f"CAF Main.primes{place}" in paths
+    assert "stg_unpack_cstring" not in paths
 
 
 @builds("plain")

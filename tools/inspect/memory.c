@@ -16,7 +16,7 @@ static void print_parts(FILE *out, const struct ghcdebug_memory *memory)
         if (!part->known)
             fprintf(out, "%-24s %11s %6s  the target does not tell\n", part->name, "unknown", "");
         else if (part->size || i < GHCDEBUG_PART_RETURNED)
-            fprintf(out, "%-24s %11s %5.0f%%  %s\n", part->name, CLI_SIZE(part->size),
+            fprintf(out, "%-24s %11s %5.1f%%  %s\n", part->name, CLI_SIZE(part->size),
                     100.0 * (double)part->size / (double)MAX(summary->total, 1), part->meaning);
     }
     fprintf(out, "%-24s %11s\n", summary->total_is_rss ? "resident (RSS)" : "total of the known",

@@ -115,12 +115,23 @@ static void print_json(FILE *out, const struct ghcdebug_threads *threads)
     fputs("]}\n", out);
 }
 
+static void say_what_is_missing(uint64_t lacks)
+{
+    if (lacks & GHCDEBUG_LACKS_EXACT_STACKS)
+        cli_say("a thread was running, so its newest frames may be missing");
+    if (lacks & GHCDEBUG_LACKS_SYMBOLS)
+        cli_say("this target has no symbols, so only -finfo-table-map can name its frames");
+    if (lacks & GHCDEBUG_LACKS_PAYLOADS)
+        cli_say("the snapshot is redacted, so its threads have no labels");
+}
+
 static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
 {
     struct ghcdebug_threads *threads;
     CLI_TRY(ghcdebug_heap_threads(heap, &threads));
     cli_clear_progress();
     (cli->json ? print_json : print_table)(cli->out, threads);
+    say_what_is_missing(ghcdebug_heap_facts(heap)->lacks);
     bool complete = ghcdebug_threads_summary(threads)->complete;
     ghcdebug_threads_free(threads);
     return cli_incomplete(complete, "a census of the same target tells more");

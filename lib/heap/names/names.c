@@ -121,6 +121,9 @@ static struct ghcdebug_error *resolve(struct ghcdebug_heap *heap, uint64_t addre
     struct gd_name of_code = {0};
     if (code)
         GD_TRY(ask_source(heap, code, &of_code));
+    /* Since GHC 9.6 all string literals share the runtime's code, which names none of them. */
+    if (g_strcmp0(of_code.package, "rts") == 0)
+        gd_name_clear(&of_code);
     gd_name_merge(out, &of_code);
     return NULL;
 }

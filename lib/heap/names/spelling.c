@@ -96,11 +96,17 @@ static size_t shorten_module(const struct gd_constructor *constructor, const cha
     return constructor->module_length;
 }
 
+/* The insides of handles and of the I/O manager, which nobody knows by a bare name. */
+static bool is_plumbing(const struct gd_constructor *constructor)
+{
+    return strstr(constructor->module, ".Event.") || strstr(constructor->module, ".IO.");
+}
+
 void gd_append_constructor(GString *out, const struct gd_constructor *constructor)
 {
     const char *name = constructor->name, *module = NULL;
     size_t length = 0;
-    if (gd_constructor_is_basic(constructor))
+    if (gd_constructor_is_basic(constructor) && !is_plumbing(constructor))
         name = familiar_name(name);
     else if (gd_constructor_in(constructor, "Data.ByteString.Internal") &&
              (strcmp(name, "BS") == 0 || strcmp(name, "PS") == 0))
