@@ -36,7 +36,7 @@ struct ghcdebug_error *gd_worker_post(struct gd_worker *worker, size_t *fresh)
     lock(walker);
     struct ghcdebug_error *err =
         gd_marks_add_pending(marks, worker->outbox, worker->outbox_count, fresh);
-    if (walker->idle && worker->outbox_count > POOR_SWEEP_CLOSURES)
+    if (walker->idle && !walker->scouts && worker->outbox_count > POOR_SWEEP_CLOSURES)
         g_cond_signal(&walker->changed);
     unlock(walker);
     worker->outbox_count = 0;
@@ -133,9 +133,12 @@ static struct ghcdebug_error *scout(struct gd_worker *worker)
     uint64_t steps = walker->scout_steps;
     bool used_up = false;
     walker->poor_streak = 1;
+    walker->scouts++;
     unlock(walker);
     struct ghcdebug_error *err = gd_worker_scout(worker, steps, &used_up);
     lock(walker);
+    walker->scouts--;
+    g_cond_broadcast(&walker->changed);
     if (used_up)
         walker->scout_steps = MAX(walker->scout_steps, steps * SCOUT_GROWTH);
     return err;
@@ -232,7 +235,8 @@ static struct ghcdebug_error *take_turn(struct gd_worker *worker)
     /* While bitmaps are paged the outbox fills up, unless it holds the way on from this window. */
     if (worker->outbox_count && worker->outbox_count < POOR_SWEEP_CLOSURES)
         return post(worker);
-    uint32_t window = choose_window(walker);
+    /* Sweeps behind a scout would find little each, and then overtake it and end its run. */
+    uint32_t window = walker->scouts ? GD_NO_WINDOW : choose_window(walker);
     if (window != GD_NO_WINDOW)
         return sweep(worker, window);
     if (worker->outbox_count)

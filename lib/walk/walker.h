@@ -77,7 +77,7 @@ struct gd_walker {
     struct ghcdebug_error *problem, *failure;
 
     uint64_t *owned, *ever_swept; /* A bit per window. */
-    unsigned running, idle;
+    unsigned running, idle, scouts;
     bool drained;
     uint32_t position, read_ahead;
     int direction;
