@@ -93,19 +93,22 @@ static void assign(struct gd_cache *cache, struct gd_slot *slot, uint32_t window
         cache->windows[window].slot = (uint32_t)(slot - cache->slots) + 1;
 }
 
-static struct ghcdebug_error *fill(struct gd_cache *cache, struct gd_slot *slot, bool is_repeat)
+struct ghcdebug_error *gd_slot_fill(struct ghcdebug_heap *heap, struct gd_slot *slot,
+                                    uint32_t number, const uint64_t *wanted, bool wasteful)
 {
-    const struct gd_window *window = &cache->heap->blocks.windows[slot->window];
+    struct gd_window window = heap->blocks.windows[number];
+    for (size_t i = 0; wanted && i < G_N_ELEMENTS(window.in_use); i++)
+        window.in_use[i] &= wanted[i];
     struct gd_read reads[GD_MOST_WINDOW_READS];
-    size_t count = gd_window_reads(window, slot->bytes, reads);
-    GD_TRY(gd_fetch(cache->heap, reads, count, is_repeat));
-    slot->address = window->address;
-    memset(slot->blocks, GD_BLOCK_ABSENT, sizeof slot->blocks);
+    size_t count = gd_window_reads(&window, slot->bytes, reads);
+    if (slot->address != window.address)
+        memset(slot->blocks, GD_BLOCK_ABSENT, sizeof slot->blocks);
+    slot->address = window.address;
+    GD_TRY(gd_fetch(heap, reads, count, wasteful));
     for (size_t i = 0; i < count; i++) {
         uint64_t first = gd_block_in_window(reads[i].address);
         for (uint64_t block = first; block < first + reads[i].got / GD_BLOCK; block++)
-            slot->blocks[block] =
-                gd_bit(window->compact, block) ? GD_BLOCK_COMPACT : GD_BLOCK_PLAIN;
+            slot->blocks[block] = gd_bit(window.compact, block) ? GD_BLOCK_COMPACT : GD_BLOCK_PLAIN;
     }
     return NULL;
 }
@@ -130,7 +133,7 @@ static struct ghcdebug_error *pin(struct gd_cache *cache, uint32_t window, struc
     bool is_repeat = residence->was_loaded;
     residence->was_loaded = true;
     g_mutex_unlock(&cache->lock);
-    struct ghcdebug_error *err = fill(cache, slot, is_repeat);
+    struct ghcdebug_error *err = gd_slot_fill(cache->heap, slot, window, NULL, is_repeat);
     g_mutex_lock(&cache->lock);
     slot->loading = false;
     g_cond_broadcast(&cache->loaded);

@@ -1,12 +1,12 @@
 #include "heap/reader.h"
 
-/* The process's code and stacks, the static pages, the roots and the caller's results. */
+/* The process's code and stacks, the roots and the caller's results. */
 #define RESERVED_BYTES (10 * GD_MIB)
 #define MOST_CACHE_SLOTS 256
 #define LEAST_SHARED_BYTES (12 * GD_MIB)
 
 /* Of the limit, a quarter goes to windows and a half to the walk. The rest is for what grows with
- * the program and not with its heap, such as info records and names. */
+ * the program and not with its heap, such as static pages, info records and names. */
 static void share_out_memory(struct ghcdebug_heap *heap)
 {
     const struct gd_env *env = heap->source->env;

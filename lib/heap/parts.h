@@ -93,6 +93,10 @@ struct gd_slot {
     uint64_t last_use;
 };
 
+/* Reads into a slot those of a window's blocks in use that are `wanted`, or all if that is NULL. */
+struct ghcdebug_error *gd_slot_fill(struct ghcdebug_heap *heap, struct gd_slot *slot,
+                                    uint32_t window, const uint64_t *wanted, bool wasteful);
+
 struct gd_cache;
 struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots,
                                     struct gd_cache **out);

@@ -1,16 +1,26 @@
 /* One thread's bytes and info records. */
 #include "heap/reader.h"
 
-/* Most closures end within this, and a read of it costs no more than a read of one word. */
-#define CHEAP_LINE_BYTES 128
+#include "base/memory.h"
 
-static const struct gd_slot *find_pin(const struct ghcdebug_reader *reader, uint64_t address)
+/* Most closures end within this, and a read of it costs little more than a read of one word. */
+#define CHEAP_LINE_BYTES 64
+
+static bool has_whole_window(const struct ghcdebug_reader *reader, uint64_t address)
 {
     for (unsigned i = 0; i < GD_READER_PINS; i++) {
-        if (reader->pins[i] && address - reader->pins[i]->address < GD_MEGABLOCK)
-            return reader->pins[i];
+        const struct gd_slot *slot = reader->pins[i];
+        if (slot && slot != &reader->partial && address - slot->address < GD_MEGABLOCK)
+            return true;
     }
-    return NULL;
+    return false;
+}
+
+static void unpin(struct ghcdebug_reader *reader, unsigned pin)
+{
+    if (reader->pins[pin] != &reader->partial)
+        gd_cache_unpin(reader->heap->cache, reader->pins[pin]);
+    reader->pins[pin] = NULL;
 }
 
 static const uint8_t *find_in_lines(const struct ghcdebug_reader *reader, uint64_t address,
@@ -31,7 +41,7 @@ static struct ghcdebug_error *pin_if_worthwhile(struct ghcdebug_reader *reader, 
     GD_TRY(gd_cache_pin_if_worthwhile(reader->heap->cache, window, size, &slot));
     if (slot) {
         reader->next_pin = reader->next_pin % (GD_READER_PINS - 1) + 1;
-        gd_cache_unpin(reader->heap->cache, reader->pins[reader->next_pin]);
+        unpin(reader, reader->next_pin);
         reader->pins[reader->next_pin] = slot;
     }
     return NULL;
@@ -40,10 +50,12 @@ static struct ghcdebug_error *pin_if_worthwhile(struct ghcdebug_reader *reader, 
 static struct ghcdebug_error *load_line(struct ghcdebug_reader *reader, uint64_t address,
                                         size_t size)
 {
-    struct gd_line *line = &reader->lines[reader->next_line++ % GD_READER_LINES];
+    const struct gd_line *last = &reader->lines[reader->next_line++ % GD_READER_LINES];
+    struct gd_line *line = &reader->lines[reader->next_line % GD_READER_LINES];
     uint64_t in_page = address % GD_PAGE;
     struct gd_read read = {address - in_page, GD_PAGE, line->bytes, 0};
-    if (gd_fetch_is_cheap(reader->heap))
+    /* A second miss in one page is a sign of more to come. */
+    if (gd_fetch_is_cheap(reader->heap) && last->address / GD_PAGE != address / GD_PAGE)
         read = (struct gd_read){address, MIN(MAX(size, CHEAP_LINE_BYTES), GD_PAGE - in_page),
                                 line->bytes, 0};
     line->size = 0;
@@ -66,7 +78,7 @@ static struct ghcdebug_error *read_in_page(struct ghcdebug_reader *reader, uint6
         struct gd_access *statics = gd_heap_static_access(heap);
         return statics->read(statics, address, into, size);
     }
-    if (!bytes && !find_pin(reader, address)) {
+    if (!bytes && !has_whole_window(reader, address)) {
         GD_TRY(pin_if_worthwhile(reader, window, size));
         bytes = gd_reader_peek(reader, address, size);
     }
@@ -122,18 +134,26 @@ struct ghcdebug_reader *gd_reader_new(struct ghcdebug_heap *heap)
 
 void gd_reader_let_go(struct ghcdebug_reader *reader)
 {
-    for (unsigned i = 0; i < GD_READER_PINS; i++) {
-        gd_cache_unpin(reader->heap->cache, reader->pins[i]);
-        reader->pins[i] = NULL;
-    }
+    for (unsigned i = 0; i < GD_READER_PINS; i++)
+        unpin(reader, i);
+}
+
+struct ghcdebug_error *gd_reader_hold_blocks(struct ghcdebug_reader *reader, uint32_t window,
+                                             const uint64_t *wanted, const struct gd_slot **out)
+{
+    unpin(reader, 0);
+    if (!reader->partial.bytes)
+        GD_TRY(gd_map(GD_MEGABLOCK, &reader->partial.bytes));
+    GD_TRY(gd_slot_fill(reader->heap, &reader->partial, window, wanted, true));
+    *out = reader->pins[0] = &reader->partial;
+    return NULL;
 }
 
 struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t window,
                                       const struct gd_slot **out)
 {
-    struct gd_cache *cache = reader->heap->cache;
-    gd_cache_unpin(cache, reader->pins[0]);
-    GD_TRY(gd_cache_pin(cache, window, &reader->pins[0]));
+    unpin(reader, 0);
+    GD_TRY(gd_cache_pin(reader->heap->cache, window, &reader->pins[0]));
     if (!reader->pins[0])
         return gd_error(GHCDEBUG_ERR_LIMIT,
                         "too many readers share the heap's cache; raise --memory-limit");
@@ -143,8 +163,10 @@ struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t w
 
 void gd_reader_free(struct ghcdebug_reader *reader)
 {
-    if (reader)
-        gd_reader_let_go(reader);
+    if (!reader)
+        return;
+    gd_reader_let_go(reader);
+    gd_unmap(reader->partial.bytes, GD_MEGABLOCK);
     g_free(reader);
 }
 

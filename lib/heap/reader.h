@@ -28,15 +28,19 @@ struct ghcdebug_reader {
     struct ghcdebug_heap *heap;
     /* The first is kept for gd_reader_hold. */
     struct gd_slot *pins[GD_READER_PINS];
+    struct gd_slot partial; /* Its own, for gd_reader_hold_blocks. */
     unsigned next_pin, next_line;
     struct gd_line lines[GD_READER_LINES];
     struct gd_known_info infos[GD_READER_INFOS];
     struct ghcdebug_closure statics[GD_READER_STATICS];
 };
 
-/* Pins a window until the next call of either. */
+/* Pins a window until the next call of these three. */
 struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t window,
                                       const struct gd_slot **out);
+/* Likewise, but reads only the wanted blocks, and adds them to those of earlier calls for it. */
+struct ghcdebug_error *gd_reader_hold_blocks(struct ghcdebug_reader *reader, uint32_t window,
+                                             const uint64_t *wanted, const struct gd_slot **out);
 void gd_reader_let_go(struct ghcdebug_reader *reader);
 
 /* Up to a block of bytes if they are in a pinned window, or else NULL. Valid until the next read.
@@ -48,9 +52,8 @@ static inline const uint8_t *gd_reader_peek(const struct ghcdebug_reader *reader
         const struct gd_slot *slot = reader->pins[i];
         if (slot && address - slot->address < GD_MEGABLOCK) {
             uint64_t offset = address - slot->address;
-            bool present =
-                slot->blocks[offset / GD_BLOCK] && slot->blocks[(offset + size - 1) / GD_BLOCK];
-            return present ? slot->bytes + offset : NULL;
+            if (slot->blocks[offset / GD_BLOCK] && slot->blocks[(offset + size - 1) / GD_BLOCK])
+                return slot->bytes + offset;
         }
     }
     return NULL;

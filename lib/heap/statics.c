@@ -1,7 +1,8 @@
 /* Memory outside the heap: static closures, info tables and names, through a small page cache. */
 #include "heap/parts.h"
 
-#define CACHED_PAGES 256
+#define SHARE_OF_LIMIT 16
+#define MOST_CACHED_PAGES 16384
 #define NEAR_READ_AHEAD 4
 /* Over a slow link a program of a few MiB then takes a few round trips. */
 #define REMOTE_READ_AHEAD 512
@@ -10,13 +11,14 @@ struct gd_statics {
     struct gd_access access;
     struct ghcdebug_heap *heap;
     GMutex lock;
-    uint64_t addresses[CACHED_PAGES]; /* Page 0 is never mapped, so 0 marks an empty line. */
-    uint8_t pages[CACHED_PAGES][GD_PAGE];
+    size_t lines;
+    uint64_t *addresses; /* Page 0 is never mapped, so 0 marks an empty line. */
+    uint8_t (*pages)[GD_PAGE];
 };
 
-static size_t line_of(uint64_t page)
+static size_t line_of(const struct gd_statics *statics, uint64_t page)
 {
-    return page / GD_PAGE % CACHED_PAGES;
+    return page / GD_PAGE % statics->lines;
 }
 
 /* Pages are asked for one by one, since any of them may be unmapped. */
@@ -35,9 +37,9 @@ static struct ghcdebug_error *read_around(struct gd_statics *statics, uint64_t p
             continue;
         if (heap->fetch.keep_statics)
             GD_TRY(gd_mirror_write(heap->fetch.mirror, read->address, read->into, GD_PAGE));
-        if (read->address == page || line_of(read->address) != line_of(page)) {
-            memcpy(statics->pages[line_of(read->address)], read->into, GD_PAGE);
-            statics->addresses[line_of(read->address)] = read->address;
+        if (read->address == page || line_of(statics, read->address) != line_of(statics, page)) {
+            memcpy(statics->pages[line_of(statics, read->address)], read->into, GD_PAGE);
+            statics->addresses[line_of(statics, read->address)] = read->address;
         }
     }
     return NULL;
@@ -45,12 +47,12 @@ static struct ghcdebug_error *read_around(struct gd_statics *statics, uint64_t p
 
 static struct ghcdebug_error *load_page(struct gd_statics *statics, uint64_t page)
 {
-    struct gd_read read = {page, GD_PAGE, statics->pages[line_of(page)], 0};
-    statics->addresses[line_of(page)] = 0;
+    struct gd_read read = {page, GD_PAGE, statics->pages[line_of(statics, page)], 0};
+    statics->addresses[line_of(statics, page)] = 0;
     GD_TRY(gd_mirror_read(statics->heap->fetch.mirror, &read, 1));
     if (read.got < GD_PAGE)
         return read_around(statics, page);
-    statics->addresses[line_of(page)] = page;
+    statics->addresses[line_of(statics, page)] = page;
     return NULL;
 }
 
@@ -59,12 +61,12 @@ static struct ghcdebug_error *read_pages(struct gd_statics *statics, uint64_t ad
 {
     for (size_t part; size; address += part, into += part, size -= part) {
         uint64_t page = address - address % GD_PAGE;
-        if (statics->addresses[line_of(page)] != page)
+        if (statics->addresses[line_of(statics, page)] != page)
             GD_TRY(load_page(statics, page));
-        if (statics->addresses[line_of(page)] != page)
+        if (statics->addresses[line_of(statics, page)] != page)
             return gd_unreadable(statics->heap, address);
         part = MIN(size, page + GD_PAGE - address);
-        memcpy(into, statics->pages[line_of(page)] + (address - page), part);
+        memcpy(into, statics->pages[line_of(statics, page)] + (address - page), part);
     }
     return NULL;
 }
@@ -93,20 +95,24 @@ struct gd_statics *gd_statics_new(struct ghcdebug_heap *heap)
     struct gd_statics *statics = g_new(struct gd_statics, 1);
     statics->access = (struct gd_access){.layout = gd_heap_layout(heap), .read = read_static};
     statics->heap = heap;
+    statics->lines =
+        MIN(gd_heap_env(heap)->memory_limit / SHARE_OF_LIMIT / GD_PAGE, MOST_CACHED_PAGES);
+    statics->addresses = g_new0(uint64_t, statics->lines);
+    statics->pages = g_malloc_n(statics->lines, GD_PAGE);
     g_mutex_init(&statics->lock);
-    gd_statics_forget(statics);
     return statics;
 }
 
 void gd_statics_forget(struct gd_statics *statics)
 {
-    memset(statics->addresses, 0, sizeof statics->addresses);
+    memset(statics->addresses, 0, statics->lines * sizeof *statics->addresses);
 }
 
 void gd_statics_free(struct gd_statics *statics)
 {
-    if (statics)
-        g_mutex_clear(&statics->lock);
+    g_mutex_clear(&statics->lock);
+    g_free(statics->addresses);
+    g_free(statics->pages);
     g_free(statics);
 }
 

@@ -117,36 +117,31 @@ static struct ghcdebug_error *pending_bits(struct gd_marks *marks, uint32_t wind
     return NULL;
 }
 
-static struct ghcdebug_error *add_and_count(struct gd_marks *marks, const uint64_t *addresses,
-                                            size_t count, size_t *fresh)
-{
-    for (size_t i = 0; i < count; i++) {
-        uint32_t window = gd_blocks_window(marks->blocks, addresses[i]);
-        uint64_t word = gd_word_in_window(addresses[i]), *pending;
-        const uint64_t *visited;
-        GD_TRY(gd_marks_visited(marks, window, &visited));
-        if (peek_bit(visited, word))
-            continue;
-        GD_TRY(pending_bits(marks, window, &pending));
-        *fresh += !gd_bit(pending, word);
-        gd_set_bit(pending, word);
-    }
-    return NULL;
-}
-
 struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64_t *addresses,
                                             size_t count, size_t *fresh)
 {
-    if (fresh)
-        return add_and_count(marks, addresses, count, fresh);
-    uint64_t base = 0, *pending = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (!pending || addresses[i] - base >= GD_MEGABLOCK) {
-            base = addresses[i] - addresses[i] % GD_MEGABLOCK;
-            GD_TRY(pending_bits(marks, gd_blocks_window(marks->blocks, base), &pending));
+    size_t added = 0;
+    for (size_t i = 0; i < count;) {
+        uint64_t base = addresses[i] - addresses[i] % GD_MEGABLOCK, *pending = NULL;
+        uint32_t window = gd_blocks_window(marks->blocks, base);
+        /* Leaving out what is visited saves empty sweeps, but is not worth a read of the file. */
+        const uint64_t *visited = NULL;
+        if (fresh || marks->windows[window].visited.bits)
+            GD_TRY(gd_marks_visited(marks, window, &visited));
+        for (; i < count && addresses[i] - base < GD_MEGABLOCK; i++) {
+            uint64_t word = gd_word_in_window(addresses[i]);
+            if (peek_bit(visited, word))
+                continue;
+            if (!pending) {
+                GD_TRY(pending_bits(marks, window, &pending));
+                visited = marks->windows[window].visited.bits; /* It may have made room. */
+            }
+            added += !gd_bit(pending, word);
+            gd_set_bit(pending, word);
         }
-        gd_set_bit(pending, gd_word_in_window(addresses[i]));
     }
+    if (fresh)
+        *fresh = added;
     return NULL;
 }
 

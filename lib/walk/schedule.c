@@ -149,11 +149,12 @@ static struct ghcdebug_error *sweep(struct gd_worker *worker, uint32_t window)
     struct gd_walker *walker = worker->walker;
     GD_TRY(gd_marks_take(&walker->live->marks, window, worker->pending, &worker->visited));
     gd_set_bit(walker->owned, window);
-    walker->windows_swept += !gd_bit(walker->ever_swept, window);
+    bool is_revisit = gd_bit(walker->ever_swept, window);
+    walker->windows_swept += !is_revisit;
     gd_set_bit(walker->ever_swept, window);
     unlock(walker);
     uint64_t swept;
-    struct ghcdebug_error *err = gd_worker_sweep(worker, window, &swept);
+    struct ghcdebug_error *err = gd_worker_sweep(worker, window, is_revisit, &swept);
     lock(walker);
     gd_marks_return(&walker->live->marks, window);
     gd_clear_bit(walker->owned, window);
@@ -170,13 +171,19 @@ static struct ghcdebug_error *visit_statics(struct gd_worker *worker)
 {
     struct gd_walker *walker = worker->walker;
     uint64_t addresses[STATICS_PER_TURN];
-    size_t count = MIN(walker->live->statics->len - walker->statics_visited, STATICS_PER_TURN);
-    memcpy(addresses, &g_array_index(walker->live->statics, uint64_t, walker->statics_visited),
-           count * sizeof *addresses);
+    GArray *statics = walker->live->statics;
+    uint64_t *next = &g_array_index(statics, uint64_t, walker->statics_visited);
+    /* A level at a time, in order, so that each page of the program is read once for it. */
+    if (walker->statics_visited == walker->statics_sorted) {
+        gd_sort_addresses(next, statics->len - walker->statics_visited);
+        walker->statics_sorted = statics->len;
+    }
+    size_t count = MIN(walker->statics_sorted - walker->statics_visited, STATICS_PER_TURN);
+    memcpy(addresses, next, count * sizeof *addresses);
     walker->statics_visited += count;
     unlock(walker);
     struct ghcdebug_error *err = NULL;
-    gd_sort_addresses(addresses, count);
+
     for (size_t i = 0; i < count && !err; i++)
         err = gd_worker_visit(worker, addresses[i]);
     lock(walker);

@@ -2,10 +2,13 @@
  * scout runs along it with small reads, and only marks what it passes as pending. It visits
  * nothing, so it needs no window to itself, and it may stop anywhere or pass a cell twice. The
  * sweeps that follow find every window full of work. */
+#include "base/memory.h"
 #include "walk/walker.h"
 
 #define TRAIL_LENGTH 256
 #define MOST_EDGES 16
+#define GLANCE_WORDS 6
+#define TRUSTED_STREAK 16
 #define RECENT 4096
 #define WORTHWHILE_POST 1024
 
@@ -15,6 +18,8 @@ struct scout {
     uint64_t trail[TRAIL_LENGTH];
     size_t top, length;
     unsigned edges;
+    uint64_t last_block;
+    uint64_t streak;         /* Steps since it met a closure that was known. */
     uint64_t recent[RECENT]; /* Stands in for the pending bits until the outbox is posted. */
 };
 
@@ -32,22 +37,43 @@ static bool note_edge(void *context, const struct ghcdebug_edge *edge)
     return ++scout->edges < MOST_EDGES;
 }
 
-static bool is_new(struct scout *scout, uint64_t address)
+static bool passes_first_time(struct scout *scout, uint64_t address)
 {
-    struct gd_walker *walker = scout->worker->walker;
-    uint32_t window = gd_blocks_window(&walker->heap->blocks, address);
-    uint64_t *recent = &scout->recent[gd_hash_pointer(address, RECENT)];
-    if (window == GD_NO_WINDOW || *recent == address)
-        return false;
+    uint64_t *recent = &scout->recent[gd_hash_pointer(address, RECENT)], before = *recent;
     *recent = address;
-    return !gd_marks_probably_known(&walker->live->marks, window, address);
+    return before != address;
 }
 
-static struct ghcdebug_error *look_past(struct scout *scout, uint64_t address)
+/* One small read and no more, for a small closure of a known shape that lies by itself. */
+static struct ghcdebug_error *glance(struct scout *scout, uint32_t window, uint64_t address,
+                                     bool *done)
+{
+    struct ghcdebug_reader *reader = scout->worker->reader;
+    struct ghcdebug_heap *heap = reader->heap;
+    uint64_t words[GLANCE_WORDS];
+    struct gd_read read = {address, sizeof words, words, 0};
+    bool is_near = address / GD_BLOCK == scout->last_block;
+    scout->last_block = address / GD_BLOCK;
+    if (is_near || !gd_fetch_is_cheap(heap) || gd_cache_holds(heap->cache, window) ||
+        gd_bit(heap->blocks.windows[window].compact, gd_block_in_window(address)))
+        return NULL;
+    GD_TRY(gd_fetch(heap, &read, 1, true));
+    const struct gd_known_info *known = read.got ? gd_reader_known_info(reader, words[0]) : NULL;
+    *done = known && known->shape.size && known->shape.size <= read.got;
+    for (size_t i = 0; *done && i < known->shape.pointers; i++)
+        remember(scout, gd_untag(words[known->shape.first_pointer / GD_WORD + i]));
+    return NULL;
+}
+
+static struct ghcdebug_error *look_past(struct scout *scout, uint32_t window, uint64_t address)
 {
     struct ghcdebug_reader *reader = scout->worker->reader;
     struct ghcdebug_closure closure;
     uint64_t region;
+    bool done = false;
+    GD_TRY(glance(scout, window, address, &done));
+    if (done)
+        return NULL;
     GD_TRY(gd_read_compact_owner(reader, address, &region));
     if (region != address)
         return NULL;
@@ -59,14 +85,24 @@ static struct ghcdebug_error *look_past(struct scout *scout, uint64_t address)
 static struct ghcdebug_error *run(struct scout *scout, uint64_t steps, bool *used_up)
 {
     struct gd_worker *worker = scout->worker;
+    const struct gd_marks *marks = &worker->walker->live->marks;
     while (scout->length && steps) {
         uint64_t address = scout->trail[--scout->top % TRAIL_LENGTH];
         scout->length--;
-        if (!is_new(scout, address))
+        uint32_t window = gd_blocks_window(marks->blocks, address);
+        if (window == GD_NO_WINDOW || !passes_first_time(scout, address))
             continue;
+        /* Each look at the bitmaps misses the processor's cache, so in a long run most are left
+         * out. */
+        if ((scout->streak < TRUSTED_STREAK || scout->streak % TRUSTED_STREAK == 0) &&
+            gd_marks_probably_known(marks, window, address)) {
+            scout->streak = 0;
+            continue;
+        }
+        scout->streak++;
         steps--;
         /* The sweep that visits a bad closure reports it. */
-        struct ghcdebug_error *err = look_past(scout, address);
+        struct ghcdebug_error *err = look_past(scout, window, address);
         if (err && !gd_error_is_local(err))
             return err;
         ghcdebug_error_free(err);

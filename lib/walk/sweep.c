@@ -6,6 +6,8 @@
 /* Small enough for the processor's cache. The whole outbox is used only once bitmaps are paged. */
 #define USUAL_OUTBOX_LIMIT 4096
 #define REFILL_CLOSURES 256
+#define MOST_SINGLE_BLOCKS 64
+#define MOST_BLOCK_REQUESTS 4
 #define NO_INFO UINT64_MAX
 
 static size_t worker_bytes(const struct gd_walker *walker)
@@ -244,31 +246,78 @@ static bool refill_queue(struct gd_worker *worker, size_t *index)
     return worker->head < worker->tail;
 }
 
-static struct ghcdebug_error *visit_queue(struct gd_worker *worker, const struct gd_slot *slot)
+/* The window being swept, of which the worker may have fetched only some blocks. */
+struct holding {
+    uint32_t window;
+    const struct gd_slot *slot;
+    unsigned requests_left; /* For single blocks, before the whole window is the better bet. */
+    bool whole;
+};
+
+/* A fragmented heap sends the walk back to a window for a block or two at a time. */
+static struct ghcdebug_error *hold(struct gd_worker *worker, struct holding *holding,
+                                   bool is_revisit)
+{
+    enum {
+        WORDS_PER_BLOCK = GD_LIVE_WORDS / GD_BLOCKS_PER_MEGABLOCK
+    };
+    uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64] = {0};
+    unsigned count = 0;
+    holding->whole = !is_revisit || gd_cache_holds(worker->walker->heap->cache, holding->window);
+    for (size_t i = 0; i < GD_LIVE_WORDS && !holding->whole; i++) {
+        if (worker->pending[i] && !gd_bit(wanted, i / WORDS_PER_BLOCK)) {
+            gd_set_bit(wanted, i / WORDS_PER_BLOCK);
+            holding->whole = ++count > MOST_SINGLE_BLOCKS;
+        }
+    }
+    return holding->whole
+               ? gd_reader_hold(worker->reader, holding->window, &holding->slot)
+               : gd_reader_hold_blocks(worker->reader, holding->window, wanted, &holding->slot);
+}
+
+static struct ghcdebug_error *hold_more(struct gd_worker *worker, struct holding *holding,
+                                        uint64_t block)
+{
+    uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64] = {0};
+    gd_set_bit(wanted, block);
+    holding->whole = !holding->requests_left--;
+    return holding->whole
+               ? gd_reader_hold(worker->reader, holding->window, &holding->slot)
+               : gd_reader_hold_blocks(worker->reader, holding->window, wanted, &holding->slot);
+}
+
+static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct holding *holding)
 {
     while (worker->head < worker->tail) {
-        GD_TRY(worker->walker->visit ? visit_simple(worker, slot, true)
-                                     : visit_simple(worker, slot, false));
-        if (worker->outbox_count >= worker->outbox_limit)
+        GD_TRY(worker->walker->visit ? visit_simple(worker, holding->slot, true)
+                                     : visit_simple(worker, holding->slot, false));
+        uint64_t offset = worker->queue[worker->head % GD_WINDOW_WORDS] * GD_WORD;
+        if (worker->outbox_count >= worker->outbox_limit) {
             GD_TRY(gd_worker_post(worker, NULL));
-        else if (worker->head < worker->tail)
-            GD_TRY(gd_worker_visit(
-                worker, worker->base + worker->queue[worker->head++ % GD_WINDOW_WORDS] * GD_WORD));
+        } else if (worker->head == worker->tail) {
+            break;
+        } else if (!holding->whole && !holding->slot->blocks[offset / GD_BLOCK]) {
+            GD_TRY(hold_more(worker, holding, offset / GD_BLOCK));
+        } else {
+            worker->head++;
+            GD_TRY(gd_worker_visit(worker, worker->base + offset));
+        }
     }
     return NULL;
 }
 
-struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window, uint64_t *swept)
+struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window, bool is_revisit,
+                                       uint64_t *swept)
 {
     size_t next_pending = worker->head = worker->tail = *swept = 0;
     if (!refill_queue(worker, &next_pending))
         return NULL;
-    const struct gd_slot *slot;
-    GD_TRY(gd_reader_hold(worker->reader, window, &slot));
-    worker->base = slot->address;
+    struct holding holding = {.window = window, .requests_left = MOST_BLOCK_REQUESTS};
+    GD_TRY(hold(worker, &holding, is_revisit));
+    worker->base = holding.slot->address;
     struct ghcdebug_error *err;
     do {
-        err = visit_queue(worker, slot);
+        err = visit_queue(worker, &holding);
     } while (!err && refill_queue(worker, &next_pending));
     worker->base = GD_NO_BASE;
     *swept = worker->head;

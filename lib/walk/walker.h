@@ -71,7 +71,7 @@ struct gd_walker {
     struct gd_live *live;
     GCond changed;
     GHashTable *known_statics;
-    size_t statics_visited;
+    size_t statics_visited, statics_sorted;
     struct gd_queue *weaks; /* Pairs: a weak pointer, and the value that is its key or else 0. */
     uint64_t missed;
     struct ghcdebug_error *problem, *failure;
@@ -95,7 +95,8 @@ void gd_worker_finish(struct gd_worker *worker, GArray *totals);
 /* Sees to it that a closure is visited. */
 struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointer);
 /* Visits `pending` of a window whose `visited` is set, and counts the closures. */
-struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window, uint64_t *swept);
+struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window, bool is_revisit,
+                                       uint64_t *swept);
 struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t address);
 
 /* schedule.c. All of these take the lock. */

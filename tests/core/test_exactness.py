@@ -4,33 +4,13 @@ import exactness
 import harness
 import pytest
 
-THREADED = ("-O", "-threaded")
-MODES = {
-    "threaded": (THREADED, ()),
-    "N2": (THREADED, ("-N2",)),
-    "compacting": (THREADED, ("-c",)),
-    "nonmoving": (THREADED, ("--nonmoving-gc",)),
-    "nonmoving-N2": (THREADED, ("--nonmoving-gc", "-N2")),
-    "G1": (THREADED, ("-G1",)),
-    "G3": (THREADED, ("-G3",)),
-    "xb": (THREADED, ("-xb0x6500000000",)),
-    "non-threaded": (("-O",), ()),
-    "non-threaded-nonmoving": (("-O",), ("--nonmoving-gc",)),
-    "O0": (("-O0", "-threaded"), ()),
-    "O2": (("-O2", "-threaded"), ()),
-    "prof": ((*THREADED, "-prof"), ()),
-    "debug": ((*THREADED, "-debug"), ()),
-    "dynamic": ((*THREADED, "-dynamic"), ()),
-    "pie": ((*THREADED, "-dynamic", "-fPIE", "-pie"), ()),
-}
 
-
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", exactness.MODES)
 @pytest.mark.parametrize("ghc", harness.GHCS)
 def test_census_equals_the_runtimes_own(ghc, mode):
     if (ghc, mode) == ("8.10.7", "prof"):
         pytest.skip("conda-forge's GHC has no profiling libraries")
-    with exactness.start(ghc, *MODES[mode]) as edges:
+    with exactness.start(ghc, *exactness.MODES[mode]) as edges:
         edges.check(harness.census(edges.socket))
         edges.check(harness.census("--pause", edges.socket))
         edges.add("fresh")

@@ -97,7 +97,7 @@ build :: IORef (Map.Map Int Int) -> String -> Int -> IO ()
 build table shape bytes = case shape of
   "map" -> writeIORef table $! Map.fromDistinctAscList [(k, k + 1) | k <- [1000 .. 999 + bytes `div` 80]]
   "list" -> evaluate (listOf (+ 1000) (bytes `div` 40)) >>= hold
-  "records" -> evaluate (records (bytes `div` 120)) >>= hold
+  "records" -> evaluate (records (bytes `div` 136)) >>= hold
   "thunks" -> do
     total <- newIORef 0
     forM_ [1000 .. 999 + bytes `div` 32] $ \i -> modifyIORef total (`step` i)
@@ -107,7 +107,7 @@ build table shape bytes = case shape of
     array <- newIOArray (0, n - 1) 0
     forM_ [0 .. n - 1] $ \i -> unsafeWriteIOArray array i $! i + 1000
     hold array
-  "pinned" -> evaluate (listOf (\i -> B.replicate (64 + i `mod` 8) 'x') (bytes `div` 176)) >>= hold
+  "pinned" -> evaluate (listOf (\i -> B.replicate (64 + i `mod` 8) 'x') (bytes `div` 167)) >>= hold
   "stacks" -> do
     gate <- newEmptyMVar
     replicateM_ 64 $ forkIO (void (descend gate (bytes `div` 64 `div` 16))) >> takeMVar gate

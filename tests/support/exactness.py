@@ -23,6 +23,26 @@ ADDED_BY = {
 # The kinds of closure that the markers hang from, so that no edge is silently optimised away.
 HOLDERS = """AP AP_STACK BCO BLACKHOLE BLOCKING_QUEUE COMPACT_NFDATA PAP STACK TREC_CHUNK TSO TVAR
     WEAK""".split()
+# GHC flags and RTS flags.
+THREADED = ("-O", "-threaded")
+MODES = {
+    "threaded": (THREADED, ()),
+    "N2": (THREADED, ("-N2",)),
+    "compacting": (THREADED, ("-c",)),
+    "nonmoving": (THREADED, ("--nonmoving-gc",)),
+    "nonmoving-N2": (THREADED, ("--nonmoving-gc", "-N2")),
+    "G1": (THREADED, ("-G1",)),
+    "G3": (THREADED, ("-G3",)),
+    "xb": (THREADED, ("-xb0x6500000000",)),
+    "non-threaded": (("-O",), ()),
+    "non-threaded-nonmoving": (("-O",), ("--nonmoving-gc",)),
+    "O0": (("-O0", "-threaded"), ()),
+    "O2": (("-O2", "-threaded"), ()),
+    "prof": ((*THREADED, "-prof"), ()),
+    "debug": ((*THREADED, "-debug"), ()),
+    "dynamic": ((*THREADED, "-dynamic"), ()),
+    "pie": ((*THREADED, "-dynamic", "-fPIE", "-pie"), ()),
+}
 OURS = "main:Main."
 NOT_MARKERS = ("Small", "Bytes")
 
