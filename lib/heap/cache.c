@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 
+#define FIRST_SLOTS 8
 /* Small reads of one window that cost about as much as loading it. */
 #define SLOW_READS_PER_LOAD 4
 #define CHEAP_READS_PER_LOAD 64
@@ -23,6 +24,9 @@ struct gd_cache {
     uint8_t *bytes;
     struct gd_slot *slots;
     unsigned slot_count;
+    /* A few slots fit the processor's cache, and cost few page faults. Each window that has to be
+     * loaded again brings one more into use. */
+    unsigned slots_in_use;
     struct residence *windows;
     uint64_t clock;
     uint32_t misses;
@@ -41,6 +45,7 @@ struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots,
         .bytes = bytes,
         .slots = g_new0(struct gd_slot, slots),
         .slot_count = slots,
+        .slots_in_use = MIN(slots, FIRST_SLOTS),
         .windows = g_new0(struct residence, heap->blocks.window_count),
     };
     g_mutex_init(&cache->lock);
@@ -74,13 +79,15 @@ uint32_t gd_cache_window_at(const struct gd_cache *cache, unsigned slot)
     return __atomic_load_n(&cache->slots[slot].window, __ATOMIC_RELAXED);
 }
 
-static struct gd_slot *oldest_unpinned(struct gd_cache *cache)
+static struct gd_slot *make_room(struct gd_cache *cache, bool is_repeat)
 {
     struct gd_slot *oldest = NULL;
-    for (struct gd_slot *slot = cache->slots; slot < cache->slots + cache->slot_count; slot++) {
+    for (struct gd_slot *slot = cache->slots; slot < cache->slots + cache->slots_in_use; slot++) {
         if (!slot->pins && (!oldest || slot->last_use < oldest->last_use))
             oldest = slot;
     }
+    if ((is_repeat || !oldest) && cache->slots_in_use < cache->slot_count)
+        return &cache->slots[cache->slots_in_use++];
     return oldest;
 }
 
@@ -119,8 +126,8 @@ static struct ghcdebug_error *pin(struct gd_cache *cache, uint32_t window, struc
     struct residence *residence = &cache->windows[window];
     while (residence->slot && cache->slots[residence->slot - 1].loading)
         g_cond_wait(&cache->loaded, &cache->lock);
-    struct gd_slot *slot =
-        residence->slot ? &cache->slots[residence->slot - 1] : oldest_unpinned(cache);
+    struct gd_slot *slot = residence->slot ? &cache->slots[residence->slot - 1]
+                                           : make_room(cache, residence->was_loaded);
     *out = slot;
     if (!slot)
         return NULL;

@@ -8,6 +8,7 @@
 #define REFILL_CLOSURES 256
 #define MOST_SINGLE_BLOCKS 64
 #define MOST_BLOCK_REQUESTS 4
+#define PREFETCH_BYTES 1024
 #define NO_INFO UINT64_MAX
 
 static size_t worker_bytes(const struct gd_walker *walker)
@@ -204,6 +205,7 @@ visit_simple(struct gd_worker *worker, const struct gd_slot *slot, bool has_visi
         uint64_t size = simple_size(slot, offset, line, header);
         if (!size)
             break;
+        __builtin_prefetch(bytes + (offset + PREFETCH_BYTES) % GD_MEGABLOCK);
         line->count++;
         line->bytes += size;
         if (size > line->max)
