@@ -38,7 +38,8 @@ struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots,
     uint8_t *bytes;
     GD_TRY(gd_map(slots * GD_MEGABLOCK, &bytes));
     /* Fewer page faults and TLB misses, where the kernel allows. */
-    madvise(bytes, slots * GD_MEGABLOCK, MADV_HUGEPAGE);
+    if (heap->blocks.window_count > FIRST_SLOTS)
+        madvise(bytes, slots * GD_MEGABLOCK, MADV_HUGEPAGE);
     struct gd_cache *cache = g_new(struct gd_cache, 1);
     *cache = (struct gd_cache){
         .heap = heap,

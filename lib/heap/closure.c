@@ -39,9 +39,7 @@ struct ghcdebug_error *ghcdebug_read_closure(struct ghcdebug_reader *reader, uin
     GD_TRY(gd_decode_closure(&reader->access, address, &closure));
     if (closure.info->type != GHCDEBUG_COMPACT_NFDATA &&
         !is_in_use(&heap->blocks, address + closure.size - 1))
-        return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address,
-                           "the %s at 0x%" PRIx64 " runs past the end of its block",
-                           closure.info->key, address);
+        return gd_corrupt(closure.info, address, "runs past the end of its block");
     *out = closure;
     return NULL;
 }

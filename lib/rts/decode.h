@@ -15,6 +15,10 @@ struct gd_shape {
 };
 struct gd_shape gd_fixed_shape(const struct gd_layout *layout, const struct gd_info *info);
 
+/* GHCDEBUG_ERR_BAD_CLOSURE for "the TYPE at ADDRESS `what`". */
+struct ghcdebug_error *gd_corrupt(const struct ghcdebug_info *info, uint64_t address,
+                                  const char *what) GD_ERROR_MAKER;
+
 /* Sets all but GHCDEBUG_CLOSURE_STATIC. */
 struct ghcdebug_error *gd_decode_closure(struct gd_access *access, uint64_t address,
                                          struct ghcdebug_closure *out);

@@ -40,10 +40,6 @@ static inline struct ghcdebug_error *read_field(struct gd_access *access,
     return gd_read_word(access, word_address(access, closure, index), word);
 }
 
-/* GHCDEBUG_ERR_BAD_CLOSURE for "the TYPE at ADDRESS `what`". */
-struct ghcdebug_error *gd_corrupt(const struct ghcdebug_info *info, uint64_t address,
-                                  const char *what) GD_ERROR_MAKER;
-
 struct gd_edges {
     struct gd_access *access;
     ghcdebug_edge_fn *each;

@@ -9,6 +9,7 @@
 #define MOST_SINGLE_BLOCKS 64
 #define MOST_BLOCK_REQUESTS 4
 #define PREFETCH_BYTES 1024
+#define MOST_STATIC_BYTES (1024 * GD_MIB)
 #define NO_INFO UINT64_MAX
 
 static size_t worker_bytes(const struct gd_walker *walker)
@@ -129,6 +130,21 @@ static void learn_shape(struct gd_worker *worker, const struct ghcdebug_closure 
                                    .pointers = (uint16_t)shape.pointers};
 }
 
+/* Corrupt closures that each claim most of the heap would take quadratic time. */
+static struct ghcdebug_error *check_room(struct gd_worker *worker,
+                                         const struct ghcdebug_closure *closure)
+{
+    bool is_static = closure->flags & GHCDEBUG_CLOSURE_STATIC;
+    uint64_t room = is_static ? MOST_STATIC_BYTES : worker->walker->heap->blocks.bytes_in_use;
+    uint64_t *claimed = is_static ? &worker->static_bytes : &worker->heap_bytes;
+    if (closure->info->type == GHCDEBUG_COMPACT_NFDATA)
+        return NULL;
+    if (closure->size > room - *claimed)
+        return gd_corrupt(closure->info, closure->address, "overlaps other closures");
+    *claimed += closure->size;
+    return NULL;
+}
+
 static struct ghcdebug_error *visit_any(struct gd_worker *worker, uint64_t address)
 {
     struct gd_walker *walker = worker->walker;
@@ -142,6 +158,7 @@ static struct ghcdebug_error *visit_any(struct gd_worker *worker, uint64_t addre
     struct ghcdebug_closure closure;
     GD_TRY(ghcdebug_read_closure(worker->reader, address, &closure));
     bool is_static = closure.flags & GHCDEBUG_CLOSURE_STATIC;
+    GD_TRY(check_room(worker, &closure));
     if (!(closure.flags & GHCDEBUG_CLOSURE_INDIRECTION) && (!is_static || walker->with_statics)) {
         add_stats(worker->by_info, closure.info->index, 1, closure.size, closure.size);
         if (walker->visit)

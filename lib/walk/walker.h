@@ -39,8 +39,9 @@ struct gd_worker {
     unsigned number;
     GThread *thread;
     struct ghcdebug_reader *reader;
-    GArray *by_info;                /* Of struct ghcdebug_stats. */
-    struct ghcdebug_error *failure; /* From inside an edge callback. */
+    GArray *by_info;                   /* Of struct ghcdebug_stats. */
+    struct ghcdebug_error *failure;    /* From inside an edge callback. */
+    uint64_t heap_bytes, static_bytes; /* Of the closures that the inner loop left to it. */
 
     /* The window being swept. Between sweeps `base` matches no address. */
     uint64_t base;

@@ -123,6 +123,22 @@ START_TEST(a_list_of_roots_that_loops_is_named)
     assert_one_problem(dead);
 }
 
+START_TEST(closures_that_overlap_are_refused)
+{
+    enum {
+        LENGTH = 100000
+    };
+    fake = fake_heap_new(2);
+    uint64_t info = fake_info(fake, GHCDEBUG_ARR_WORDS, 0, 0, NULL, 0), last = 0;
+    for (int i = 0; i < 3; i++) {
+        last = fake_closure(fake, 0, info, 1);
+        fake_set(fake, last, 0, LENGTH * GD_WORD);
+        fake_root(fake, GHCDEBUG_ROOT_OTHER, last);
+    }
+    fake_root(fake, GHCDEBUG_ROOT_OTHER, sound_closure());
+    assert_one_problem(last);
+}
+
 START_TEST(an_indirection_to_itself_is_an_error)
 {
     fake = fake_heap_new(1);
@@ -189,6 +205,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_rest_is_counted_and_the_address_is_named, 0,
                         G_N_ELEMENTS(corruptions));
     tcase_add_test(tests, a_list_of_roots_that_loops_is_named);
+    tcase_add_test(tests, closures_that_overlap_are_refused);
     tcase_add_test(tests, an_indirection_to_itself_is_an_error);
     tcase_add_loop_test(tests, a_heap_past_the_limits_is_refused_under_a_memory_cap, 0,
                         G_N_ELEMENTS(bad_tables));

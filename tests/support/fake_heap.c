@@ -1,5 +1,6 @@
 #include "fake_heap.h"
 
+#include "base/memory.h"
 #include "heap/heap.h"
 #include "rts/block.h"
 #include "source/raw.h"
@@ -26,7 +27,8 @@ static uint8_t *bytes_at(struct fake_heap *fake, uint64_t address, size_t *left)
         *left = fake->megablocks * GD_MEGABLOCK - (address - FAKE_HEAP_BASE);
         return fake->heap + (address - FAKE_HEAP_BASE);
     }
-    *left = address - IMAGE_BASE < IMAGE_SIZE ? IMAGE_SIZE - (address - IMAGE_BASE) : 0;
+    uint64_t mapped = MIN((fake->image_fill / GD_BLOCK + 1) * GD_BLOCK, IMAGE_SIZE);
+    *left = address - IMAGE_BASE < mapped ? mapped - (address - IMAGE_BASE) : 0;
     return *left ? fake->image + (address - IMAGE_BASE) : NULL;
 }
 
@@ -67,8 +69,8 @@ struct fake_heap *fake_heap_new(size_t megablocks)
 {
     struct fake_heap *fake = g_new0(struct fake_heap, 1);
     expect(gd_layout_of_series(906, GHCDEBUG_WAY_THREADED, &fake->source.layout));
-    fake->heap = g_malloc0(megablocks * GD_MEGABLOCK);
-    fake->image = g_malloc0(IMAGE_SIZE);
+    expect(gd_map(megablocks * GD_MEGABLOCK, &fake->heap));
+    expect(gd_map(IMAGE_SIZE, &fake->image));
     fake->megablocks = megablocks;
     fake->fill = g_new(uint64_t, megablocks);
     fake->roots = g_array_new(FALSE, FALSE, sizeof(struct gd_root));
@@ -215,8 +217,8 @@ void fake_heap_free(struct fake_heap *fake)
     if (fake->has_env)
         gd_env_deinit(&fake->env);
     g_array_unref(fake->roots);
-    g_free(fake->heap);
-    g_free(fake->image);
+    gd_unmap(fake->heap, fake->megablocks * GD_MEGABLOCK);
+    gd_unmap(fake->image, IMAGE_SIZE);
     g_free(fake->fill);
     g_free(fake);
 }

@@ -106,7 +106,7 @@ static void describe_blocks(struct image *image, const uint8_t *header)
                             [BLOCKS / 8] = last ? 252 - i : 1};
         fake_write(image->fake, descriptor, words, sizeof words);
     }
-    if (header[1])
+    if (header[1] && header[1] < (GROUPS - 1) * GD_BDESCR_SIZE)
         fake_write(image->fake, FAKE_HEAP_BASE + 4 * GD_BDESCR_SIZE + header[1], &header[2], 1);
 }
 
@@ -130,7 +130,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (i < ROOTS)
             (data[3] >> i & 1 ? fake_root_list : fake_root)(image.fake, 1 + i, word);
     }
-    struct gd_source *source = fake_source(image.fake, NULL);
+    struct gd_source *source = fake_source(
+        image.fake, &(struct ghcdebug_target_opts){.size = sizeof(struct ghcdebug_target_opts),
+                                                   .memory_limit = 32 * GD_MIB});
     if (data[3] & 0x80)
         ghcdebug_error_free(gd_layout_of_series(910, GHCDEBUG_WAY_PROFILED, &source->layout));
     struct ghcdebug_heap *heap = NULL;
