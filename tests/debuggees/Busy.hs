@@ -1,4 +1,4 @@
-{-# LANGUAGE BangPatterns #-}
+{-# LANGUAGE BangPatterns, MagicHash, UnboxedTuples #-}
 
 -- | Holds a known number of 'Item's while it does what its first argument says.
 --
@@ -14,10 +14,16 @@ import Data.IORef
 import qualified Data.Map.Strict as Map
 import Foreign
 import Foreign.C
-import System.Environment (getArgs)
+import GHC.Exts (mkWeakNoFinalizer#)
+import GHC.IO (IO (..))
+import GHC.IORef (IORef (..))
+import GHC.STRef (STRef (..))
+import System.Environment (getArgs, getEnv)
 import System.IO
 import System.Mem (performMajorGC)
+import System.Posix.Process (executeFile)
 import System.Posix.Signals
+import System.Process (callProcess)
 
 data Item = Item !Int !Int
 
@@ -91,6 +97,15 @@ main = do
         m <- evaluate (items ((n + w - 1) `div` workers))
         forkOn w (mutate steps m)
       answer steps
+    "mark" -> do
+      -- The items hang from a weak pointer, and so from one of the lists that marking empties.
+      m <- evaluate (items n)
+      key@(IORef (STRef var)) <- newIORef ()
+      _ <- newStablePtr key
+      IO (\s -> case mkWeakNoFinalizer# var m s of (# s', _ #) -> (# s', () #))
+      holding 0 steps (forever (performMajorGC >> threadDelay 2000))
+    "start" -> getEnv "BUSY" >>= \busy -> callProcess busy ["brief", size]
+    "become" -> getLine >> getEnv "BUSY" >>= \busy -> executeFile busy False ["brief", size] Nothing
     "stable" -> do
       pointers <- forM [1 .. 2 * n] (\k -> newStablePtr $! Item k k)
       mapM_ freeStablePtr (take n pointers)

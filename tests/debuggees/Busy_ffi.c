@@ -13,8 +13,7 @@ void say_ready(void)
 }
 
 /* Until its input ends. It takes the registers in which Haskell keeps its stack and its heap. */
-__attribute__((optimize("O1", "omit-frame-pointer")))
-void block_in_c(void)
+__attribute__((optimize("O1", "omit-frame-pointer"))) void block_in_c(void)
 {
     char byte;
     ssize_t got;

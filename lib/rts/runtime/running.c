@@ -4,13 +4,14 @@
 #include "rts/thread.h"
 
 #define RED_ZONE 128
-/* Haskell code spills registers just above the machine's stack pointer. In a foreign call the
- * frames of C lie between. */
-#define SPILL_BYTES 4096
+/* Haskell code spills registers at the bottom of 16 KiB that it keeps on the machine stack. The top
+ * of that is littered by the collector. In a foreign call the frames of C lie below. */
+#define SPILL_BYTES (8 * UINT64_C(1024))
 #define FOREIGN_BYTES (64 * UINT64_C(1024))
 /* A frame is written before the stack pointer moves down to it. */
 #define UNSAVED_BYTES (16 * GD_WORD)
-#define MOST_TOP_BYTES (8 * UINT64_C(1024))
+#define RESERVED_STACK_BYTES (21 * GD_WORD)
+#define MOST_TOP_BYTES (32 * UINT64_C(1024))
 #define MOST_CODE_BYTES (16 * UINT64_C(1024))
 #define MOST_CODE_TABLES 8
 #define MOST_CLOSURES_CHECKED 128
@@ -53,31 +54,37 @@ static uint64_t first_whole_frame(struct gd_memory *memory, uint64_t sp, uint64_
     return 0;
 }
 
-struct sp_search {
-    struct gd_extent chunk;
-    uint64_t found;
+/* For the first aligned word in a range. */
+struct word_search {
+    struct gd_extent range;
+    uint64_t except;
+    uint64_t found, slot;
 };
 
-static void consider_sp(void *context, uint64_t slot, uint64_t word)
+static void consider_word(void *context, uint64_t slot, uint64_t word)
 {
-    (void)slot;
-    struct sp_search *search = context;
-    if (!search->found && word % GD_WORD == 0 && gd_within(search->chunk, word))
+    struct word_search *search = context;
+    if (!search->found && word % GD_WORD == 0 && word != search->except &&
+        gd_within(search->range, word)) {
         search->found = word;
+        search->slot = slot;
+    }
 }
 
-/* C code that needs the register has pushed it, and the interpreter may keep it in any. */
+/* C code that needs the register has pushed it, and the interpreter may keep it in any. The stack's
+ * limit, which is in a register too, must not be taken for it. */
 static uint64_t find_sp(struct gd_memory *memory, const struct gd_os_thread *owner,
                         struct gd_extent chunk)
 {
-    struct sp_search search = {chunk, 0};
+    struct word_search search = {.range = chunk};
     struct gd_extent pushed = gd_machine_stack(owner);
     pushed.start = owner->registers[GD_REGISTER_MACHINE_SP];
-    consider_sp(&search, 0, owner->registers[GD_REGISTER_SP]);
-    for (int i = 0; i < GD_GENERAL_REGISTERS; i++)
-        consider_sp(&search, 0, owner->registers[i]);
+    consider_word(&search, 0, owner->registers[GD_REGISTER_SP]);
+    search.except = chunk.start + RESERVED_STACK_BYTES;
     if (!search.found)
-        gd_each_word(memory, pushed, consider_sp, &search);
+        gd_each_word(memory, pushed, consider_word, &search);
+    for (int i = 0; i < GD_GENERAL_REGISTERS; i++)
+        consider_word(&search, 0, owner->registers[i]);
     return search.found;
 }
 
@@ -121,14 +128,24 @@ static bool meet(void *context, const struct ghcdebug_edge *edge)
     return check->count < MOST_CLOSURES_CHECKED;
 }
 
+static bool may_be_static(enum ghcdebug_type type)
+{
+    return ghcdebug_type_family(type) == GHCDEBUG_FAMILY_CONSTRUCTOR ||
+           type == GHCDEBUG_FUN_STATIC || type == GHCDEBUG_THUNK_STATIC ||
+           type == GHCDEBUG_IND_STATIC;
+}
+
 static bool is_closure(struct flight *flight, uint64_t address, struct ghcdebug_closure *out)
 {
-    uint64_t free_field = gd_descriptor_of(address) + flight->runtime->layout.bdescr_free;
-    if (gd_within(flight->runtime->heap, address) &&
-        (address % GD_MEGABLOCK < GD_DESCRIPTORS_SIZE ||
-         gd_peek_word(flight->memory, free_field) == FREE_BLOCK))
+    struct gd_memory *memory = flight->memory;
+    if (!gd_succeeded(gd_decode_closure(&memory->access, address, out)))
         return false;
-    return gd_succeeded(gd_decode_closure(&flight->memory->access, address, out)) &&
+    if (!gd_within(flight->runtime->heap, address))
+        return may_be_static(out->info->type) &&
+               memory->region(memory->context, address) != GD_REGION_CODE;
+    uint64_t free_field = gd_descriptor_of(address) + flight->runtime->layout.bdescr_free;
+    return address % GD_MEGABLOCK >= GD_DESCRIPTORS_SIZE &&
+           gd_peek_word(memory, free_field) != FREE_BLOCK &&
            ghcdebug_type_family(out->info->type) != GHCDEBUG_FAMILY_FRAME;
 }
 
@@ -157,23 +174,42 @@ static void add_candidate(void *context, uint64_t slot, uint64_t word)
         g_hash_table_add(flight->candidates, GSIZE_TO_POINTER(gd_untag(word)));
 }
 
+/* Of the newest frame all that it leads to is checked, and of the others their own slots. */
+static bool is_sound_frame(struct flight *flight, const struct ghcdebug_frame *frame)
+{
+    struct check check = {.count = 0};
+    struct ghcdebug_closure closure;
+    if (!gd_succeeded(gd_decode_frame_edges(&flight->memory->access, frame, meet, &check)))
+        return false;
+    if (frame->address == flight->stack.frames)
+        return all_sound(flight, &check);
+    for (size_t i = 0; i < check.count; i++) {
+        if (!is_closure(flight, check.met[i], &closure))
+            return false;
+    }
+    return true;
+}
+
 /* Moves `frames` past those whose slots no longer hold what their bitmaps say. Returns the end of
  * the first that stays, or 0. */
 static uint64_t skip_stale_frames(struct flight *flight)
 {
     struct gd_running_stack *stack = &flight->stack;
-    struct gd_access *access = &flight->memory->access;
     struct ghcdebug_frame frame;
-    while (stack->frames &&
-           gd_succeeded(gd_decode_frame(access, stack->frames, stack->end, &frame))) {
-        struct check check = {.count = 0};
-        if (gd_succeeded(gd_decode_frame_edges(access, &frame, meet, &check)) &&
-            all_sound(flight, &check))
-            return frame.address + frame.size;
-        add_candidate(flight, 0, frame.info->srt);
-        stack->frames = first_whole_frame(flight->memory, stack->frames + GD_WORD, stack->end);
+    uint64_t top_end = 0;
+    for (uint64_t at = stack->frames; at && at < stack->end;) {
+        if (!gd_succeeded(gd_decode_frame(&flight->memory->access, at, stack->end, &frame)))
+            return 0;
+        if (is_sound_frame(flight, &frame)) {
+            at += frame.size;
+            top_end = top_end ? top_end : at;
+        } else {
+            add_candidate(flight, 0, frame.info->srt);
+            at = stack->frames = first_whole_frame(flight->memory, at + GD_WORD, stack->end);
+            top_end = 0;
+        }
     }
-    return 0;
+    return top_end;
 }
 
 /* The CAFs that running code may yet use are named by the info tables before it. */
@@ -195,11 +231,27 @@ static void add_code_references(struct flight *flight, uint64_t pc)
     }
 }
 
+static uint64_t base_register(const struct flight *flight)
+{
+    return flight->capability->address + flight->runtime->offsets.capability_registers;
+}
+
 static bool runs_haskell_code(const struct flight *flight)
 {
     return flight->registers[GD_REGISTER_SP] == flight->stack.sp &&
-           flight->registers[GD_REGISTER_BASE] ==
-               flight->capability->address + flight->runtime->offsets.capability_registers;
+           flight->registers[GD_REGISTER_BASE] == base_register(flight);
+}
+
+/* How far up the machine stack C code has pushed a register that held `value` in Haskell. */
+static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine,
+                          enum gd_register which, uint64_t value)
+{
+    struct word_search search = {.range = {value, value + 1}};
+    machine.start = flight->registers[GD_REGISTER_MACHINE_SP];
+    if (flight->registers[which] == value)
+        return machine.start;
+    gd_each_word(flight->memory, machine, consider_word, &search);
+    return search.found ? search.slot : machine.end;
 }
 
 static void gather_candidates(struct flight *flight, const struct gd_os_thread *owner,
@@ -208,8 +260,9 @@ static void gather_candidates(struct flight *flight, const struct gd_os_thread *
     for (int i = 0; i < GD_GENERAL_REGISTERS; i++)
         add_candidate(flight, 0, flight->registers[i]);
     struct gd_extent machine = gd_machine_stack(owner);
-    if (runs_haskell_code(flight))
-        machine.end = machine.start + SPILL_BYTES;
+    uint64_t sp_at = pushed_at(flight, machine, GD_REGISTER_SP, flight->stack.sp);
+    uint64_t base_at = pushed_at(flight, machine, GD_REGISTER_BASE, base_register(flight));
+    machine.end = MIN(machine.end, MAX(sp_at, base_at) + SPILL_BYTES);
     gd_each_word(flight->memory, machine, add_candidate, flight);
     uint64_t floor = flight->stack.chunk + flight->runtime->layout.stack_payload;
     struct gd_extent top = {MAX(floor, flight->stack.sp - UNSAVED_BYTES), top_end};
