@@ -1,5 +1,5 @@
 -- | A pretend web service with two classic leaks: sessions that never expire, and counters that
--- are updated lazily and never read. Its cache is large, but bounded. It runs for two minutes.
+-- are updated lazily and never read. Its cache is bounded. It runs for two minutes.
 module Main (main) where
 
 import Control.Concurrent (threadDelay)
@@ -16,7 +16,7 @@ data Page = Page !Int !String
 data Server = Server
   { sessions :: !(Map.Map Int Session),
     hits :: !(IntMap.IntMap Int),
-    cache :: !(IntMap.IntMap Page)
+    cache :: !(Map.Map Int Page)
   }
 
 serve :: Int -> Server -> Server
@@ -24,7 +24,7 @@ serve request server =
   Server
     { sessions = Map.insert request (Session request route) (sessions server),
       hits = IntMap.insertWith (+) route 1 (hits server),
-      cache = IntMap.insert (request `mod` 20000) page (cache server)
+      cache = Map.insert (request `mod` 5000) page (cache server)
     }
   where
     route = request `mod` 10
@@ -33,9 +33,9 @@ serve request server =
 
 main :: IO ()
 main = withGhcDebug $ do
-  state <- newIORef (Server Map.empty IntMap.empty IntMap.empty)
+  state <- newIORef (Server Map.empty IntMap.empty Map.empty)
   forM_ [0 .. 2400] $ \tick -> do
     forM_ [tick * 1000 .. tick * 1000 + 999] (modifyIORef' state . serve)
     threadDelay 50000
   server <- readIORef state
-  print (Map.size (sessions server), sum (hits server), IntMap.size (cache server))
+  print (Map.size (sessions server), sum (hits server), Map.size (cache server))
