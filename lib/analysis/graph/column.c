@@ -16,8 +16,15 @@ struct gd_page {
     bool dirty;
 };
 
+/* Memory that a column has given up. Clearing it costs a fraction of what new pages do. */
+struct spare {
+    void *memory;
+    size_t bytes;
+};
+
 struct gd_store {
     const char *tmpdir;
+    GArray *spares; /* Not counted in `used`, but kept only as far as the budget has room. */
     GPtrArray *columns;
     uint64_t budget, used;
     uint64_t clock;
@@ -33,16 +40,46 @@ struct gd_store *gd_store_new(const char *tmpdir, uint64_t cache_bytes)
     struct gd_store *store = g_new0(struct gd_store, 1);
     store->tmpdir = tmpdir;
     store->columns = g_ptr_array_new();
+    store->spares = g_array_new(false, false, sizeof(struct spare));
     store->set_count = MAX(cache_bytes / (PAGE_BYTES + sizeof(struct gd_page)) / WAYS, 1);
     store->pages = g_new0(struct gd_page, store->set_count * WAYS);
     store->failure = gd_map(store->set_count * WAYS * PAGE_BYTES, &store->cache);
     return store;
 }
 
+static void trim_spares(struct gd_store *store, uint64_t most_bytes)
+{
+    for (guint i = store->spares->len; i-- > 0;) {
+        struct spare spare = g_array_index(store->spares, struct spare, i);
+        if (spare.bytes <= most_bytes) {
+            most_bytes -= spare.bytes;
+        } else {
+            munmap(spare.memory, spare.bytes);
+            g_array_remove_index(store->spares, i);
+        }
+    }
+}
+
+/* A cleared spare of at least half the size and at most twice, or an empty one. */
+static struct spare take_spare(struct gd_store *store, size_t bytes)
+{
+    for (guint i = 0; i < store->spares->len; i++) {
+        struct spare spare = g_array_index(store->spares, struct spare, i);
+        if (spare.bytes / 2 <= bytes && bytes / 2 <= spare.bytes) {
+            g_array_remove_index(store->spares, i);
+            memset(spare.memory, 0, MIN(bytes, spare.bytes));
+            return spare;
+        }
+    }
+    return (struct spare){0};
+}
+
 void gd_store_free(struct gd_store *store)
 {
     if (!store)
         return;
+    trim_spares(store, 0);
+    g_array_unref(store->spares);
     g_ptr_array_unref(store->columns);
     ghcdebug_error_free(store->failure);
     g_free(store->pages);
@@ -134,8 +171,9 @@ static void release_memory(struct gd_column *column)
 {
     if (!column->flat)
         return;
-    munmap(column->flat, column->flat_length * sizeof(uint32_t));
-    column->store->used -= column->flat_length * sizeof(uint32_t);
+    struct spare spare = {column->flat, column->flat_length * sizeof(uint32_t)};
+    g_array_append_val(column->store->spares, spare);
+    column->store->used -= spare.bytes;
     column->flat = NULL;
     column->flat_length = 0;
 }
@@ -174,6 +212,7 @@ void gd_store_set_budget(struct gd_store *store, uint64_t bytes)
 {
     store->budget = bytes;
     make_room(store, 0, UINT64_MAX);
+    trim_spares(store, 0);
 }
 
 void gd_store_vacate(struct gd_store *store)
@@ -191,19 +230,24 @@ void gd_store_vacate(struct gd_store *store)
 /* Gives it flat memory for at least `words`, keeping what it has. */
 static bool reserve(struct gd_column *column, uint64_t words)
 {
+    struct gd_store *store = column->store;
     size_t old = column->flat_length * sizeof(uint32_t);
     size_t bytes = (words / GD_PAGE_WORDS + 1) * PAGE_BYTES;
-    if (!make_room(column->store, bytes - old, column->priority))
+    if (!make_room(store, bytes - old, column->priority))
         return false;
-    void *memory =
-        old ? mremap(column->flat, old, bytes, MREMAP_MAYMOVE)
-            : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
+    struct spare start = old ? (struct spare){column->flat, old} : take_spare(store, bytes);
+    trim_spares(store, store->budget - store->used - (bytes - old));
+    void *memory = start.memory ? mremap(start.memory, start.bytes, bytes, MREMAP_MAYMOVE)
+                                : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        gd_unmap(old ? NULL : start.memory, start.bytes);
         return false;
+    }
     madvise(memory, bytes, MADV_HUGEPAGE);
     column->flat = memory;
     column->flat_length = bytes / sizeof(uint32_t);
-    column->store->used += bytes - old;
+    store->used += bytes - old;
     return true;
 }
 

@@ -18,7 +18,7 @@ struct visit {
     uint32_t number, edge, end;
 };
 
-static struct visit enter(struct search *search, uint32_t node, uint32_t parent)
+static inline struct visit enter(struct search *search, uint32_t node, uint32_t parent)
 {
     struct visit visit = {.number = ++search->count};
     gd_set(search->number_of, node, visit.number);
@@ -160,11 +160,14 @@ static struct ghcdebug_error *find_dominators(struct search *search, struct gd_c
             uint32_t far = gd_get(jump, found);
             found = far >= bound ? far : gd_get(search->up, found);
         }
+        gd_set(search->up, current, found);
+        /* Most closures are leaves, which no later search will pass. */
+        if (current == search->count || gd_get(search->up, current + 1) != current)
+            continue;
         uint32_t once = gd_get(jump, found), twice = gd_get(jump, once);
         uint32_t level = gd_get(depth, found), middle = gd_get(depth, once);
         gd_set(jump, current, level - middle == middle - gd_get(depth, twice) ? twice : found);
         gd_set(depth, current, level + 1);
-        gd_set(search->up, current, found);
     }
     return gd_store_error(graph->store);
 }

@@ -19,6 +19,7 @@ struct ghcdebug_dominators {
 struct group {
     struct gd_weight retained;
     uint32_t heads;
+    bool has_inner; /* Some head dominates another closure. */
     uint32_t slot;  /* Of the largest. */
     uint64_t start; /* Of their slots in `work`. */
     uint64_t next;
@@ -82,10 +83,19 @@ static uint32_t next_child(struct folder *folder, struct cursor *cursor, uint32_
     }
 }
 
+/* A group of leaves, none of them a CAF, is known without another look. */
+static uint32_t heads_to_visit(const struct group *group)
+{
+    return group->has_inner || group->retained.count < group->heads ? group->heads : 0;
+}
+
 static struct cursor cursor_over(const struct group *group, const struct gd_spine *spine)
 {
-    return (struct cursor){
-        .spine = spine, .head = group->start, .last_head = group->start + group->heads};
+    uint32_t heads = heads_to_visit(group);
+    return (struct cursor){.spine = spine,
+                           .head = group->start,
+                           .last_head = group->start + heads,
+                           .own = heads ? (struct gd_weight){0} : group->retained};
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -123,9 +133,11 @@ static struct bucket *bucket_for(struct folder *folder, uint32_t label)
 static void add_to_bucket(struct bucket *bucket, struct group child)
 {
     bucket->all.heads++;
+    bucket->all.has_inner |= child.has_inner;
     bucket->all.retained.size += child.retained.size;
     bucket->all.retained.count += child.retained.count;
-    if (bucket->largest[LONERS].retained.size > child.retained.size)
+    if (bucket->largest[LONERS].heads &&
+        bucket->largest[LONERS].retained.size >= child.retained.size)
         return;
     for (int i = 0; i <= LONERS && child.heads; i++) {
         if (!bucket->largest[i].heads || compare_groups(&child, &bucket->largest[i]) < 0) {
@@ -159,6 +171,7 @@ static struct ghcdebug_error *gather(struct folder *folder, struct cursor *curso
         if (!groups)
             continue;
         struct group child = {.retained = gd_tree_retained(graph, slot), .heads = 1, .slot = slot};
+        child.has_inner = cursor->slot > slot + 1;
         if (folder->opts.flags & GHCDEBUG_DOMINATORS_UNGROUPED)
             offer(folder, groups, &child);
         else
@@ -191,9 +204,9 @@ static void distribute(struct folder *folder, struct cursor cursor, GArray *grou
     for (guint i = 0; i < groups->len; i++) {
         struct group *group = &g_array_index(groups, struct group, i);
         group->start = group->next = folder->work->length;
-        for (uint32_t head = 0; head < group->heads; head++)
+        for (uint32_t head = 0; head < heads_to_visit(group); head++)
             gd_push(folder->work, group->slot);
-        if (group->heads > 1) {
+        if (heads_to_visit(group) > 1) {
             bucket_for(folder, label_at(folder, group->slot))->kept = group;
             again = true;
         }
@@ -296,7 +309,7 @@ static struct ghcdebug_error *fill(struct folder *folder, const struct group *gr
 static struct ghcdebug_error *fold(struct folder *folder)
 {
     struct ghcdebug_graph *graph = folder->graph;
-    struct group top = {.heads = 1};
+    struct group top = {.heads = 1, .has_inner = true};
     GD_TRY(folder->opts.address ? gd_tree_find(graph, folder->opts.address, &top.slot)
                                 : gd_tree_require(graph));
     top.retained = gd_tree_retained(graph, top.slot);

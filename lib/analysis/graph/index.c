@@ -22,8 +22,9 @@ struct gd_index {
     uint32_t static_count;
     uint32_t end;
     /* Where the last lookups were, as the next are likely to be near. */
-    uint64_t recent_base;
-    uint32_t recent_window, address_window, address_group;
+    uint32_t address_window;
+    uint32_t next_node;            /* The one after the last whose address was asked for. */
+    uint64_t next_base, next_bits; /* What is left of that one's part of a bitmap. */
     struct {
         uint64_t address;
         uint32_t node;
@@ -101,7 +102,6 @@ struct ghcdebug_error *gd_index_new(struct ghcdebug_heap *heap, struct gd_live *
     index->column = gd_column_new(store, 0);
     index->window_count = gd_heap_window_count(heap);
     index->windows = g_new0(struct window, index->window_count);
-    index->recent_window = GD_NO_WINDOW;
     GD_FOCUS(index->column);
     struct ghcdebug_error *err = fill(index, live);
     if (err)
@@ -156,18 +156,22 @@ static uint32_t static_node(struct gd_index *index, uint64_t address)
     return index->statics_seen[slot].node;
 }
 
-static uint32_t node_at(struct gd_index *index, uint64_t address)
+/* The builtin is a call into libgcc, unless the build assumes a newer processor. */
+static inline uint32_t count_bits(uint64_t bits)
 {
-    uint64_t base = address & ~(GD_MEGABLOCK - 1);
-    if (base != index->recent_base) {
-        index->recent_base = base;
-        index->recent_window = gd_heap_window_of(index->heap, address);
-    }
-    if (index->recent_window == GD_NO_WINDOW)
-        return static_node(index, address);
+    bits -= bits >> 1 & UINT64_C(0x5555555555555555);
+    bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
+    bits = (bits + (bits >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    return (uint32_t)(bits * UINT64_C(0x0101010101010101) >> 56);
+}
 
-    const struct window *window = &index->windows[index->recent_window];
-    uint32_t word = (uint32_t)((address - base) / GD_WORD);
+static inline uint32_t node_at(struct gd_index *index, uint64_t address)
+{
+    uint32_t number = gd_blocks_window(&index->heap->blocks, address);
+    if (number == GD_NO_WINDOW)
+        return static_node(index, address);
+    const struct window *window = &index->windows[number];
+    uint32_t word = (uint32_t)(address % GD_MEGABLOCK / GD_WORD);
     if (window->count < BITMAP_WORDS) {
         uint64_t rank = gd_column_rank(index->column, window->start, 1, window->count, word);
         bool found = rank && gd_get(index->column, window->start + rank - 1) == word;
@@ -177,7 +181,7 @@ static uint32_t node_at(struct gd_index *index, uint64_t address)
     uint64_t bits = gd_get64(index->column, group + 1), bit = UINT64_C(1) << word % 64;
     if (!(bits & bit))
         return GD_NO_NODE;
-    return gd_get(index->column, group) + __builtin_popcountll(bits & (bit - 1));
+    return gd_get(index->column, group) + count_bits(bits & (bit - 1));
 }
 
 static uint32_t compact_node(struct gd_index *index, uint64_t address)
@@ -193,7 +197,8 @@ static uint32_t compact_node(struct gd_index *index, uint64_t address)
 uint32_t gd_index_node(struct gd_index *index, uint64_t address)
 {
     uint32_t node = node_at(index, address);
-    return node || index->recent_window == GD_NO_WINDOW ? node : compact_node(index, address);
+    bool in_heap = gd_blocks_window(&index->heap->blocks, address) != GD_NO_WINDOW;
+    return node || !in_heap ? node : compact_node(index, address);
 }
 
 static const struct window *window_holding(struct gd_index *index, uint32_t node)
@@ -213,33 +218,33 @@ static const struct window *window_holding(struct gd_index *index, uint32_t node
     return &index->windows[low];
 }
 
-static uint64_t word_in_bitmap(struct gd_index *index, const struct window *window, uint32_t node)
+static uint64_t take_next(struct gd_index *index)
 {
-    uint64_t group = window->start + index->address_group * GROUP_WORDS;
-    uint32_t skip = node - gd_get(index->column, group);
-    uint64_t bits = gd_get64(index->column, group + 1);
-    if (skip >= (uint32_t)__builtin_popcountll(bits)) {
-        uint64_t rank =
-            gd_column_rank(index->column, window->start, GROUP_WORDS, GD_LIVE_WORDS, node);
-        index->address_group = rank ? (uint32_t)rank - 1 : 0;
-        group = window->start + index->address_group * GROUP_WORDS;
-        skip = node - gd_get(index->column, group);
-        bits = gd_get64(index->column, group + 1);
-    }
-    for (; skip && bits; skip--)
-        bits &= bits - 1;
-    return index->address_group * 64 + (bits ? __builtin_ctzll(bits) : 0);
+    uint64_t word = index->next_bits ? __builtin_ctzll(index->next_bits) : 0;
+    index->next_bits &= index->next_bits - 1;
+    index->next_node++;
+    return index->next_base + word * GD_WORD;
 }
 
 uint64_t gd_index_address(struct gd_index *index, uint32_t node)
 {
+    if (node == index->next_node && index->next_bits)
+        return take_next(index);
     if (node == GD_NO_NODE)
         return 0;
     if (node <= index->static_count)
         return gd_get64(index->column, 2 * (uint64_t)(node - 1));
     const struct window *window = window_holding(index, node);
-    uint64_t word = window->count < BITMAP_WORDS
-                        ? gd_get(index->column, window->start + node - window->first)
-                        : word_in_bitmap(index, window, node);
-    return gd_heap_window_address(index->heap, index->address_window) + word * GD_WORD;
+    uint64_t base = gd_heap_window_address(index->heap, index->address_window);
+    if (window->count < BITMAP_WORDS)
+        return base + gd_get(index->column, window->start + node - window->first) * GD_WORD;
+
+    uint64_t group = gd_column_rank(index->column, window->start + GROUP_WORDS, GROUP_WORDS,
+                                    GD_LIVE_WORDS - 1, node);
+    index->next_base = base + group * 64 * GD_WORD;
+    index->next_node = gd_get(index->column, window->start + group * GROUP_WORDS);
+    index->next_bits = gd_get64(index->column, window->start + group * GROUP_WORDS + 1);
+    while (index->next_node < node && index->next_bits)
+        take_next(index);
+    return take_next(index);
 }

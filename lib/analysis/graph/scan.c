@@ -1,34 +1,42 @@
 /* Reads each live closure once, by rising address, for its class and its edges. */
 #include "analysis/graph/graph.h"
 
+#include "base/cursor.h"
+#include "heap/reader.h"
+
+#define SIMPLE_WORDS 32
+
 struct scan {
     struct ghcdebug_graph *graph;
     unsigned elements_left;
     bool tied;
 };
 
-static bool add_edge(void *context, const struct ghcdebug_edge *edge)
+static inline void add_target(struct scan *scan, uint64_t address)
 {
-    struct scan *scan = context;
-    if (edge->kind == GHCDEBUG_EDGE_WEAK_KEY ||
-        (scan->tied &&
-         (edge->kind == GHCDEBUG_EDGE_WEAK_VALUE || edge->kind == GHCDEBUG_EDGE_WEAK_FINALIZER)))
-        return true;
-    uint32_t target = gd_index_node(scan->graph->index, edge->target);
+    uint32_t target = gd_index_node(scan->graph->index, address);
     if (target)
         gd_push(scan->graph->edges, target);
     if (scan->elements_left) {
         scan->elements_left--;
         gd_mark(scan->graph, target, GD_MARK_ELEMENT);
     }
+}
+
+static bool add_edge(void *context, const struct ghcdebug_edge *edge)
+{
+    struct scan *scan = context;
+    bool is_weak =
+        edge->kind == GHCDEBUG_EDGE_WEAK_VALUE || edge->kind == GHCDEBUG_EDGE_WEAK_FINALIZER;
+    if (edge->kind != GHCDEBUG_EDGE_WEAK_KEY && !(is_weak && scan->tied))
+        add_target(scan, edge->target);
     return true;
 }
 
-static struct ghcdebug_error *scan_closure(struct ghcdebug_graph *graph, uint32_t node)
+static inline struct scan begin_closure(struct ghcdebug_graph *graph, uint32_t node,
+                                        const struct ghcdebug_closure *closure)
 {
-    struct ghcdebug_closure closure;
-    GD_TRY(ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, node), &closure));
-    uint32_t number = gd_classes_intern(&graph->classes, &closure);
+    uint32_t number = gd_classes_intern(&graph->classes, closure);
     const struct gd_class *class = gd_class(graph, number);
     gd_set(graph->class_of, node, number);
     if (class->weight) {
@@ -37,11 +45,40 @@ static struct ghcdebug_error *scan_closure(struct ghcdebug_graph *graph, uint32_
         total->size += (int64_t) class->weight;
         total->max = MAX(total->max, (int64_t) class->weight);
     }
-    struct scan scan = {
-        .graph = graph,
-        .elements_left = class->element_fields,
-        .tied = closure.info->type == GHCDEBUG_WEAK && gd_marks(graph, node) & GD_MARK_TIED,
-    };
+    return (struct scan){.graph = graph, .elements_left = class->element_fields};
+}
+
+/* Most closures have a shape that their info table fixes, and lie in a window that is at hand.
+ * The edges are those of the decoder, in the same order. */
+static bool scan_simple(struct ghcdebug_graph *graph, uint32_t node, uint64_t address)
+{
+    const uint8_t *bytes = gd_reader_peek(graph->reader, address, GD_WORD);
+    const struct gd_known_info *known =
+        bytes ? gd_reader_known_info(graph->reader, gd_load64(bytes)) : NULL;
+    if (!known || !known->shape.size || known->shape.size > SIMPLE_WORDS * GD_WORD ||
+        !gd_reader_peek(graph->reader, address, known->shape.size))
+        return false;
+    struct gd_shape shape = known->shape;
+    struct ghcdebug_closure closure = {address, shape.size, &known->info->public, 0};
+    /* A copy, since looking for a compact region may move the reader. */
+    uint64_t fields[SIMPLE_WORDS];
+    for (uint32_t i = 0; i < shape.pointers; i++)
+        fields[i] = gd_load64(bytes + shape.first_pointer + i * GD_WORD);
+    struct scan scan = begin_closure(graph, node, &closure);
+    for (uint32_t i = 0; i < shape.pointers; i++)
+        add_target(&scan, gd_untag(fields[i]));
+    if (closure.info->srt)
+        add_target(&scan, closure.info->srt);
+    return true;
+}
+
+static struct ghcdebug_error *scan_any(struct ghcdebug_graph *graph, uint32_t node,
+                                       uint64_t address)
+{
+    struct ghcdebug_closure closure;
+    GD_TRY(ghcdebug_read_closure(graph->reader, address, &closure));
+    struct scan scan = begin_closure(graph, node, &closure);
+    scan.tied = gd_marks(graph, node) & GD_MARK_TIED;
     return ghcdebug_closure_edges(graph->reader, &closure, add_edge, &scan);
 }
 
@@ -75,9 +112,9 @@ struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph)
         GD_TRY(gd_tick(graph, "reading pointers", node, graph->end));
         uint32_t ties = gd_get(graph->first_edge, node);
         gd_set(graph->first_edge, node, (uint32_t)graph->edges->length);
-        struct ghcdebug_error *err = scan_closure(graph, node);
-        if (err)
-            GD_TRY(gd_tolerate(err));
+        uint64_t address = gd_index_address(graph->index, node);
+        if (!scan_simple(graph, node, address))
+            GD_TRY(gd_tolerate(scan_any(graph, node, address)));
         add_tie_edges(graph, ties);
         if (graph->edges->length >= UINT32_MAX)
             return gd_error(GHCDEBUG_ERR_LIMIT, "the heap has over 4 billion pointers, which is "

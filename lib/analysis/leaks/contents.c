@@ -3,7 +3,8 @@
 
 #include "analysis/graph/spine.h"
 
-#define MOST_LEVELS 6
+#define MOST_LEVELS 16
+#define FEW 8
 
 struct highlights {
     const struct ghcdebug_dominator *record; /* The program's own type that retains most. */
@@ -52,6 +53,8 @@ static void append_structure(GString *text, struct ghcdebug_graph *graph,
         g_string_append_printf(text, "a set of %s %s", GD_COUNT(entry->count), name);
     else if (entry->count == 1)
         g_string_append_printf(text, "one %s", name);
+    else if (entry->count < FEW && spine.count == 1)
+        g_string_append_printf(text, "%s %s", GD_COUNT(entry->count), name);
     else if (spine.count > 1 || !class->element_fields)
         g_string_append_printf(text, "a structure of %s nodes from %s", GD_COUNT(entry->count),
                                name);

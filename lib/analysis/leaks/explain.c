@@ -95,11 +95,11 @@ static struct ghcdebug_error *explain_chain(struct draft *draft)
     const struct gd_suspect *suspect = draft->suspect;
     uint32_t head = gd_entry_node(draft->graph, suspect->entry);
     GD_TRY(path_to(draft, head));
-    if (suspect->entry->heads == 1)
+    if (suspect->chains == 1)
         g_string_printf(draft->text, "A thunk chain of length %s", GD_COUNT(suspect->chain.thunks));
     else
         g_string_printf(draft->text, "A set of %s thunk chains, the largest of length %s,",
-                        GD_COUNT(suspect->entry->heads), GD_COUNT(suspect->chain.thunks));
+                        GD_COUNT(suspect->chains), GD_COUNT(suspect->chain.thunks));
     g_string_append_printf(draft->text, " keeps %s in ", GD_SIZE(suspect->size));
     uint64_t steps = draft->path->step_count;
     if (gd_class_is_thunk(gd_class_of(draft->graph, head)) && steps) {
@@ -207,7 +207,9 @@ static struct ghcdebug_error *explain_stack(struct draft *draft)
                                GD_COUNT(suspect->entry->heads));
     gd_append_holder(draft->text, draft->graph, draft->path, before);
     g_string_append_c(draft->text, '.');
-    const struct ghcdebug_thread_group *group = group_of(draft, suspect->thread);
+    uint32_t thread = gd_visible_parent(draft->graph, gd_entry_node(draft->graph, suspect->entry));
+    const struct ghcdebug_thread_group *group =
+        group_of(draft, gd_index_address(draft->graph->index, thread));
     if (group && group->commonest)
         g_string_append_printf(draft->text, " Of its %s frames, %s are %s.", GD_COUNT(group->depth),
                                GD_COUNT(group->commonest_count), group->commonest);

@@ -61,6 +61,8 @@ void gd_append_holder(GString *text, struct ghcdebug_graph *graph, const struct 
         joint = " under ";
         /* A record on each side of a cell: the state, and the environment that it is part of. */
         told = role == CELL ? (told | CELL) & ~(unsigned)RECORD : told | role;
+        /* Code tells the place only where no record does. */
+        told |= role == RECORD ? CODE : 0;
     }
     if (!(told & ANCHOR))
         g_string_append_printf(text, "%s%s", joint, path->root ? path->root : "a root");

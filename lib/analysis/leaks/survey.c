@@ -114,6 +114,7 @@ static bool is_chain(struct gd_inquiry *inquiry, const struct context *context,
     bool lone_thunk = entry->heads == 1 && gd_class_is_thunk(gd_entry_class(inquiry->graph, entry));
     if (context->in_chain || !(lone_thunk || entry->count >= LEAST_CHAIN / 2 * entry->heads))
         return false;
+    suspect->chains = entry->heads;
     suspect->chain = follow_spine(inquiry->graph, gd_entry_of(entry)->slot);
     return suspect->chain.thunks >= LEAST_CHAIN &&
            4 * suspect->chain.thunks >= suspect->chain.links;
@@ -145,7 +146,6 @@ static bool classify(struct gd_inquiry *inquiry, const struct context *context,
     }
     if (gd_class_is(class, GHCDEBUG_STACK)) {
         suspect->leak = GD_LEAK_STACK;
-        suspect->thread = context->parent->address;
         return entry->size / entry->heads >= LEAST_STACK;
     }
     /* The runtime's queues of waiting threads, and a chain that goes on. */
@@ -190,13 +190,31 @@ static struct context descend(struct ghcdebug_graph *graph, struct context conte
     return context;
 }
 
+/* Like chains in one container are one leak, though the largest stand alone in the tree. */
+static bool join_chains(struct gd_inquiry *inquiry, const struct gd_suspect *suspect)
+{
+    if (suspect->leak != GD_LEAK_THUNK_CHAIN || suspect->parent->count == 1)
+        return false;
+    for (guint i = 0; i < inquiry->suspects->len; i++) {
+        struct gd_suspect *other = &g_array_index(inquiry->suspects, struct gd_suspect, i);
+        if (other->leak == suspect->leak && other->parent == suspect->parent &&
+            other->chain.labels[0] == suspect->chain.labels[0]) {
+            other->size += suspect->size;
+            other->chains += suspect->chains;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Adds to `explained` the bytes of the suspects in and below the entry. */
 static struct ghcdebug_error *survey(struct gd_inquiry *inquiry, const struct context *context,
                                      const struct ghcdebug_dominator *entry, uint64_t *explained)
 {
     GD_TRY(gd_check_cancel(inquiry->graph->env));
     GD_TRY(gd_store_error(inquiry->graph->store));
-    struct gd_suspect suspect = {.entry = entry, .place = context->place};
+    struct gd_suspect suspect = {
+        .entry = entry, .parent = context->parent, .place = context->place};
     bool suspected = classify(inquiry, context, &suspect);
     struct context inner = descend(inquiry->graph, *context, entry);
     inner.in_suspect |= suspected;
@@ -214,7 +232,8 @@ static struct ghcdebug_error *survey(struct gd_inquiry *inquiry, const struct co
     if (suspect.leak == GD_LEAK_CONTAINER && suspect.caf)
         GD_TRY(classify_caf(inquiry, &suspect));
     suspect.content = content_hash(inquiry->graph, &suspect);
-    g_array_append_val(inquiry->suspects, suspect);
+    if (!join_chains(inquiry, &suspect))
+        g_array_append_val(inquiry->suspects, suspect);
     *explained += entry->retained;
     return NULL;
 }

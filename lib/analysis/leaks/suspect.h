@@ -44,10 +44,10 @@ struct gd_suspect {
     bool matched;            /* It was found in the earlier heap. */
 
     /* The rest is valid only during the inquiry, and is set as far as it applies. */
-    const struct ghcdebug_dominator *entry;
+    const struct ghcdebug_dominator *entry, *parent;
     const char *caf;
-    uint64_t thread; /* The address of a stack's TSO. */
-    bool shared;     /* Its heads have no dominator. */
+    uint64_t chains;
+    bool shared; /* Its heads have no dominator. */
     struct gd_chain chain;
     const struct ghcdebug_duplicate *duplicate; /* The worst of `values`. */
     uint64_t values;
