@@ -1,9 +1,8 @@
 #include "transport/channel.h"
 
+#include "base/thread.h"
 #include "stub/pack.h"
 #include "wire.h"
-
-#include <signal.h>
 
 struct gd_channel {
     char *name;
@@ -199,22 +198,11 @@ static void *renew(void *context)
     return NULL;
 }
 
-GThread *gd_start_background_thread(const char *name, GThreadFunc run, void *context)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    GThread *thread = g_thread_try_new(name, run, context, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return thread;
-}
-
 struct ghcdebug_error *gd_channel_start_renewing(struct gd_channel *self, uint64_t interval_ms)
 {
     GD_TRY(repeat_failure(self));
     self->renewal_interval_ms = CLAMP(interval_ms, 1, 60000);
-    self->renewer = gd_start_background_thread("lease", renew, self);
-    return self->renewer ? NULL : gd_error(GHCDEBUG_ERR_IO, "cannot start a thread");
+    return gd_start_thread("lease", renew, self, &self->renewer);
 }
 
 void gd_channel_stop_renewing(struct gd_channel *self)

@@ -8,8 +8,6 @@
 #include "transport/connection.h"
 #include "transport/fields.h"
 
-#include <glib.h>
-
 struct gd_channel;
 
 /* Takes over a connection on which our stub has answered the first frame. */
@@ -37,8 +35,5 @@ struct ghcdebug_error *gd_channel_check(struct gd_channel *channel, bool sound);
 /* Renews the lease from a thread, so that it outlasts any computation but not a stopped process. */
 struct ghcdebug_error *gd_channel_start_renewing(struct gd_channel *channel, uint64_t interval_ms);
 void gd_channel_stop_renewing(struct gd_channel *channel);
-
-/* A thread that takes none of the host's signals, or NULL. */
-GThread *gd_start_background_thread(const char *name, GThreadFunc run, void *context);
 
 #endif

@@ -38,7 +38,8 @@ static bool expect(struct gd_value value, msgpack_object_type type)
 
 struct gd_value gd_value_field(struct gd_value map, const char *key)
 {
-    size_t size = strlen(key), count = expect(map, MSGPACK_OBJECT_MAP) ? map.object->via.map.size : 0;
+    size_t size = strlen(key),
+           count = expect(map, MSGPACK_OBJECT_MAP) ? map.object->via.map.size : 0;
     for (size_t i = 0; i < count; i++) {
         const msgpack_object_kv *entry = &map.object->via.map.ptr[i];
         if (entry->key.type == MSGPACK_OBJECT_STR && entry->key.via.str.size == size &&

@@ -1,6 +1,6 @@
 /* getaddrinfo can be neither timed out nor cancelled, and libuv's would tie up our loop and the
  * host's thread pool. So it runs on a thread of its own, which may be left behind. */
-#include "transport/channel.h"
+#include "base/thread.h"
 #include "transport/dial.h"
 
 #include <errno.h>
@@ -57,10 +57,12 @@ static struct ghcdebug_error *look_up_name(const struct gd_env *env, struct look
     lookup->done = eventfd(0, EFD_CLOEXEC);
     if (lookup->done < 0)
         return gd_error_errno(errno, "cannot look up %s", lookup->host);
-    GThread *thread = gd_start_background_thread("resolve", run_lookup, g_atomic_rc_box_acquire(lookup));
-    if (!thread) {
+    GThread *thread = NULL;
+    struct ghcdebug_error *err =
+        gd_start_thread("resolve", run_lookup, g_atomic_rc_box_acquire(lookup), &thread);
+    if (err) {
         g_atomic_rc_box_release(lookup);
-        return gd_error(GHCDEBUG_ERR_IO, "cannot start a thread to look up %s", lookup->host);
+        return err;
     }
     g_thread_unref(thread);
     bool done = false;

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define STRICT_OVERCOMMIT 2
+#define PAGE_IS_PRESENT (UINT64_C(1) << 63)
 #define UNKNOWN UINT64_MAX
 /* cgroup v1 spells "no limit" as a huge number. */
 #define NO_LIMIT (UINT64_C(1) << 60)
@@ -147,10 +149,20 @@ static uint64_t room_under(const struct gds_cgroup *cgroup, const struct cgroup_
     return least;
 }
 
+static uint64_t room_on_host(const char *proc)
+{
+    uint64_t kib = read_number(proc, "meminfo", "\nMemAvailable:");
+    /* Under strict accounting, what a copy is promised is denied to the program. */
+    if (read_number(proc, "sys/vm/overcommit_memory", "") == STRICT_OVERCOMMIT) {
+        uint64_t limit = read_number(proc, "meminfo", "\nCommitLimit:");
+        kib = gds_min(kib, limit - gds_min(limit, read_number(proc, "meminfo", "\nCommitted_AS:")));
+    }
+    return kib == UNKNOWN ? UNKNOWN : kib * 1024;
+}
+
 uint64_t gds_headroom(const struct gds_limits *limits)
 {
-    uint64_t host_kib = read_number(limits->proc, "meminfo", "\nMemAvailable:");
-    return gds_min(host_kib == UNKNOWN ? UNKNOWN : host_kib * 1024,
+    return gds_min(room_on_host(limits->proc),
                    gds_min(room_under(&limits->v1, &v1_files), room_under(&limits->v2, &v2_files)));
 }
 
@@ -161,4 +173,22 @@ struct gds_resident gds_resident(const char *proc)
     if (total == UNKNOWN)
         return (struct gds_resident){0, 0};
     return (struct gds_resident){total * 1024, anonymous * 1024};
+}
+
+/* mincore would be quicker, but a sandbox's list of usual system calls may lack it, and kill. */
+uint64_t gds_resident_in(const char *proc, struct gds_range range)
+{
+    uint64_t entries[4096], present = 0;
+    int fd = open_in(proc, "self/pagemap");
+    if (fd < 0)
+        return 0;
+    uint64_t at = range.address / GDS_PAGE * sizeof *entries;
+    uint64_t end = at + range.size / GDS_PAGE * sizeof *entries;
+    for (ssize_t got; (got = pread(fd, entries, gds_min(end - at, sizeof entries), (off_t)at)) > 0;
+         at += (uint64_t)got) {
+        for (size_t i = 0; i < (size_t)got / sizeof *entries; i++)
+            present += (entries[i] & PAGE_IS_PRESENT) != 0;
+    }
+    close(fd);
+    return present * GDS_PAGE;
 }

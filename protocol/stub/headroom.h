@@ -25,5 +25,7 @@ struct gds_resident {
     uint64_t total, anonymous;
 };
 struct gds_resident gds_resident(const char *proc);
+/* How much of a range of whole pages is resident. 0 if unknown. */
+uint64_t gds_resident_in(const char *proc, struct gds_range range);
 
 #endif

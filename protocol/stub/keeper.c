@@ -7,9 +7,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <time.h>
 
+#define PROC "/proc"
 #define COPY_START_PAUSE (100 * GDS_MS)
 #define COPY_START_LIMIT (10 * GDS_SECOND)
 /* Memory is looked at often enough for a program that takes this many bytes in a nanosecond. */
@@ -38,18 +38,10 @@ static void check_headroom(struct gds_freeze *freeze, const struct gds_limits *l
 
 static uint64_t resident_in(const struct gds_table *runs)
 {
-    unsigned char pages[16384];
-    uint64_t count = 0;
-    for (size_t i = 0; i < runs->count; i++) {
-        uint64_t at = runs->rows[i][0], end = at + runs->rows[i][1];
-        for (uint64_t size; (size = gds_min(end - at, sizeof pages * GDS_PAGE)); at += size) {
-            if (mincore((void *)at, size, pages) != 0)
-                return 0;
-            for (size_t page = 0; page < size / GDS_PAGE; page++)
-                count += pages[page] & 1;
-        }
-    }
-    return count * GDS_PAGE;
+    uint64_t size = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        size += gds_resident_in(PROC, (struct gds_range){runs->rows[i][0], runs->rows[i][1]});
+    return size;
 }
 
 static uint64_t wall_clock(void)
@@ -115,7 +107,7 @@ static bool capture(struct gds_freeze *freeze, const struct gds_limits *limits,
 {
     if (is_withdrawn(freeze))
         return false;
-    struct gds_resident resident = gds_resident(limits->proc);
+    struct gds_resident resident = gds_resident(PROC);
     freeze->timestamp = wall_clock();
     freeze->rss = resident.total;
     if (!gds_runtime_survey(&freeze->heap))
@@ -171,7 +163,7 @@ void gds_keep(struct gds_freeze *freeze)
 {
     struct gds_limits limits;
     struct gds_failure why = {0};
-    gds_limits_find(&limits, "/proc");
+    gds_limits_find(&limits, PROC);
     if (gds_runtime_stop(&freeze->stop)) {
         if (capture(freeze, &limits, &why)) {
             freeze->renewed = gds_now();

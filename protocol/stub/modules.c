@@ -141,7 +141,8 @@ static int find_data(struct dl_phdr_info *module, size_t size, void *context)
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *header = &module->dlpi_phdr[i];
         if (header->p_type == PT_LOAD && header->p_flags & PF_W)
-            search->found = (struct gds_range){module->dlpi_addr + header->p_vaddr, header->p_memsz};
+            search->found =
+                (struct gds_range){module->dlpi_addr + header->p_vaddr, header->p_memsz};
     }
     return 1;
 }

@@ -1,8 +1,8 @@
 #define _GNU_SOURCE 1
 #include "os.h"
 
-#include <linux/futex.h>
 #include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>

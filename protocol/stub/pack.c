@@ -73,7 +73,14 @@ struct gds_packer *gds_field(struct gds_group map, const char *key)
     return map.out;
 }
 
-enum kind { OPAQUE, UINT, BOOLEAN, STRING, ARRAY, MAP };
+enum kind {
+    OPAQUE,
+    UINT,
+    BOOLEAN,
+    STRING,
+    ARRAY,
+    MAP
+};
 
 /* `number` is the value, the count of entries, or the size of the bytes that follow. */
 struct head {
@@ -101,8 +108,9 @@ static uint64_t take_number(struct gds_unpacker *in, unsigned width)
 
 static struct head take_signed(struct gds_unpacker *in, unsigned width)
 {
+    bool negative = in->at < in->end && *in->at & 0x80;
     uint64_t number = take_number(in, width);
-    return number >> (8 * width - 1) ? (struct head){OPAQUE, 0} : (struct head){UINT, number};
+    return negative ? (struct head){OPAQUE, 0} : (struct head){UINT, number};
 }
 
 static struct head take_head(struct gds_unpacker *in)

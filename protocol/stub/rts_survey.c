@@ -32,7 +32,7 @@ void ghcdebug_stub_save(void **pointers, size_t count)
 
 static bool add_row(struct gds_table *table, uint64_t first, uint64_t second)
 {
-    if (table->count == table->room) {
+    if (!table->rows || table->count == table->room) {
         size_t room = gds_max(64, 2 * table->room);
         void *rows = realloc(table->rows, room * sizeof *table->rows);
         if (!rows)

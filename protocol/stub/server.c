@@ -8,6 +8,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -101,8 +102,11 @@ static void accept_client(struct gds_server *server, struct client *slot)
 
 static void *accept_clients(void *context)
 {
-    pthread_setname_np(pthread_self(), "ghcdebug-listen");
     struct gds_server *server = context;
+    /* By this name `ghcdebug list` tells our socket from the program's own. */
+    char name[16];
+    snprintf(name, sizeof name, "ghcdebug:%d", server->listener.fd);
+    pthread_setname_np(pthread_self(), name);
     struct pollfd polled = {server->listener.fd, POLLIN, 0};
     for (struct client *slot; (slot = await_slot(server));) {
         poll(&polled, 1, -1);
@@ -174,8 +178,8 @@ struct gds_server *ghcdebug_stub_listen_unix(const char *path)
         path = usual;
     }
     struct gds_server *server = new_server(false);
-    server = start(server, server && gds_listen_unix(&server->listener, path,
-                                                     gds_setting("GHC_DEBUG_GROUP")));
+    server = start(
+        server, server && gds_listen_unix(&server->listener, path, gds_setting("GHC_DEBUG_GROUP")));
     if (server && path == usual)
         gds_say("listening on %s", path);
     return server;

@@ -3,8 +3,8 @@
 
 #include "breakpoint.h"
 #include "freeze.h"
-#include "peer.h"
 #include "modules.h"
+#include "peer.h"
 #include "request.h"
 
 #include <arpa/inet.h>

@@ -37,8 +37,8 @@ static bool read_seconds(const char *name, uint64_t *duration)
 
 bool gds_policy_init(struct gds_policy *policy, bool needs_token)
 {
-    *policy = (struct gds_policy){
-        .lease = DEFAULT_LEASE, .max_pause = GDS_NEVER, .instance = gds_now()};
+    *policy =
+        (struct gds_policy){.lease = DEFAULT_LEASE, .max_pause = GDS_NEVER, .instance = gds_now()};
     if (needs_token) {
         const char *token = gds_setting("GHC_DEBUG_TOKEN");
         if (!token || strlen(token) > GDS_MAX_TOKEN) {

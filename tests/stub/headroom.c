@@ -12,6 +12,7 @@
 #define OTHER_MOUNT "37 36 0:33 / other rw - cgroup cgroup rw,name=memoryless\n"
 #define HOST (1000 * UINT64_C(1024))
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): the mounts are made of pieces. */
 static const struct {
     uint64_t headroom;
     const char *files[16];
@@ -40,11 +41,13 @@ static const struct {
     {0,
      {"proc/self/cgroup", "0::/\n", "proc/self/mountinfo", V2_MOUNT("/"), "cg/memory.max", "1000\n",
       "cg/memory.high", "500\n", "cg/memory.current", "600\n"}},
+    {200 * UINT64_C(1024), {"proc/sys/vm/overcommit_memory", "2\n"}},
     /* A limit above what the host has. */
     {HOST,
      {"proc/self/cgroup", "0::/\n", "proc/self/mountinfo", V2_MOUNT("/"), "cg/memory.max",
       "99999999\n", "cg/memory.current", "600\n"}},
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void put(const char *path, const char *text)
 {
@@ -65,7 +68,8 @@ START_TEST(headroom_is_the_least_of_all_limits)
 {
     g_autofree char *before = g_get_current_dir(), *folder = g_dir_make_tmp(NULL, NULL);
     ck_assert_int_eq(chdir(folder), 0);
-    put("proc/meminfo", "MemTotal: 9000 kB\nMemFree: 1 kB\nMemAvailable:    1000 kB\n");
+    put("proc/meminfo", "MemFree: 1 kB\nMemAvailable:    1000 kB\nCommitLimit: 900 kB\n"
+                        "Committed_AS: 700 kB\n");
     for (const char *const *file = machines[_i].files; *file; file += 2)
         put(file[0], file[1]);
     struct gds_limits limits;

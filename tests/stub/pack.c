@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-static const uint64_t numbers[] = {0,     1,     127,        128,         255,       256,
+static const uint64_t numbers[] = {0,     1,     127,        128,        255,       256,
                                    65535, 65536, UINT32_MAX, 1ull << 32, INT64_MAX, UINT64_MAX};
 static const size_t lengths[] = {0, 1, 31, 32, 255, 256, 65535, 65536};
 

@@ -76,10 +76,13 @@ class Client(contextlib.AbstractContextManager["Client"]):
         self.id += 1
         self.socket.sendall(frame({"id": self.id, "op": op, **fields}))
 
+    def receive_frame(self) -> dict[str, Any]:
+        (size,) = struct.unpack(">I", self.input.read(4))
+        return msgpack.unpackb(self.input.read(size))
+
     def receive(self) -> dict[str, Any]:
         """A whole reply, with its raw bytes under "data"."""
-        (size,) = struct.unpack(">I", self.input.read(4))
-        reply = msgpack.unpackb(self.input.read(size))
+        reply = self.receive_frame()
         if "bytes" in reply:
             return {"data": self.input.read(reply["bytes"]), **self.receive()}
         return reply
@@ -95,7 +98,7 @@ class Client(contextlib.AbstractContextManager["Client"]):
         assert "error" not in reply, reply
         return reply
 
-    def rows(self, table: list[int]) -> list[tuple[int, int]]:
+    def rows(self, table: list[int]) -> list[tuple[int, ...]]:
         return list(struct.iter_unpack("<QQ", self.call("read", ranges=[[table[0], 16 * table[1]]])["data"]))
 
     def is_closed(self) -> bool:

@@ -42,7 +42,7 @@ def test_the_socket_is_private_whatever_the_umask(tmp_path):
 
 @pytest.mark.parametrize(("variable", "below"), [("XDG_DATA_HOME", "."), ("HOME", ".local/share")])
 def test_the_default_path_is_ghc_debugs(variable, below):
-    with service(**{"GHC_DEBUG_SOCKET": "", "XDG_DATA_HOME": "", variable: "/proc/self/cwd"}) as program:  # type: ignore[arg-type]
+    with service(**{"GHC_DEBUG_SOCKET": "", "XDG_DATA_HOME": "", variable: "/proc/self/cwd"}) as program:
         name = f"ghc-debug/debuggee/sockets/{program.pid}-Service"
         assert program.errors().endswith(f"{name}\n")
         assert_census_works(program.folder / below / name)
@@ -90,7 +90,9 @@ def test_a_program_does_not_remove_its_successors_socket():
             assert harness.report("census", first.socket)["pid"] == second.pid
 
 
-def census_as(program: harness.Debuggee, **identity) -> "subprocess.CompletedProcess[str]":
+def census_as(
+    program: harness.Debuggee, group: int = USER, extra_groups: tuple[int, ...] = ()
+) -> "subprocess.CompletedProcess[str]":
     program.folder.chmod(0o755)
     with open(harness.GHCDEBUG, "rb") as binary:
         return subprocess.run(
@@ -99,7 +101,9 @@ def census_as(program: harness.Debuggee, **identity) -> "subprocess.CompletedPro
             cwd="/",
             capture_output=True,
             text=True,
-            **{"user": USER, "group": USER, "extra_groups": [], **identity},
+            user=USER,
+            group=group,
+            extra_groups=extra_groups,
         )
 
 
@@ -119,7 +123,7 @@ def test_a_group_can_be_admitted():
         status = program.socket.stat()
         assert (stat.S_IMODE(status.st_mode), status.st_gid) == (0o660, GROUP)
         assert "main:Main.Account" in census_as(program, group=GROUP).stdout
-        assert "main:Main.Account" in census_as(program, extra_groups=[7, GROUP]).stdout
+        assert "main:Main.Account" in census_as(program, extra_groups=(7, GROUP)).stdout
         program.socket.chmod(0o666)
         assert "does not admit" in census_as(program).stderr
 

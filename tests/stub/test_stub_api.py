@@ -24,13 +24,13 @@ def wait_for_pause(program: harness.Debuggee, times: int = 1) -> None:
 @every_runtime
 def test_pause_waits_for_a_client_and_goes_on(ghc, flags):
     with service(ghc=ghc, flags=flags) as program:
-        for times, (count, options) in enumerate([(123, []), (45, ["--pause"])], 1):
+        for times, (count, option) in enumerate([(123, "--gc"), (45, "--pause")], 1):
             assert "main:Main.Phase" not in harness.census(program.socket)
             program.tell(f"pause {count}")
             wait_for_pause(program, times)
             with Client(program.socket) as passer_by:
                 passer_by.call("resume")
-            assert harness.census(*options, program.socket)["main:Main.Phase"]["count"] == count
+            assert harness.census(option, program.socket)["main:Main.Phase"]["count"] == count
             assert program.read_line() == "ok"
         assert program.finish() == 0
 

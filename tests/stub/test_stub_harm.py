@@ -61,7 +61,7 @@ def test_a_busy_program_with_the_nonmoving_collector(ghc, flags, options):
 
 def cuts(mode: str) -> list[bytes]:
     """A conversation that ends at each step, and in the middle of each."""
-    requests = [
+    requests: list[dict[str, object]] = [
         {"op": "hello", "version": 1},
         {"op": "modules"},
         {"op": "freeze", "hold": mode == "hold"},
@@ -125,26 +125,30 @@ def test_the_lease_outlasts_an_idle_client_but_not_a_stopped_one(mode):
         client.ask("freeze")
         time.sleep(2.5)
         assert client.ask("accounts") == str(ACCOUNTS)
-        client.ask("close"), client.ask("freeze")
+        client.ask("close")
+        client.ask("freeze")
         client.process.send_signal(signal.SIGSTOP)
         assert program.ask("transfers") == "0"
         harness.wait_until(lambda: not children(program.pid))
         client.process.send_signal(signal.SIGCONT)
         assert "stopped or silent" in client.ask("accounts")
-        client.ask("close"), client.ask("freeze")
+        client.ask("close")
+        client.ask("freeze")
         assert client.ask("accounts") == str(ACCOUNTS) and client.finish() == 0
         assert_unharmed(program)
 
 
 def test_a_target_outlives_a_cancellation():
     with service(GHC_DEBUG_LEASE="3600") as program, library_client(program, "hold") as client:
-        client.ask("freeze"), client.ask("cancel")
+        client.ask("freeze")
+        client.ask("cancel")
         assert client.ask("accounts").startswith("error 6")
         client.ask("close")
         assert program.ask("transfers") == "0"
         assert client.ask("freeze") == client.ask("detach") == program.ask("transfers") == "0"
         assert client.ask("accounts") == str(ACCOUNTS)
-        client.ask("close"), client.tell("wait")
+        client.ask("close")
+        client.tell("wait")
         assert_unharmed(program)
         assert client.read_line().startswith("error 7") and client.finish() == 0
 
@@ -171,7 +175,7 @@ def test_clients_queue_and_idle_ones_block_nobody():
             reply = impatient.call("freeze", wait_ms=50)
         assert reply["error"] == "timeout" and "another client" in reply["message"]
         with ThreadPoolExecutor() as pool, Client(program.socket, greet=False):
-            waiting = [pool.submit(assert_census_works, program.socket, *o) for o in [[], ["--pause"]] * 2]
+            waiting = [pool.submit(assert_census_works, program.socket, o) for o in ["--gc", "--pause"] * 2]
             holder.call("release")
             for one in waiting:
                 one.result()
@@ -313,7 +317,8 @@ def freezing_all_the_time(program: harness.Debuggee):
     def freeze_until_told() -> int:
         count = 0
         while not told:
-            client.freeze(hold=True), client.call("release")
+            client.freeze(hold=True)
+            client.call("release")
             count += 1
         return count
 

@@ -43,7 +43,8 @@ START_TEST(a_peer_that_goes_raises_no_signal)
     struct gd_connection *connection = connect_pair(UINT64_MAX);
     bool readable;
     close(peer);
-    assert_fails(gd_connection_wait(connection, UINT64_MAX, &readable), GHCDEBUG_ERR_ENDED, "ended");
+    assert_fails(gd_connection_wait(connection, UINT64_MAX, &readable), GHCDEBUG_ERR_ENDED,
+                 "ended");
     assert_fails(gd_connection_send(connection, "x", 1), GHCDEBUG_ERR_ENDED, "ended");
     ck_assert(!gd_connection_try_send(connection, "x", 1));
     gd_connection_close(connection);
@@ -76,12 +77,13 @@ static const struct {
     const char *bytes;
     size_t size;
 } bad_replies[] = {
-    {FRAME("\xff\xff\xff\xff")},                     /* Too long. */
-    {FRAME("\0\0\0\0")},                             /* Empty. */
-    {FRAME("\0\0\0\5\xdd\xff\xff\xff\xff")},         /* Claims 2^32 entries. */
-    {FRAME("\0\0\0\5\x81\xa2id\2")},                 /* For another request. */
-    {FRAME("\0\0\0\6\x81\xa2id\1\1")},               /* Two values. */
-    {FRAME("\0\0\0\14\x82\xa2id\1\xa5" "error\1")}, /* An error that is no string. */
+    {FRAME("\xff\xff\xff\xff")},             /* Too long. */
+    {FRAME("\0\0\0\0")},                     /* Empty. */
+    {FRAME("\0\0\0\5\xdd\xff\xff\xff\xff")}, /* Claims 2^32 entries. */
+    {FRAME("\0\0\0\5\x81\xa2id\2")},         /* For another request. */
+    {FRAME("\0\0\0\6\x81\xa2id\1\1")},       /* Two values. */
+    {FRAME("\0\0\0\14\x82\xa2id\1\xa5"
+           "error\1")}, /* An error that is no string. */
 };
 
 START_TEST(a_bad_reply_closes_the_connection)

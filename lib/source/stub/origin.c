@@ -1,3 +1,4 @@
+#include "source/ghc_debug/guard.h"
 #include "source/origins.h"
 #include "source/stub/stub.h"
 #include "transport/dial.h"
@@ -57,16 +58,28 @@ static struct ghcdebug_error *explain_no_answer(struct ghcdebug_error *err, cons
                     name);
 }
 
-static struct ghcdebug_error *knock(const struct gd_env *env, const char *name,
+/* ghc-debug's stub may yet answer a request that we have given up on, and it aborts its program if
+ * the socket is closed by then. */
+static void give_up(struct gd_connection *connection, const struct ghcdebug_error *err,
+                    bool may_be_theirs)
+{
+    enum ghcdebug_code code = ghcdebug_error_code(err);
+    if (may_be_theirs && (code == GHCDEBUG_ERR_TIMEOUT || code == GHCDEBUG_ERR_CANCELLED))
+        gd_outwait_first_reply(gd_connection_fd(connection));
+    gd_connection_close(connection);
+}
+
+static struct ghcdebug_error *knock(const struct gd_env *env, const char *name, bool first_time,
                                     struct gd_connection **out, struct answer *answer)
 {
     GD_TRY(gd_connect(env, name, out));
     struct ghcdebug_error *err = gd_connection_send(*out, GD_WIRE_KNOCK, GD_WIRE_KNOCK_SIZE);
-    if (!err)
+    bool sent = !err;
+    if (sent)
         err = receive_answer(*out, name, answer);
     if (!err)
         return NULL;
-    gd_connection_close(*out);
+    give_up(*out, err, first_time && sent && answer->size == 0);
     return explain_no_answer(err, name);
 }
 
@@ -121,11 +134,11 @@ static struct ghcdebug_error *say_hello(const struct gd_stub *stub, struct gd_va
     const char *token = stub->env->token;
     if (!token || !g_str_has_prefix(stub->name, GD_TCP_PREFIX))
         token = "";
-    if (strlen(token) > MAX_TOKEN)
-        return gd_error(GHCDEBUG_ERR_USAGE, "the token is too long; check GHC_DEBUG_TOKEN");
+    /* One that is cut is still too long to be right, and fits in a frame. */
+    g_autofree char *cut = g_strndup(token, MAX_TOKEN);
     msgpack_packer *request = gd_channel_begin(stub->channel, "hello", 2);
     gd_put_uint(request, "version", GD_WIRE_VERSION);
-    gd_put_string(request, "token", token);
+    gd_put_string(request, "token", cut);
     return gd_channel_call(stub->channel, reply);
 }
 
@@ -153,7 +166,7 @@ static struct ghcdebug_error *connect_again(struct gd_stub *stub)
 {
     struct gd_connection *connection = NULL;
     struct answer answer = {0};
-    GD_TRY(knock(stub->env, stub->name, &connection, &answer));
+    GD_TRY(knock(stub->env, stub->name, false, &connection, &answer));
     stub->channel = gd_channel_new(stub->name, connection);
     if (!is_ours(&answer))
         return ended(stub);
@@ -237,7 +250,7 @@ struct ghcdebug_error *gd_open_socket(const struct gd_env *env, const char *name
 {
     struct gd_connection *connection = NULL;
     struct answer answer = {0};
-    GD_TRY(knock(env, name, &connection, &answer));
+    GD_TRY(knock(env, name, true, &connection, &answer));
     if (is_ours(&answer))
         return gd_open_stub(env, name, connection, out);
     return gd_open_ghc_debug_stub(env, name, connection, answer.bytes + REPLY_HEADER_SIZE,

@@ -41,7 +41,8 @@ static struct ghcdebug_error *send_next(struct gd_channel *channel, uint64_t mod
 {
     struct request request;
     cut_request(at, &request);
-    msgpack_packer *out = gd_channel_begin(channel, module ? "read_module" : "read", module ? 2 : 1);
+    msgpack_packer *out =
+        gd_channel_begin(channel, module ? "read_module" : "read", module ? 2 : 1);
     if (module)
         gd_put_uint(out, "address", module);
     gd_put_key(out, "ranges");
@@ -60,7 +61,8 @@ static struct ghcdebug_error *receive_next(struct gd_channel *channel, struct pl
     struct gd_value reply;
     cut_request(at, &request);
     GD_TRY(gd_channel_receive(channel, &reply));
-    GD_TRY(gd_channel_check(channel, gd_value_uint(gd_value_field(reply, "bytes")) == request.bytes));
+    GD_TRY(
+        gd_channel_check(channel, gd_value_uint(gd_value_field(reply, "bytes")) == request.bytes));
     for (size_t i = 0; i < request.count; i++) {
         char *into = request.pieces[i].read->into;
         if (request.pieces[i].size)

@@ -5,6 +5,8 @@
 #include "source/source.h"
 #include "transport/channel.h"
 
+#include <glib.h>
+
 /* A connection to a stub, and what it said of its program. */
 struct gd_stub {
     struct gd_origin origin;

@@ -75,7 +75,8 @@ static struct ghcdebug_error *list_row(struct listing *listing, uint64_t kind, u
     case GD_WIRE_ROOT_SAVED:
         root.kind = GHCDEBUG_ROOT_SAVED;
         if (g_hash_table_size(listing->saved) < MAX_SAVED_TOLD_APART)
-            set_times_saved(listing, gd_untag(address), times_saved(listing, gd_untag(address)) + 1);
+            set_times_saved(listing, gd_untag(address),
+                            times_saved(listing, gd_untag(address)) + 1);
         break;
     }
     return listing->each(listing->context, &root);
