@@ -22,7 +22,7 @@ static int run_resume(struct cli *cli)
 const struct cli_command cli_resume_command = {
     .name = "resume",
     .arguments = "SOCKET",
-    .summary = "Resume a program that a client of ghc-debug's stub has left paused.",
+    .summary = "Resume a program that a client of ghc-debug's stub has left paused",
     .examples = "Not for a program that called pause itself, which that stub cannot resume: the\n"
                 "runtime would end it.\n\n"
                 "Examples:\n"

@@ -195,7 +195,7 @@ static int run_info(struct cli *cli)
 const struct cli_command cli_info_command = {
     .name = "info",
     .arguments = "TARGET",
-    .summary = "Say what a file or program is, and what it cannot tell.",
+    .summary = "Say what a file or program is, and what it cannot tell",
     .examples = "Examples:\n"
                 "  ghcdebug info heap.snapshot\n"
                 "  ghcdebug info --format json --pid 4321\n",

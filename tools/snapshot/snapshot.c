@@ -115,7 +115,7 @@ static int run_snapshot(struct cli *cli)
 const struct cli_command cli_snapshot_command = {
     .name = "snapshot",
     .arguments = "TARGET -o FILE",
-    .summary = "Save the live heap to a file that every command can open.",
+    .summary = "Save the live heap to a file that every command can open",
     .examples = "Examples:\n"
                 "  ghcdebug snapshot /tmp/ghc-debug.sock -o heap.snapshot\n"
                 "  ghcdebug snapshot --pid 4321 --redact -o report.snapshot\n"

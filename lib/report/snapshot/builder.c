@@ -191,26 +191,6 @@ static inline struct ghcdebug_error *add_closure_at(struct gd_window_builder *bu
     return NULL;
 }
 
-/* Reads part of the window. What the source lacks is taken for zeros. */
-static struct ghcdebug_error *load(struct gd_window_builder *builder, struct gd_range part)
-{
-    uint64_t address = builder->base - builder->shift;
-    char *into = (char *)builder->in;
-    struct ghcdebug_error *err = ghcdebug_read_bytes(builder->reader, address + part.address,
-                                                     into + part.address, part.size);
-    if (!err || !gd_error_is_local(err))
-        return err;
-    ghcdebug_error_free(err);
-    for (uint64_t at = part.address, end = at + part.size, size; at < end; at += size) {
-        size = MIN(GD_BLOCK - at % GD_BLOCK, end - at);
-        err = ghcdebug_read_bytes(builder->reader, address + at, into + at, size);
-        if (err)
-            memset(into + at, 0, size);
-        GD_TRY(gd_unless_local(err));
-    }
-    return NULL;
-}
-
 /* The last closure of an earlier window, which may run on into this one; or 0. */
 static struct ghcdebug_error *find_overhang(struct gd_window_builder *builder, uint32_t window,
                                             uint64_t *address)
@@ -282,7 +262,7 @@ static struct ghcdebug_error *add_heap(struct gd_window_builder *builder, uint32
         any |= builder->bits[i];
     if (!any && !overhang && groups.next == groups.end)
         return NULL;
-    GD_TRY(load(builder, (struct gd_range){0, GD_MEGABLOCK}));
+    GD_TRY(gd_heap_read_window(builder->writer->heap, window, (uint8_t *)builder->in));
     builder->loaded = (struct gd_range){builder->base, GD_MEGABLOCK};
     if (overhang)
         GD_TRY(gd_unless_local(add_closure(builder, overhang)));
@@ -310,7 +290,9 @@ static struct ghcdebug_error *add_statics(struct gd_window_builder *builder)
         struct gd_range part = clip(builder, all[i].original, all[i].size);
         if (!part.size)
             continue;
-        GD_TRY(load(builder, part));
+        char *into = memset((char *)builder->in + part.address, 0, part.size);
+        uint64_t from = builder->base + part.address - builder->shift;
+        GD_TRY(gd_unless_local(ghcdebug_read_bytes(builder->reader, from, into, part.size)));
         GD_TRY(gd_unless_local(add_closure(builder, all[i].original)));
     }
     return NULL;

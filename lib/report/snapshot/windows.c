@@ -1,6 +1,8 @@
 /* Builds and compresses windows on several threads, and writes them by rising address. */
 #include "report/snapshot/writer.h"
 
+#include "base/thread.h"
+
 /* What the walk's bitmaps and the heap's cache leave of the limit is shared out in these. */
 #define LIMIT_PER_WORKER (32 * GD_MIB)
 
@@ -91,7 +93,7 @@ struct ghcdebug_error *gd_write_windows(struct gd_snapshot_writer *writer)
         workers[i] = (struct worker){&crew, gd_window_builder_new(writer), .reports = i == 0};
     /* If a thread cannot be started, the others take its share. */
     for (size_t i = 1; i < count; i++)
-        workers[i].thread = g_thread_try_new("snapshot", work, &workers[i], NULL);
+        ghcdebug_error_free(gd_start_thread("snapshot", work, &workers[i], &workers[i].thread));
     work(&workers[0]);
     for (size_t i = 0; i < count; i++) {
         if (workers[i].thread)

@@ -66,6 +66,12 @@ void gd_capture_free(struct gd_capture *capture)
     g_free(capture);
 }
 
+void gd_capture_tell_limits(const struct gd_capture *capture)
+{
+    gd_notice(capture->env, "ghc-debug does not list weak pointers, so what only the value or "
+                            "finalizer of one keeps alive may be left out");
+}
+
 struct ghcdebug_error *gd_capture_charge(struct gd_capture *capture, uint64_t bytes)
 {
     capture->memory_used += bytes + ENTRY_BYTES;

@@ -38,6 +38,8 @@ struct gd_capture {
 
 struct gd_capture *gd_capture_new(const struct gd_env *env, const char *origin);
 void gd_capture_free(struct gd_capture *capture);
+/* Tells the user what the figures may leave out, as no walk can count that. */
+void gd_capture_tell_limits(const struct gd_capture *capture);
 
 /* Counts bytes that it keeps in memory, and fails once they are too many for the limit. */
 struct ghcdebug_error *gd_capture_charge(struct gd_capture *capture, uint64_t bytes);

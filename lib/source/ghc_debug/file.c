@@ -289,9 +289,11 @@ struct ghcdebug_error *gd_open_ghc_debug_snapshot(const struct gd_env *env, cons
     *snapshot = (struct snapshot){{&ops}, gd_capture_new(env, "ghc-debug-snapshot")};
     struct ghcdebug_error *err = load(snapshot->capture, name, fd);
     close(fd);
-    if (err)
+    if (err) {
         close_origin(&snapshot->origin);
-    else
-        *out = &snapshot->origin;
-    return err;
+        return err;
+    }
+    gd_capture_tell_limits(snapshot->capture);
+    *out = &snapshot->origin;
+    return NULL;
 }

@@ -12,6 +12,7 @@ struct stub {
     struct gd_origin origin;
     struct gd_conversation conversation;
     struct gd_capture *capture; /* Of the open heap. */
+    bool was_captured;
 };
 
 struct source {
@@ -234,6 +235,9 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
         g_clear_pointer(&stub->capture, gd_capture_free);
         return err;
     }
+    if (!stub->was_captured)
+        gd_capture_tell_limits(stub->capture);
+    stub->was_captured = true;
     struct source *source = g_new0(struct source, 1);
     gd_capture_source_init(&source->captured, stub->capture);
     source->stub = stub;

@@ -215,6 +215,8 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
         .env = file->env,
         .facts = snapshot->facts,
         .layout = snapshot->layout,
+        .missed = snapshot->summary.missed,
+        .problem = snapshot->problem ? snapshot->problem : "the heap was saved incomplete",
         .concurrent_reads = true,
         .memory_used = gd_snapshot_memory_bound(source->memory) +
                        file->index->len * sizeof(struct gd_index_entry),

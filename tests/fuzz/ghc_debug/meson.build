@@ -1,0 +1,1 @@
+fuzz_targets += {'ghc_debug': files('fuzz.c', '../../snapshot/exercise.c')}

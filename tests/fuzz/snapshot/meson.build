@@ -1,0 +1,1 @@
+fuzz_targets += {'snapshot': files('fuzz.c', '../../snapshot/exercise.c')}

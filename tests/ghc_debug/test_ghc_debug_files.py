@@ -1,0 +1,143 @@
+"""ghc-debug's snapshots: four real ones against its own censuses, and one made by hand."""
+
+import gzip
+import lzma
+import re
+import sys
+from pathlib import Path
+
+import harness
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent))
+import ghc_debug_format as gd
+
+REFERENCE = harness.SHARED / "ghc-debug-format"
+BUILDS = ["small-9.6.6", "small-9.10.3", "small-9.6.6-prof", "small-9.6.6-ipe"]
+needs_reference = pytest.mark.skipif(not REFERENCE.exists(), reason=f"there is no {REFERENCE}")
+
+
+def unpacked(name):
+    return lzma.decompress((REFERENCE / f"{name}.xz").read_bytes())
+
+
+def rows(text):
+    """Total and count by key."""
+    fields = [line.rsplit("; ", 4) for line in text.splitlines()[1:]]
+    return {key: (int(total), int(count)) for key, total, count, _, _ in fields}
+
+
+def ours(build, *options):
+    snapshot = REFERENCE / f"{build}.snapshot.xz"
+    return rows(harness.run("census", "--include-static", "--format", "ghc-debug", *options, snapshot).stdout)
+
+
+def own(table):
+    return {key: row for key, row in table.items() if key.startswith("main:Main")}
+
+
+@needs_reference
+@pytest.mark.parametrize("build", BUILDS)
+def test_one_level_differs_only_as_documented(build):
+    mine, theirs = ours(build), rows(unpacked(f"{build}.census.txt").decode())
+    assert own(mine) == own(theirs) and len(own(mine)) >= 8
+    for key in mine.keys() | theirs.keys():
+        if key in ("BLACKHOLE", "IND_STATIC"):
+            assert key not in mine
+        elif key == "TSO":
+            assert mine[key] == (theirs[key][0] + (8 if "prof" in build else 4) * theirs[key][1], theirs[key][1])
+        elif key.startswith("MUT_ARR_PTRS"):
+            assert mine[key] == (theirs[key][0] + 8 * theirs[key][1], theirs[key][1])
+        else:
+            assert mine[key] == theirs[key], key
+
+
+@needs_reference
+@pytest.mark.parametrize("build", BUILDS)
+def test_two_level_agrees_on_the_programs_constructors(build):
+    assert own(ours(build, "--by", "two-level")) == own(rows(unpacked(f"{build}.census2.txt").decode()))
+
+
+@needs_reference
+@pytest.mark.parametrize("build", [build for build in BUILDS if "prof" not in build])
+def test_the_default_gives_the_runtimes_sizes(build):
+    sizes = {key: entry["size"] for key, entry in harness.census(REFERENCE / f"{build}.snapshot.xz").items()}
+    sample = harness.hp_samples(unpacked(f"{build}.hp").decode())[-1]
+    assert own(sizes) == own(sample) and sizes["main:Main.Link"] == 240_000
+
+
+@needs_reference
+def test_names_and_cost_centres_come_along(tmp_path):
+    for build, by, expected in [("ipe", "source", r"Small\.hs:\d+"), ("prof", "cost-centre", "MAIN|SYSTEM")]:
+        old = REFERENCE / f"small-9.6.6-{build}.snapshot.xz"
+        harness.run("snapshot", old, "-o", tmp_path / "new")
+        census = harness.census("--by", by, old)
+        assert any(re.search(expected, key) for key in census)
+        assert harness.census("--by", by, tmp_path / "new") == census
+
+
+@needs_reference
+@pytest.mark.parametrize("command", ["dominators", "threads", "memory", "duplicates", "show", "leaks"])
+def test_every_command_works_and_converting_changes_nothing(command, tmp_path):
+    old = REFERENCE / "small-9.6.6.snapshot.xz"
+    harness.run("snapshot", old, "-o", tmp_path / "new")
+    assert harness.run(command, old).stdout == harness.run(command, tmp_path / "new").stdout != ""
+
+
+def markers(census):
+    return {key[len("main:Main.") :] for key in own(census)}
+
+
+def in_two_members(data):
+    return gzip.compress(data[:100]) + gzip.compress(data[100:])
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, in_two_members, lzma.compress])
+@pytest.mark.parametrize("version_size", [8, 10])
+def test_each_kind_of_edge_in_any_packing(pack, version_size, tmp_path):
+    (tmp_path / "heap").write_bytes(pack(gd.Tiny().snapshot(version_size)))
+    assert markers(harness.census(tmp_path / "heap")) == gd.Tiny.live
+
+
+def test_what_it_cannot_tell_is_named(tmp_path):
+    (tmp_path / "heap").write_bytes(gd.Tiny().snapshot())
+    info = harness.report("info", tmp_path / "heap")
+    assert (info["origin"], info["ghc"]) == ("ghc-debug-snapshot", "9.6.6")
+    assert info["lacks"] == ["block-detail", "weak-list", "symbols"]
+    assert "weak pointers" in harness.run("census", tmp_path / "heap").stderr
+
+
+def test_what_cannot_be_followed_is_counted(tmp_path):
+    class WithoutOldFrames(gd.Tiny):
+        def info(self, kind, layout, name=None, srt=0):
+            return 0x500000 if kind == 30 else super().info(kind, layout, name, srt)
+
+    (tmp_path / "heap").write_bytes(WithoutOldFrames().snapshot())
+    census = harness.report("census", tmp_path / "heap", status=1)
+    assert not census["complete"] and census["missed"] == 1
+    assert markers({entry["key"]: entry for entry in census["entries"]}) == gd.Tiny.live - {"InOldChunk"}
+    written = harness.report("snapshot", tmp_path / "heap", "-o", tmp_path / "new", status=1)
+    assert written["missed"] == harness.report("census", tmp_path / "new", status=1)["missed"] == 1
+
+
+def refusal(path, data):
+    path.write_bytes(data)
+    done = harness.run("census", path, status=1)
+    assert done.stdout == "" and done.stderr.count("\n") == 1
+    return done.stderr
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lzma.compress])
+def test_a_cut_file_is_called_that(pack, tmp_path):
+    data = pack(gd.Tiny().snapshot())
+    for size in (12, 25, len(data) // 3, len(data) // 2, len(data) - 5, len(data) - 1):
+        assert "is cut short" in refusal(tmp_path / "heap", data[:size]), size
+
+
+def test_other_files_are_refused(tmp_path):
+    path, tiny = tmp_path / "heap", gd.Tiny().snapshot()
+    assert "ghc-debug 0.2" in refusal(path, gd.Tiny().snapshot(version_size=0))
+    assert "holds no snapshot by ghc-debug" in refusal(path, gzip.compress(b"some text"))
+    assert "is corrupt" in refusal(path, tiny + b"more")
+    assert "is corrupt" in refusal(path, gzip.compress(tiny)[:-8] + bytes(8))
+    assert "7.4" in refusal(path, tiny.replace(gd.be(906), gd.be(704)))

@@ -1,0 +1,1 @@
+unit_suites += {'snapshot': files('check_snapshot.c')}
