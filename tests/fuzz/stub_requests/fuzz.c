@@ -8,6 +8,7 @@
 #include "stub/session.h"
 #include "transport/fields.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <sys/socket.h>
@@ -85,7 +86,14 @@ static char received[GD_WIRE_MAX_FRAME];
 static bool receive(int fd, size_t size)
 {
     g_assert(size <= sizeof received);
-    return recv(fd, received, size, MSG_WAITALL) == (ssize_t)size;
+    /* libFuzzer's timer interrupts it. */
+    for (size_t done = 0; done < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, received + done, size - done));
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
 }
 
 /* Returns how many raw bytes follow the frame. */
