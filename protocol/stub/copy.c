@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -143,7 +144,7 @@ static void serve(int orders, int answers)
     while (ok && take_order(orders, &order)) {
         for (size_t i = 0; ok && i < order.count; i++)
             ok = gds_emit_range(lend_to_pipe, &answers, order.ranges[i], &got[i]);
-        ok = ok && syscall(SYS_write, answers, got, order.count * sizeof got[0]) >= 0;
+        ok = ok && syscall(SYS_write, orders, got, order.count * sizeof got[0]) >= 0;
     }
 }
 
@@ -160,12 +161,16 @@ static void advise(const struct gds_table *unused, int advice)
     }
 }
 
-static int open_pipe(int ends[2])
+static int open_ends(int orders[2], int answers[2])
 {
     gds_lock();
-    int failure = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
-    gds_own(ends[0]);
-    gds_own(ends[1]);
+    bool opened = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, orders) == 0 &&
+                  pipe2(answers, O_CLOEXEC) == 0;
+    int failure = opened ? 0 : errno;
+    for (size_t i = 0; i < 2; i++) {
+        gds_own(orders[i]);
+        gds_own(answers[i]);
+    }
     gds_unlock();
     return failure;
 }
@@ -203,9 +208,7 @@ int gds_copy_await(const struct gds_copy *copy, uint64_t deadline)
 int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused)
 {
     int orders[2] = {-1, -1}, answers[2] = {-1, -1};
-    int failure = open_pipe(orders);
-    if (!failure)
-        failure = open_pipe(answers);
+    int failure = open_ends(orders, answers);
     *copy = (struct gds_copy){0, orders[1], answers[0]};
     if (!failure) {
         fcntl(copy->answers, F_SETPIPE_SZ, PIPE_SIZE);

@@ -7,7 +7,8 @@
 
 #include <sys/types.h>
 
-/* The copy answers with the bytes of each range, then a uint64_t for each: how many were real. */
+/* The copy answers with the bytes of each range. Then, so as not to wait for room behind those, it
+ * sends a uint64_t for each range back where the order came from: how many were real. */
 struct gds_order {
     uint64_t count;
     struct gds_range ranges[GD_WIRE_MAX_RANGES];
@@ -15,7 +16,7 @@ struct gds_order {
 
 struct gds_copy {
     pid_t pid;
-    int orders, answers; /* Our ends of two pipes. They do not block. */
+    int orders, answers; /* Our ends of a socket pair and a pipe. They do not block. */
 };
 
 /* Makes the copy, leaving out the `unused` ranges. It dies with the calling thread. Returns 0 or an
@@ -25,7 +26,7 @@ int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused);
 int gds_copy_await(const struct gds_copy *copy, uint64_t deadline);
 /* False if the copy is gone. The previous order must have been answered in full. */
 bool gds_copy_order(const struct gds_copy *copy, const struct gds_order *order);
-/* Kills and reaps it. The pipes stay open, for whoever is reading. */
+/* Kills and reaps it. Our ends stay open, for whoever is reading. */
 void gds_copy_kill(struct gds_copy *copy);
 void gds_copy_close(struct gds_copy *copy);
 

@@ -162,6 +162,8 @@ size_t gds_peer_send_pipe(struct gds_peer *peer, int pipe, size_t size)
 {
     if (size <= SMALL_PAYLOAD)
         return copy_from_pipe(peer, pipe, size);
+    /* The copy holds the pipe's lock while it fills it, and the client need not wake before. */
+    await(peer, pipe, POLLIN);
     gds_peer_flush(peer);
     size_t done = 0;
     while (!peer->broken && done < size) {

@@ -107,7 +107,6 @@ static bool list_megablocks(struct gds_table *runs)
     return true;
 }
 
-/* The free groups of whole megablocks, without the descriptors that say so. */
 static bool list_unused(struct gds_table *unused, uint64_t at, uint64_t end)
 {
     while (at < end) {
@@ -115,7 +114,7 @@ static bool list_unused(struct gds_table *unused, uint64_t at, uint64_t end)
         bool whole = group->blocks >= BLOCKS_PER_MBLOCK;
         uint64_t size = (whole ? BLOCKS_TO_MBLOCKS(group->blocks) : 1) * MBLOCK_SIZE;
         if (whole && group->free == (StgPtr)-1 && size <= end - at &&
-            !add_row(unused, at + FIRST_BLOCK_OFF, size - FIRST_BLOCK_OFF))
+            !add_row(unused, at, size))
             return false;
         at += size;
     }

@@ -41,7 +41,7 @@ struct gds_table {
 struct gds_heap {
     struct gds_table roots;      /* A gd_wire_root and an address. */
     struct gds_table megablocks; /* The address and size of each run. */
-    struct gds_table unused;     /* Likewise: parts of those that hold nothing. */
+    struct gds_table unused;     /* Likewise: the free groups among them. */
     uint64_t stable_pointers, stable_pointer_count;
     bool lacks_cafs, lacks_weaks;
 };

@@ -15,7 +15,7 @@
 
 /* More wait in the socket's backlog, so that the program keeps its threads and descriptors. */
 #define MAX_CLIENTS 32
-#define SEND_BUFFER (1 << 20)
+#define SEND_BUFFER (2 << 20)
 #define ACCEPT_RETRY (100 * GDS_MS)
 #define CLOSE_PATIENCE GDS_SECOND
 #define EXIT_PATIENCE (200 * GDS_MS)

@@ -125,6 +125,7 @@ static void describe_freeze(struct gds_group reply, const struct gds_freeze *fro
     gds_pack_uint(gds_field(reply, "heap_rss"), frozen->heap_rss);
     pack_table(reply, "roots", (uintptr_t)heap->roots.rows, heap->roots.count);
     pack_table(reply, "megablocks", (uintptr_t)heap->megablocks.rows, heap->megablocks.count);
+    pack_table(reply, "unused", (uintptr_t)heap->unused.rows, heap->unused.count);
     pack_table(reply, "stable_pointers", heap->stable_pointers, heap->stable_pointer_count);
     gds_pack_bool(gds_field(reply, "lacks_cafs"), heap->lacks_cafs);
     gds_pack_bool(gds_field(reply, "lacks_weaks"), heap->lacks_weaks);
@@ -206,7 +207,7 @@ static bool send_copy_memory(struct session *session, uint64_t *got)
     if (alive)
         sent = gds_peer_send_pipe(&session->peer, copy->answers, request->order_bytes);
     gds_emit_zeros(gds_peer_emit, &session->peer, request->order_bytes - sent);
-    return alive && gds_peer_read_pipe(&session->peer, copy->answers, got, counts) == counts;
+    return alive && gds_peer_read_pipe(&session->peer, copy->orders, got, counts) == counts;
 }
 
 static bool read_memory(struct session *session)

@@ -62,7 +62,7 @@ obey bank command = case command of
   ["work", n] -> done (mapM (\i -> forkOn i (work bank i)) [1 .. read n] >>= writeIORef (workers bank))
   ["transfers"] -> show <$> readIORef (transfers bank)
   ["audit"] -> audit bank
-  ["spin"] -> done (poke spinning 1 >> forkOn 1 spin >> awaitSpin)
+  ["spin"] -> done (poke spinning 1 >> forkBeside spin >> awaitSpin)
   ["unspin"] -> done (poke spinning 0)
   ["block"] -> done (putStrLn "blocking" >> awaitInput)
   ["capabilities", n] -> done (setNumCapabilities (read n))
@@ -102,6 +102,9 @@ audit bank = do
   final <- readMVar (books bank)
   let sound = Map.valid final && Map.size final == accounts && sum final == 100 * accounts
   pure (if sound then "balanced" else "broken")
+
+forkBeside :: IO () -> IO ThreadId
+forkBeside action = myThreadId >>= threadCapability >>= \(here, _) -> forkOn (here + 1) action
 
 -- | Never allocates, so it never yields.
 spin :: IO ()

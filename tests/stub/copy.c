@@ -33,8 +33,10 @@ static uint64_t fetch(const struct gds_copy *copy, const char *address, char *in
     uint64_t got = 0;
     ck_assert(gds_copy_order(copy, &(struct gds_order){1, {{(uintptr_t)address, size}}}));
     fcntl(copy->answers, F_SETFL, 0);
+    fcntl(copy->orders, F_SETFL, 0);
     FILE *answers = fdopen(dup(copy->answers), "r");
-    ck_assert(fread(into, size, 1, answers) == 1 && fread(&got, sizeof got, 1, answers) == 1);
+    ck_assert(fread(into, size, 1, answers) == 1);
+    ck_assert_int_eq(read(copy->orders, &got, sizeof got), sizeof got);
     fclose(answers);
     return got;
 }

@@ -192,6 +192,10 @@ def test_more_clients_than_threads_wait_in_the_backlog():
         assert_unharmed(program)
 
 
+def opened(pid: int) -> set[str]:
+    return {os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()}
+
+
 def is_gone(pid: int) -> bool:
     try:
         return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] in "ZX"
@@ -203,10 +207,11 @@ def is_gone(pid: int) -> bool:
 def test_the_copy_leaves_no_trace(flags):
     with service(flags=flags, GHC_DEBUG_LEASE="3600") as program, Client(program.socket) as client:
         assert program.ask("lock locked") == "0"
+        before = opened(program.pid)
         client.freeze()
         (copy,) = children(program.pid)
         proc = Path(f"/proc/{copy}")
-        assert [os.readlink(fd)[:5] for fd in (proc / "fd").iterdir()] == ["pipe:"] * 2
+        assert len(opened(copy)) == 2 and not opened(copy) & before
         assert (proc / "oom_score_adj").read_text() == "1000\n"
         assert Path(f"/proc/{program.pid}/oom_score_adj").read_text() == Path("/proc/self/oom_score_adj").read_text()
         assert os.readlink(proc / "cwd") == "/"

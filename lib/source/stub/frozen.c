@@ -145,6 +145,7 @@ static struct ghcdebug_error *freeze(struct gd_stub_heap *heap)
     take_facts(&heap->source, reply);
     heap->roots = table_of(reply, "roots", MAX_ROOTS);
     heap->megablocks = table_of(reply, "megablocks", MAX_MEGABLOCK_RUNS);
+    heap->unused = table_of(reply, "unused", MAX_MEGABLOCK_RUNS);
     heap->stable_pointers = table_of(reply, "stable_pointers", MAX_ROOTS);
     heap->lacks_cafs = gd_value_flag(gd_value_field(reply, "lacks_cafs"));
     GD_TRY(gd_channel_check(stub->channel, true));

@@ -29,7 +29,7 @@ struct gd_stub_table {
 struct gd_stub_heap {
     struct gd_source source;
     struct gd_stub *stub;
-    struct gd_stub_table roots, megablocks, stable_pointers;
+    struct gd_stub_table roots, megablocks, unused, stable_pointers;
     bool lacks_cafs;
     GArray *modules; /* Of gd_module. */
 };

@@ -3,6 +3,7 @@
 #include "source/stub/stub.h"
 #include "wire.h"
 
+#define MAX_HEAP (UINT64_C(1) << 40)
 #define ROWS_AT_ONCE 65536
 /* Past this, a saved object is also listed as the stable pointer that holds it. */
 #define MAX_SAVED_TOLD_APART 65536
@@ -19,28 +20,98 @@ static struct ghcdebug_error *read_rows(struct gd_source *source, struct gd_stub
 }
 
 /* `*out` is for g_free, also on failure. */
-static struct ghcdebug_error *read_runs(struct gd_stub_heap *heap, struct gd_range **out)
+static struct ghcdebug_error *read_runs(struct gd_source *source, struct gd_stub_table table,
+                                        struct gd_range **out)
 {
-    struct gd_range *runs = *out = g_new(struct gd_range, heap->megablocks.count);
-    GD_TRY(read_rows(&heap->source, heap->megablocks, 0, heap->megablocks.count, runs));
-    uint64_t end = 0;
-    for (size_t i = 0; i < heap->megablocks.count; i++) {
+    struct gd_range *runs = *out = g_new(struct gd_range, table.count);
+    GD_TRY(read_rows(source, table, 0, table.count, runs));
+    uint64_t end = 0, total = 0;
+    for (size_t i = 0; i < table.count; i++) {
         uint64_t address = runs[i].address, size = runs[i].size;
         if ((address | size) % GD_MEGABLOCK || address < end || address >= GD_ADDRESS_LIMIT ||
-            size > GD_ADDRESS_LIMIT - address)
+            size == 0 || size > GD_ADDRESS_LIMIT - address)
             return gd_error_at(GHCDEBUG_ERR_PROTOCOL, address,
                                "the stub listed megablocks that cannot exist");
         end = address + size;
+        total += size;
+    }
+    return total <= MAX_HEAP ? NULL
+                             : gd_error(GHCDEBUG_ERR_LIMIT,
+                                        "the heap is larger than the limit of 1 TiB");
+}
+
+static void add_run(GArray *runs, uint64_t start, uint64_t end)
+{
+    if (start < end)
+        g_array_append_val(runs, ((struct gd_range){start, end - start}));
+}
+
+static GArray *runs_in_use(const struct gd_stub_heap *heap, const struct gd_range *runs,
+                           const struct gd_range *unused)
+{
+    GArray *used = g_array_new(false, false, sizeof *runs);
+    for (size_t i = 0, gap = 0, at = 0; i < heap->megablocks.count; i++) {
+        uint64_t end = runs[i].address + runs[i].size;
+        at = MAX(at, runs[i].address);
+        for (; gap < heap->unused.count && unused[gap].address < end; gap++) {
+            add_run(used, at, unused[gap].address);
+            at = MAX(at, unused[gap].address + unused[gap].size);
+        }
+        add_run(used, at, end);
+    }
+    return used;
+}
+
+/* Free megablocks are often most of the heap, and are listed without reading their descriptors. */
+struct merge {
+    gd_block_fn *each;
+    void *context;
+    const struct gd_range *unused;
+    size_t unused_count;
+    uint64_t listed_until;
+};
+
+static struct ghcdebug_error *list_block(struct merge *merge, const struct ghcdebug_block *block)
+{
+    if (block->address < merge->listed_until)
+        return gd_error_at(GHCDEBUG_ERR_PROTOCOL, block->address,
+                           "the stub listed a megablock as free that is in use");
+    merge->listed_until = block->address + block->size;
+    return merge->each(merge->context, block);
+}
+
+static struct ghcdebug_error *list_unused_below(struct merge *merge, uint64_t limit)
+{
+    for (; merge->unused_count && merge->unused->address < limit;
+         merge->unused++, merge->unused_count--) {
+        for (uint64_t offset = 0; offset < merge->unused->size; offset += GD_MEGABLOCK) {
+            struct ghcdebug_block block = {
+                .address = merge->unused->address + offset + GD_DESCRIPTORS_SIZE,
+                .size = GD_MEGABLOCK - GD_DESCRIPTORS_SIZE,
+                .flags = GHCDEBUG_BLOCK_FREE,
+            };
+            GD_TRY(list_block(merge, &block));
+        }
     }
     return NULL;
+}
+
+static struct ghcdebug_error *merge_block(void *merge, const struct ghcdebug_block *block)
+{
+    GD_TRY(list_unused_below(merge, block->address));
+    return list_block(merge, block);
 }
 
 struct ghcdebug_error *gd_stub_blocks(struct gd_source *source, gd_block_fn *each, void *context)
 {
     struct gd_stub_heap *heap = (struct gd_stub_heap *)source;
-    g_autofree struct gd_range *runs = NULL;
-    GD_TRY(read_runs(heap, &runs));
-    return gd_raw_blocks(source, runs, heap->megablocks.count, each, context);
+    g_autofree struct gd_range *runs = NULL, *unused = NULL;
+    GD_TRY(read_runs(source, heap->megablocks, &runs));
+    GD_TRY(read_runs(source, heap->unused, &unused));
+    g_autoptr(GArray) used = runs_in_use(heap, runs, unused);
+    struct merge merge = {each, context, unused, heap->unused.count, 0};
+    GD_TRY(gd_raw_blocks(source, (void *)used->data, used->len, merge_block, &merge));
+    return list_unused_below(&merge, UINT64_MAX);
 }
 
 struct listing {
@@ -109,6 +180,6 @@ struct ghcdebug_error *gd_stub_roots(struct gd_source *source, gd_root_fn *each,
     if (!heap->lacks_cafs)
         return NULL;
     g_autofree struct gd_range *runs = NULL;
-    GD_TRY(read_runs(heap, &runs));
+    GD_TRY(read_runs(source, heap->megablocks, &runs));
     return gd_raw_kept_cafs(source, runs, heap->megablocks.count, each, context);
 }
