@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define STRICT_OVERCOMMIT 2
@@ -175,20 +177,39 @@ struct gds_resident gds_resident(const char *proc)
     return (struct gds_resident){total * 1024, anonymous * 1024};
 }
 
-/* mincore would be quicker, but a sandbox's list of usual system calls may lack it, and kill. */
-uint64_t gds_resident_in(const char *proc, struct gds_range range)
+static uint64_t pages_by_mincore(uint64_t at, uint64_t end)
 {
-    uint64_t entries[4096], present = 0;
+    unsigned char pages[16384];
+    uint64_t count = 0;
+    for (uint64_t size; (size = gds_min(end - at, sizeof pages * GDS_PAGE)); at += size) {
+        if (mincore((void *)at, size, pages) != 0)
+            return 0;
+        for (size_t i = 0; i < size / GDS_PAGE; i++)
+            count += pages[i] & 1;
+    }
+    return count;
+}
+
+static uint64_t pages_by_pagemap(const char *proc, uint64_t first, uint64_t last)
+{
+    uint64_t entries[4096], count = 0;
     int fd = open_in(proc, "self/pagemap");
     if (fd < 0)
         return 0;
-    uint64_t at = range.address / GDS_PAGE * sizeof *entries;
-    uint64_t end = at + range.size / GDS_PAGE * sizeof *entries;
+    uint64_t at = first / GDS_PAGE * sizeof *entries, end = last / GDS_PAGE * sizeof *entries;
     for (ssize_t got; (got = pread(fd, entries, gds_min(end - at, sizeof entries), (off_t)at)) > 0;
          at += (uint64_t)got) {
         for (size_t i = 0; i < (size_t)got / sizeof *entries; i++)
-            present += (entries[i] & PAGE_IS_PRESENT) != 0;
+            count += (entries[i] & PAGE_IS_PRESENT) != 0;
     }
     close(fd);
-    return present * GDS_PAGE;
+    return count;
+}
+
+uint64_t gds_resident_in(const char *proc, struct gds_range range)
+{
+    uint64_t end = range.address + range.size;
+    /* mincore is quicker, but a sandbox's list of usual system calls may lack it, and kill. */
+    return GDS_PAGE * (prctl(PR_GET_SECCOMP) == 0 ? pages_by_mincore(range.address, end)
+                                                  : pages_by_pagemap(proc, range.address, end));
 }

@@ -12,6 +12,9 @@
 size_t gds_capability_count(void);
 void *gds_capability(size_t index);
 
+/* The variables of a shared runtime. Empty in a static link. */
+struct gds_range gds_runtime_data(void);
+
 /* rts_gather.c: holds every capability, each from a thread of its own, or in the end none. */
 bool gds_gather(uint32_t count);
 void gds_scatter(void);

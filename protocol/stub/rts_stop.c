@@ -16,6 +16,12 @@ extern pthread_mutex_t marking_lock GDS_OPTIONAL(nonmoving_collection_mutex);
 static Capability *probed[MAX_CAPABILITIES];
 static uint32_t probed_count;
 static _Atomic bool stopping;
+static struct gds_range runtime_data;
+
+struct gds_range gds_runtime_data(void)
+{
+    return runtime_data;
+}
 
 size_t gds_capability_count(void)
 {
@@ -33,7 +39,6 @@ void *gds_capability(size_t index)
 extern void *pending_stop GDS_OPTIONAL(pending_sync);
 
 static PauseToken *token;
-static struct gds_range runtime_data;
 static uintptr_t pause_frame;
 
 /* rts_pause can post its request while forkProcess holds every capability, and the child would wait
@@ -43,11 +48,10 @@ static void forget_request(void)
 {
     if (&pending_stop)
         pending_stop = NULL;
-    uint64_t end = runtime_data.address + runtime_data.size;
-    for (uintptr_t *word = (uintptr_t *)(runtime_data.address & -sizeof *word);
-         (uintptr_t)(word + 1) <= end; word++) {
-        if (pause_frame - *word < PAUSE_STACK_SIZE)
-            *word = 0;
+    uintptr_t *words = (void *)runtime_data.address;
+    for (size_t i = 0; i < runtime_data.size / sizeof *words; i++) {
+        if (pause_frame - words[i] < PAUSE_STACK_SIZE)
+            words[i] = 0;
     }
 }
 
@@ -59,8 +63,6 @@ static bool reaches_disabled_capabilities(void)
 static bool stop_all(uint64_t *since)
 {
     pause_frame = (uintptr_t)__builtin_frame_address(0);
-    if (!&pending_stop && !runtime_data.size)
-        runtime_data = gds_modules_data("libHSrts");
     *since = gds_now();
     token = rts_pause();
     /* It first waited for the concurrent collector, while the program ran. */
@@ -201,6 +203,8 @@ static bool try_stop(struct gds_stop *stop)
 
 bool gds_runtime_stop(struct gds_stop *stop)
 {
+    if (!runtime_data.size)
+        runtime_data = gds_modules_data("/libHSrts");
     if (!gds_runtime_threaded())
         return gds_single_stop(stop);
     uint64_t prompt = stop->prompt + 2 * (uint64_t)TimeToNS(RtsFlags.ConcFlags.ctxtSwitchTime);

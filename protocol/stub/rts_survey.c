@@ -68,12 +68,37 @@ static bool list_threads_and_weaks(struct gds_heap *heap)
         memcpy(&head, (char *)gds_capability(i) + gds_capability_weaks_offset, sizeof head);
         ok &= add_root(heap, GD_WIRE_ROOT_WEAKS, head);
     }
-    /* Later runtimes leave the non-moving heap's here between collections. */
-    if (&nonmoving_weaks)
-        ok &= add_root(heap, GD_WIRE_ROOT_WEAKS, nonmoving_weaks);
-    else
-        heap->lacks_weaks = RtsFlags.GcFlags.useNonmoving && __GLASGOW_HASKELL__ >= 902;
     return ok;
+}
+
+static bool is_nonmoving_weak(const struct gds_table *runs, uint64_t address)
+{
+    for (size_t i = 0; address % sizeof(StgWord) == 0 && i < runs->count; i++) {
+        if (address - runs->rows[i][0] < runs->rows[i][1])
+            return ((StgClosure *)address)->header.info == &stg_WEAK_info &&
+                   Bdescr((StgPtr)address)->flags & BF_NONMOVING;
+    }
+    return false;
+}
+
+/* Later runtimes keep these on a list of their own between collections. In a shared runtime its
+ * head has no name, but no other variable points at such a weak pointer. */
+static bool list_nonmoving_weaks(struct gds_heap *heap)
+{
+    if (&nonmoving_weaks)
+        return add_root(heap, GD_WIRE_ROOT_WEAKS, nonmoving_weaks);
+    if (!RtsFlags.GcFlags.useNonmoving || __GLASGOW_HASKELL__ < 902)
+        return true;
+    struct gds_range data = gds_runtime_data();
+    void *const *words = (void *)data.address;
+    heap->lacks_weaks = data.size == 0;
+    for (size_t i = 0; i < data.size / sizeof *words; i++) {
+        void *word = __atomic_load_n(&words[i], __ATOMIC_RELAXED);
+        if (is_nonmoving_weak(&heap->megablocks, (uintptr_t)word) &&
+            !add_root(heap, GD_WIRE_ROOT_WEAKS, word))
+            return false;
+    }
+    return true;
 }
 
 static bool list_cafs(struct gds_heap *heap)
@@ -113,8 +138,7 @@ static bool list_unused(struct gds_table *unused, uint64_t at, uint64_t end)
         const bdescr *group = FIRST_BDESCR(at);
         bool whole = group->blocks >= BLOCKS_PER_MBLOCK;
         uint64_t size = (whole ? BLOCKS_TO_MBLOCKS(group->blocks) : 1) * MBLOCK_SIZE;
-        if (whole && group->free == (StgPtr)-1 && size <= end - at &&
-            !add_row(unused, at, size))
+        if (whole && group->free == (StgPtr)-1 && size <= end - at && !add_row(unused, at, size))
             return false;
         at += size;
     }
@@ -129,7 +153,7 @@ bool gds_runtime_survey(struct gds_heap *heap)
     heap->stable_pointer_count = room ? UINT64_C(1) << (63 - __builtin_clzl(room)) : 0;
 
     bool ok = list_threads_and_weaks(heap) && list_cafs(heap) && list_saved(heap) &&
-              list_megablocks(&heap->megablocks);
+              list_megablocks(&heap->megablocks) && list_nonmoving_weaks(heap);
     for (size_t i = 0; ok && i < heap->megablocks.count; i++) {
         const uint64_t *run = heap->megablocks.rows[i];
         ok = list_unused(&heap->unused, run[0], run[0] + run[1]);

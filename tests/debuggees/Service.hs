@@ -21,6 +21,8 @@ data Account = Account !Int !Int deriving (Eq, Ord)
 
 data Saved = Saved !Int !Int
 
+data Cached = Cached !Int !Int
+
 data Phase = Phase !Int !Int
 
 data Bank = Bank
@@ -69,6 +71,7 @@ obey bank command = case command of
   ["collect"] -> done performMajorGC
   ["fill", n] -> done (fill (read n))
   ["save", n] -> done (forM [1 .. read n] (\i -> Box <$> evaluate (Saved i i)) >>= saveClosures)
+  ["cache", n] -> done (cache (read n))
   ["pause", n] -> done (pauseHolding (read n))
   ["pause-aside"] -> done (forkIO (pause >> putStrLn "went on"))
   ["resume"] -> done resume
@@ -122,6 +125,13 @@ fill mebibytes = do
   bytes <- mallocForeignPtrBytes size :: IO (ForeignPtr Word8)
   withForeignPtr bytes (\start -> fillBytes start 1 size)
   void (newStablePtr bytes)
+
+-- | Only the runtime's own list leads to these weak pointers, whose key lives.
+cache :: Int -> IO ()
+cache count = do
+  key <- newIORef ()
+  _ <- newStablePtr key
+  forM_ [1 .. count] $ \i -> (newIORef $! Cached i i) >>= mkWeakIORef key . void . newStablePtr
 
 -- | These values are alive at the pause, and at no other time.
 pauseHolding :: Int -> IO ()

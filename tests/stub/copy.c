@@ -1,5 +1,6 @@
 /* The frozen copy, of this very process, also where a sandbox forbids its usual system calls. */
 #include "stub/copy.h"
+#include "stub/headroom.h"
 #include "units.h"
 
 #include <errno.h>
@@ -83,7 +84,21 @@ START_TEST(the_copy_is_frozen_and_stops_at_a_hole)
 }
 END_TEST
 
+START_TEST(resident_pages_are_counted)
+{
+    if (_i == 1)
+        forbid(SYS_mincore);
+    char *memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ck_assert(memory != MAP_FAILED);
+    madvise(memory, SIZE, MADV_NOHUGEPAGE);
+    memory[0] = memory[SIZE / 2] = memory[SIZE - 1] = 1;
+    ck_assert_uint_eq(gds_resident_in("/proc", (struct gds_range){(uintptr_t)memory, SIZE}),
+                      3 * GDS_PAGE);
+}
+END_TEST
+
 void add_copy_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, resident_pages_are_counted, 0, 2);
     tcase_add_loop_test(tests, the_copy_is_frozen_and_stops_at_a_hole, 0, 2);
 }

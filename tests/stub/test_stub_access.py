@@ -42,7 +42,8 @@ def test_the_socket_is_private_whatever_the_umask(tmp_path):
 
 @pytest.mark.parametrize(("variable", "below"), [("XDG_DATA_HOME", "."), ("HOME", ".local/share")])
 def test_the_default_path_is_ghc_debugs(variable, below):
-    with service(**{"GHC_DEBUG_SOCKET": "", "XDG_DATA_HOME": "", variable: "/proc/self/cwd"}) as program:
+    env = {"GHC_DEBUG_SOCKET": "", "XDG_DATA_HOME": "", variable: "/proc/self/cwd"}
+    with harness.Debuggee(harness.build("Service"), env=env) as program:
         name = f"ghc-debug/debuggee/sockets/{program.pid}-Service"
         assert program.errors().endswith(f"{name}\n")
         assert_census_works(program.folder / below / name)

@@ -53,8 +53,10 @@ def test_100_censuses_of_a_map_that_threads_mutate(ghc):
 @pytest.mark.parametrize("options", [[], ["--pause"], ["--gc"]], ids="".join)
 def test_a_busy_program_with_the_nonmoving_collector(ghc, flags, options):
     with service("+RTS", "--nonmoving-gc", ghc=ghc, flags=flags) as program:
-        program.ask("work 2")
+        for command in ["cache 70", *["collect"] * 3, "cache 7", "work 2"]:
+            program.ask(command)
         for count in samples("--samples", 4, *options, program.socket):
+            assert count["main:Main.Cached"] == 77
             assert count["main:Main.Account"] == ACCOUNTS and count["TSO"] >= 3
         assert_unharmed(program)
 

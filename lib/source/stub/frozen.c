@@ -128,7 +128,7 @@ static void give_notices(const struct gd_stub_heap *heap, struct gd_value reply)
 
     bool lacks_weaks = heap->source.facts.lacks & GHCDEBUG_LACKS_WEAK_LIST;
     if (lacks_weaks && !stub->told_weaks)
-        gd_notice(stub->env, "with both -dynamic and --nonmoving-gc, old weak pointers that "
+        gd_notice(stub->env, "with this runtime and --nonmoving-gc, old weak pointers that "
                              "nothing points to are missed; link the program statically");
     stub->told_weaks = lacks_weaks;
 }

@@ -35,9 +35,9 @@ static struct ghcdebug_error *read_runs(struct gd_source *source, struct gd_stub
         end = address + size;
         total += size;
     }
-    return total <= MAX_HEAP ? NULL
-                             : gd_error(GHCDEBUG_ERR_LIMIT,
-                                        "the heap is larger than the limit of 1 TiB");
+    return total <= MAX_HEAP
+               ? NULL
+               : gd_error(GHCDEBUG_ERR_LIMIT, "the heap is larger than the limit of 1 TiB");
 }
 
 static void add_run(GArray *runs, uint64_t start, uint64_t end)
