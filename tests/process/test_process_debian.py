@@ -9,7 +9,8 @@ import pytest
 
 # A sample at every collection, the one that follows idleness included.
 ORACLE = ["+RTS", "-hT", "-i0", "-A64m", "-RTS"]
-LARGE = 10_000
+# Of the whole heap. Smaller keys change as the finalizers run that the last sample set off.
+LARGE = 0.01
 
 
 def start(name, *arguments):
@@ -38,7 +39,7 @@ def assert_comes_to_agree(program):
         if not theirs or not is_waiting(program):
             return False
         ours = {key: entry["size"] for key, entry in harness.census("--pid", program.pid).items()}
-        least = min(LARGE, max(size for key, size in theirs.items() if key != "ARR_WORDS") // 10)
+        least = LARGE * sum(theirs.values())
         large = {key for sizes in (ours, theirs) for key, size in sizes.items() if size >= least} - {"ARR_WORDS"}
         assert len(large) >= 3
         return all(abs(ours.get(key, 0) - theirs.get(key, 0)) <= theirs.get(key, 0) * 0.02 for key in large)

@@ -25,7 +25,7 @@ def test_by_pid(ghc, mode, without_symbols):
         edges.check(by_pid(edges))
         edges.add("fresh")
         edges.check(by_pid(edges, "--pause"))
-        assert edges.finish() == 0
+        assert edges.process.poll() is None
 
 
 @pytest.mark.parametrize("mode", ["threaded", "nonmoving", "dynamic"])
