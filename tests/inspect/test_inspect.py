@@ -13,7 +13,7 @@ from harness import DEFAULT_GHC, GHCS, ROOT, Debuggee, census, report, run, seri
 MIB = 1 << 20
 PLAIN = (DEFAULT_GHC, "plain")
 SOURCE = (ROOT / "tests/debuggees/Inspected.hs").read_text().splitlines()
-FLAGS = {
+FLAGS: dict[str, list[str]] = {
     "plain": [],
     "ipe": ["-finfo-table-map", "-fdistinct-constructor-tables"],
     "prof": ["-prof", "-fprof-auto-exported"],
@@ -223,7 +223,8 @@ def test_memory_outside_the_heap(build, tmp_path):
     check_parts(memory, snapshot)
     for parts in [memory["parts"], by_pid["parts"]]:
         assert 64 * MIB < parts["outside-heap"] < 80 * MIB
-        assert parts["nursery"] == pytest.approx(8 * MIB, rel=0.02)
+        # GHC 9.6 sets one more megablock aside for new pinned objects.
+        assert 7.9 * MIB < parts["nursery"] < 9.1 * MIB
         assert parts["live"] + parts["garbage"] < MIB
 
 

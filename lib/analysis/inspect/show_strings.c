@@ -4,9 +4,6 @@
 #include "analysis/inspect/slice.h"
 #include "base/cursor.h"
 
-/* Also bounds a cycle of empty chunks. */
-#define MOST_CHUNKS 100000
-
 static void add(struct gd_string *string, uint32_t character)
 {
     if (string->characters->len < string->most)
@@ -120,7 +117,8 @@ struct ghcdebug_error *gd_read_string_value(const struct gd_term *value, struct 
         GD_TRY(gd_term_field(&link, 1, &string->rest));
         if (string->outside)
             break;
-        string->is_cut |= links >= string->most + MOST_CHUNKS;
+        /* Only in a damaged heap is a chunk empty, but a cycle of them must end too. */
+        string->is_cut |= links >= string->most;
     }
     const char *end = string->rest.constructor.name;
     string->has_rest = !string->is_cut && strcmp(end, "[]") != 0 && strcmp(end, "Empty") != 0;

@@ -104,7 +104,7 @@ static bool is_plumbing(const struct gd_constructor *constructor)
 
 void gd_append_constructor(GString *out, const struct gd_constructor *constructor)
 {
-    const char *name = constructor->name, *module = NULL;
+    const char *name = constructor->name, *module = "";
     size_t length = 0;
     if (gd_constructor_is_basic(constructor) && !is_plumbing(constructor))
         name = familiar_name(name);
@@ -117,7 +117,7 @@ void gd_append_constructor(GString *out, const struct gd_constructor *constructo
         is_among(module, length, (const char *[]){name, NULL}))
         length = 0;
     g_string_append_printf(out, gd_is_operator(name) ? "(%.*s%s%s)" : "%.*s%s%s", (int)length,
-                           length ? module : "", length ? "." : "", name);
+                           module, length ? "." : "", name);
 }
 
 /* Workers and specialisations go by the name of what they were made from. */

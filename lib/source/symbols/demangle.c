@@ -9,7 +9,7 @@ static char escaped(char escape, char letter)
     const char *letters = escape == 'z' ? "zabcdeghilmnpqrstuv" : "ZLRMNC";
     const char *meanings = escape == 'z' ? "z&|^$=>#.<-!+'\\/*_%" : "Z()[]:";
     const char *found = letter ? strchr(letters, letter) : NULL;
-    return found ? meanings[found - letters] : '\0';
+    return meanings[found ? (size_t)(found - letters) : strlen(meanings)];
 }
 
 /* Decodes z<hex>U, Z<arity>T or Z<arity>H. Returns what follows it, or NULL if it is none. */

@@ -55,7 +55,8 @@ static bool is_code_or_data(const Elf64_Sym *symbol, const Elf64_Shdr *strings)
 static struct ghcdebug_error *index_symbols(struct file file, const Elf64_Shdr *table,
                                             const Elf64_Shdr *strings, struct gd_sorted *into)
 {
-    g_autofree Elf64_Sym *symbols = g_new(Elf64_Sym, SYMBOLS_PER_READ);
+    g_autoptr(GArray) buffer = g_array_sized_new(FALSE, FALSE, sizeof(Elf64_Sym), SYMBOLS_PER_READ);
+    Elf64_Sym *symbols = (void *)buffer->data;
     uint64_t total = MIN(table->sh_size / sizeof *symbols, MOST_SYMBOLS);
     size_t count = 1;
     for (uint64_t done = 0; done < total && count; done += count) {
@@ -96,7 +97,8 @@ struct ghcdebug_error *gd_elf_index(struct gd_source *source, const struct gd_mo
         return NULL;
 
     count = MIN(header.e_shnum, MOST_SECTIONS);
-    g_autofree Elf64_Shdr *sections = g_new(Elf64_Shdr, count);
+    g_autoptr(GArray) buffer = g_array_sized_new(FALSE, FALSE, sizeof(Elf64_Shdr), count);
+    Elf64_Shdr *sections = (void *)buffer->data;
     GD_TRY(read_structs(file, header.e_shoff, ELF_T_SHDR, sections, &count));
     /* .symtab repeats all of .dynsym, which is what stripping leaves. */
     const Elf64_Shdr *table = find_section(sections, count, SHT_SYMTAB);

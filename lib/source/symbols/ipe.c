@@ -11,7 +11,7 @@
 #include <zstd.h>
 
 #define SCAN_WORDS (UINT64_C(32) << 10)
-#define TABLES_PER_READ 1024
+#define TABLES_PER_READ 256
 #define MOST_UNPACKED (8 * GD_MIB)
 
 struct gd_ipe {
@@ -40,7 +40,8 @@ static struct ghcdebug_error *read_memory(struct gd_source *source, uint64_t add
 static struct ghcdebug_error *unpack(struct area *area, uint64_t size)
 {
     size_t most = ZSTD_compressBound(MIN(size, MOST_UNPACKED));
-    g_autofree uint8_t *packed = g_malloc(most);
+    g_autoptr(GByteArray) buffer = g_byte_array_sized_new(most);
+    uint8_t *packed = buffer->data;
     GD_TRY(read_memory(area->source, area->address, packed, most));
     size_t frame = ZSTD_findFrameCompressedSize(packed, most);
     size = MIN(size, MOST_UNPACKED);
@@ -110,7 +111,7 @@ static struct ghcdebug_error *index_node(struct gd_source *source, const struct 
                                          uint64_t address, const struct gd_ipe_node *node,
                                          struct gd_sorted *into)
 {
-    g_autofree uint8_t *bytes = g_malloc(MIN(node->count, TABLES_PER_READ) * node->table_stride);
+    uint8_t bytes[TABLES_PER_READ * GD_IPE_MOST_ENTRY_SIZE];
     for (uint64_t number = 0; number < node->count; number++) {
         size_t place = number % TABLES_PER_READ;
         if (place == 0)
@@ -128,7 +129,9 @@ static struct ghcdebug_error *index_node(struct gd_source *source, const struct 
 static struct ghcdebug_error *scan_segment(struct gd_source *source, const struct gd_module *module,
                                            const struct gd_segment *segment, struct gd_sorted *into)
 {
-    g_autofree uint64_t *words = g_new(uint64_t, SCAN_WORDS + GD_IPE_NODE_WORDS);
+    g_autoptr(GArray) buffer =
+        g_array_sized_new(FALSE, FALSE, GD_WORD, SCAN_WORDS + GD_IPE_NODE_WORDS);
+    uint64_t *words = (void *)buffer->data;
     uint64_t start = gd_untag(segment->address), total = segment->size / GD_WORD;
     for (uint64_t i = 0; i < total; i++) {
         uint64_t address = start + i * GD_WORD;
