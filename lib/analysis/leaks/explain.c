@@ -102,12 +102,10 @@ static struct ghcdebug_error *explain_chain(struct draft *draft)
                         GD_COUNT(suspect->chains), GD_COUNT(suspect->chain.thunks));
     g_string_append_printf(draft->text, " keeps %s in ", GD_SIZE(suspect->size));
     uint64_t steps = draft->path->step_count;
-    if (gd_class_is_thunk(gd_class_of(draft->graph, head)) && steps) {
-        gd_append_field(draft->text, draft->graph, head);
+    if (gd_class_is_thunk(gd_class_of(draft->graph, head)) && steps)
         steps--;
-    } else {
+    else
         g_string_append(draft->text, "the lazy fields of ");
-    }
     gd_append_holder(draft->text, draft->graph, draft->path, steps);
     g_string_append_c(draft->text, '.');
     append_builders(draft);

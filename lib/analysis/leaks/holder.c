@@ -44,32 +44,11 @@ static enum role role_of(const struct gd_class *class)
     return gd_class_is_record(class) ? RECORD : NO_ROLE;
 }
 
-void gd_append_holder(GString *text, struct ghcdebug_graph *graph, const struct ghcdebug_path *path,
-                      uint64_t steps)
+/* Says which field of its parent the step is, if that is a record with several. */
+static void append_field(GString *text, struct ghcdebug_graph *graph,
+                         const struct ghcdebug_step *step)
 {
-    unsigned told = 0;
-    const char *joint = "";
-    for (uint64_t i = steps; i-- > 0 && !(told & ANCHOR);) {
-        const struct ghcdebug_step *step = path->steps[i];
-        uint32_t node = gd_index_node(graph->index, step->address);
-        const struct gd_class *class = gd_class_of(graph, node);
-        const char *caf = gd_graph_caf_name(graph, node);
-        enum role role = caf && strstr(step->name, caf) ? ANCHOR : role_of(class);
-        if (!(role & ~told) && !(i + 1 == steps && class->element_fields))
-            continue;
-        g_string_append_printf(text, "%s%s", joint, step->name);
-        joint = " under ";
-        /* A record on each side of a cell: the state, and the environment that it is part of. */
-        told = role == CELL ? (told | CELL) & ~(unsigned)RECORD : told | role;
-        /* Code tells the place only where no record does. */
-        told |= role == RECORD ? CODE : 0;
-    }
-    if (!(told & ANCHOR))
-        g_string_append_printf(text, "%s%s", joint, path->root ? path->root : "a root");
-}
-
-void gd_append_field(GString *text, struct ghcdebug_graph *graph, uint32_t node)
-{
+    uint32_t node = gd_index_node(graph->index, step->address);
     uint32_t parent = gd_visible_parent(graph, node);
     const struct gd_class *class = gd_class_of(graph, parent);
     if (role_of(class) != RECORD || class->info->pointers < 2)
@@ -87,4 +66,31 @@ void gd_append_field(GString *text, struct ghcdebug_graph *graph, uint32_t node)
             return;
         }
     }
+}
+
+void gd_append_holder(GString *text, struct ghcdebug_graph *graph, const struct ghcdebug_path *path,
+                      uint64_t steps)
+{
+    unsigned told = 0;
+    const char *joint = "";
+    for (uint64_t i = steps; i-- > 0 && !(told & ANCHOR);) {
+        const struct ghcdebug_step *step = path->steps[i];
+        uint32_t node = gd_index_node(graph->index, step->address);
+        const struct gd_class *class = gd_class_of(graph, node);
+        const char *caf = gd_graph_caf_name(graph, node);
+        enum role role = caf && strstr(step->name, caf) ? ANCHOR : role_of(class);
+        if (!(role & ~told) && !(i + 1 == steps && class->element_fields))
+            continue;
+        g_string_append(text, joint);
+        if (role == RECORD && i + 1 < path->step_count && !step->others)
+            append_field(text, graph, path->steps[i + 1]);
+        g_string_append(text, step->name);
+        joint = " under ";
+        /* A record on each side of a cell: the state, and the environment that it is part of. */
+        told = role == CELL ? (told | CELL) & ~(unsigned)RECORD : told | role;
+        /* Code tells the place only where no record does. */
+        told |= role == RECORD ? CODE : 0;
+    }
+    if (!(told & ANCHOR))
+        g_string_append_printf(text, "%s%s", joint, path->root ? path->root : "a root");
 }

@@ -89,8 +89,6 @@ const struct ghcdebug_dominator *gd_bulk_of(struct ghcdebug_graph *graph,
 /* Appends where the first `steps` of a path lead: "IORef under Main.Env under CAF Main.env". */
 void gd_append_holder(GString *text, struct ghcdebug_graph *graph, const struct ghcdebug_path *path,
                       uint64_t steps);
-/* Appends "field 2 of ", if a constructor with several pointers is the node's parent. */
-void gd_append_field(GString *text, struct ghcdebug_graph *graph, uint32_t node);
 
 static inline uint32_t gd_entry_node(struct ghcdebug_graph *graph,
                                      const struct ghcdebug_dominator *entry)
