@@ -119,8 +119,8 @@ def test_hover_and_zoom(browser, tmp_path):
     show(browser, tmp_path, map(usual, range(41)))
     point_at(browser, ActionChains(browser, duration=0), 0.5, 0.8).perform()
     assert texts(browser, "#tooltip b")[0] == "20 s"
-    assert "LeakMain21.0 KiB" in texts(browser, "#tooltip .entry")
-    assert texts(browser, "#tooltip .lit b") == ["Steady"]
+    assert "LeakMain21.0 KiB" in texts(browser, "#legend li")
+    assert texts(browser, "#tooltip .entry") == texts(browser, "#legend .lit") == ["SteadyMain50.0 KiB"]
     drag(browser, 0.25, 0.5)
     assert table(browser)[LEAK]["Change"] == "+10.0 KiB"
     browser.refresh()
@@ -201,7 +201,7 @@ def test_one_sample_and_empty_samples(browser, tmp_path):
 def test_a_key_is_zero_where_it_is_absent(browser, tmp_path):
     show(browser, tmp_path, [sample(t, {STEADY: 100, **({LEAK: 800} if t in (0, 4) else {})}) for t in range(5)])
     point_at(browser, ActionChains(browser, duration=0), 0.5).perform()
-    assert "LeakMain0 B" in texts(browser, "#tooltip .entry")
+    assert "LeakMain0 B" in texts(browser, "#legend li")
 
 
 def test_a_long_profile_is_thinned_evenly_and_keeps_its_spikes():
@@ -226,5 +226,5 @@ def test_a_crowd_of_keys_stays_small_and_true(browser, tmp_path, samples):
     [row] = table(browser).values()
     assert row["Size"] == f"{(999 + samples) / 1024:.1f} KiB" and row["Growth"] == "+60 B/min"
     find(browser, "#plot").send_keys("\ue012" * 2)
-    assert texts(browser, "#tooltip .entry")[0].endswith(f"{(997 + samples) / 1024:.1f} KiB")
+    assert texts(browser, "#legend li")[0].endswith(f"{(997 + samples) / 1024:.1f} KiB")
     assert "estimate" in texts(browser, "#notes")[0]

@@ -132,7 +132,7 @@ class Chart {
     const top = ranked.splice(0, Number(inputById("bands").value));
     this.assignColours(top.map((trend) => trend.series.key));
     // With the steady bands beneath, they stay level and what grows stands out.
-    top.sort((a, b) => a.peak - a.least - (b.peak - b.least) || a.mean - b.mean);
+    top.sort((a, b) => a.travel - b.travel || a.mean - b.mean);
     const bands = top.map(({ series }) => ({ series, colour: this.colourOf(series), sizes: profile.sum([series]) }));
     const sizes = isWholeHeap
       ? Float64Array.from(profile.totals, (total, point) =>
@@ -243,6 +243,19 @@ class Chart {
   }
 
   /**
+   * The legend reads out the sample under the cursor.
+   * @param {number} point
+   * @param {Band | null} lit
+   */
+  showSizes(point, lit) {
+    [...this.scene.bands].reverse().forEach((band, index) => {
+      const entry = byId("legend").children[index];
+      entry.classList.toggle("lit", band === lit);
+      entry.lastElementChild?.replaceChildren(this.formatAt(band.series, point, band.sizes[point]));
+    });
+  }
+
+  /**
    * Makes an element light up its key's band, and pick the key.
    * @param {HTMLElement} element
    * @param {Series} series
@@ -272,20 +285,20 @@ class Chart {
     const tooltip = byId("tooltip");
     plot.restore();
     tooltip.hidden = !cursor;
+    const point = clamp(cursor?.point ?? scene.last, scene.first, scene.last);
+    const band = cursor && scene.bands[plot.bandAt(scene, point, cursor.y)];
+    this.showSizes(point, band);
     if (!cursor) return;
-    const point = clamp(cursor.point, scene.first, scene.last);
-    const entries = scene.bands.map((band) => this.entry("div", band, point));
-    entries[plot.bandAt(scene, point, cursor.y)]?.classList.add("lit");
     const rss = profile.rss[point] ? ` · RSS ${formatSize(profile.rss[point])}` : "";
     tooltip.replaceChildren(
-      make("p", "", make("b", "", formatTime(profile.times[point])), ` · live ${formatSize(profile.totals[point])}${rss}`),
+      make("p", "", make("b", "", formatTime(Math.round(profile.times[point] * 100) / 100)), ` · live ${formatSize(profile.totals[point])}${rss}`),
       make("p", "up", profile.missed[point] ? `Incomplete: ${counted(profile.missed[point], "closure")} missed` : ""),
-      ...entries.reverse());
+      band ? this.entry("div", band, point) : "");
     plot.rule(profile.times[point], themeColour("text"));
     const x = plot.x(profile.times[point]);
     const fitsLeft = x - tooltip.offsetWidth - 14 > 0;
     tooltip.style.left = `${fitsLeft ? x - tooltip.offsetWidth - 14 : x + 14}px`;
-    tooltip.style.top = `${clamp(cursor.y - tooltip.offsetHeight / 2, 0, plot.bottom - tooltip.offsetHeight)}px`;
+    tooltip.style.top = `${clamp(cursor.y - tooltip.offsetHeight - 10, 0, plot.bottom - tooltip.offsetHeight)}px`;
   }
 
   listen() {

@@ -93,7 +93,7 @@ const RUNTIME_KEYS = [
   [/^(THUNK|AP|AP_STACK)(_\d_\d|_SELECTOR)?$/, "unevaluated"],
   [/^FUN(_\d_\d)?$/, "functions"],
   [/^PAP$/, "partial applications"],
-  [/^ARR_WORDS$/, "ByteString, Text, unboxed arrays"],
+  [/^ARR_WORDS$/, "byte arrays"],
   [/^(SMALL_)?MUT_ARR_PTRS_[A-Z_]+$/, "boxed arrays"],
   [/^MUT_VAR_[A-Z]+$/, "IORef, STRef"],
   [/^STACK$/, "stacks of threads"],

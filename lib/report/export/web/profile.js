@@ -20,7 +20,7 @@
  * @property {Series} series
  * @property {number} last
  * @property {number} change
- * @property {number} least
+ * @property {number} travel how far it went up and down in all
  * @property {number} peak
  * @property {number} mean
  * @property {number} rate bytes a second, by least squares
@@ -148,7 +148,7 @@ class Profile {
     const span = this.times[last] - this.times[first];
     const middle = this.times[first] + span / 2;
     const start = this.sizeAt(series, first);
-    let time = -span / 2, size = start, least = start, peak = start, area = 0, moment = 0;
+    let time = -span / 2, size = start, travel = 0, peak = start, area = 0, moment = 0;
     for (let next = lowerBound(series.at, first + 1), point = first; point < last; next++) {
       point = Math.min(series.at[next] ?? last, last);
       const nextTime = this.times[point] - middle;
@@ -156,14 +156,14 @@ class Profile {
       const from = size - start, to = nextSize - start;
       area += ((nextTime - time) * (from + to)) / 2;
       moment += ((nextTime - time) * (from * (2 * time + nextTime) + to * (time + 2 * nextTime))) / 6;
+      travel += Math.abs(to - from);
       time = nextTime;
       size = nextSize;
-      least = Math.min(least, size);
       peak = Math.max(peak, size);
     }
     const mean = span ? start + area / span : size;
     const rate = span ? (12 * moment) / span ** 3 : 0;
-    return { series, last: size, change: size - start, least, peak, mean, rate };
+    return { series, last: size, change: size - start, travel, peak, mean, rate };
   }
 
   /** @param {number} time */

@@ -10,13 +10,15 @@
  * @property {string} remedy
  * @property {number} size
  * @property {string | null} root
- * @property {{name: string, count: number}[]} steps
+ * @property {Step[]} steps
  *
+ * @typedef {{name: string, count: number, cycle: number, others: number}} Step
  * @typedef {{key: string, count: number, size: number, max: number}} Entry
  * @typedef {{name: string, meaning: string, size?: number}} Part
  *
  * @typedef {object} HeapReport what report.c writes
  * @property {string | null} problem
+ * @property {string | null} skipped what the findings leave out
  * @property {string} by
  * @property {number} size
  * @property {number} count
@@ -25,10 +27,15 @@
  * @property {{total: number, isRss: boolean, parts: Part[]}} memory
  */
 
+/** @param {Step} step */
+function stepText({ name, count, cycle, others }) {
+  return [name, count > 1 && `× ${formatCount(count)}`, others && `among ${counted(others, "other")}`,
+    cycle && `(${cycle} steps from here repeat)`].filter(Boolean).join(" ");
+}
+
 /** @param {Finding} finding */
 function findingElement({ kind, summary, remedy, size, root, steps }) {
-  const names = steps.map(({ name, count }) => (count > 1 ? `${name} × ${formatCount(count)}` : name));
-  const path = [...(root ? [root] : []), ...names].flatMap((name, i) => [i ? " → " : "", make("code", "", visible(name))]);
+  const path = [...(root ? [root] : []), ...steps.map(stepText)].flatMap((name, i) => [i ? " → " : "", make("code", "", visible(name))]);
   return make("div", "finding",
     make("div", "", make("b", "size", formatSize(size)), make("span", "badge", kind)),
     make("div", "", make("p", "", visible(summary)), make("p", "path", ...path), make("p", "dim", visible(remedy))));
@@ -82,6 +89,7 @@ function showReport(report) {
   showWarning(report.problem ? `Part of the heap could not be decoded, so sizes are too low: ${visible(report.problem)}` : "");
   byId("findings").append(...report.findings.map(findingElement));
   if (!report.findings.length) byId("findings").append(make("p", "dim", "Nothing in this heap looks like a leak."));
+  if (report.skipped) byId("findings").append(make("p", "dim", visible(report.skipped)));
   byId("flame-title").textContent = report.by === "dominator" ? "What holds the heap" : "What made the heap, by cost centre";
   new Flame(report).render();
   showMemory(report.memory);

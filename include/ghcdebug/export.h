@@ -1,0 +1,30 @@
+/* A heap as a flame graph for other viewers, or as one page to attach to a bug report. */
+#ifndef GHCDEBUG_EXPORT_H
+#define GHCDEBUG_EXPORT_H
+
+#include <ghcdebug/heap.h>
+
+/** What the stack of a closure is. Either way, weights add up to the census. */
+enum ghcdebug_export_by {
+    GHCDEBUG_EXPORT_BY_DOMINATOR = 0,   /**< What holds it: its path in the dominator tree. */
+    GHCDEBUG_EXPORT_BY_COST_CENTRE = 1, /**< What made it. Needs a program built with -prof. */
+};
+
+struct ghcdebug_export_opts {
+    uint64_t size;            /**< sizeof this struct. */
+    const char *const *paths; /**< The files to write, up to NULL. "-" is standard output. */
+    /** "speedscope", "pprof", "folded" or "html". Default: by each path's extension. */
+    const char *format;
+    uint64_t by; /**< A ghcdebug_export_by. */
+};
+
+/** Refuses wrong options and unwritable paths, so that no program is frozen for nothing. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_export_check(const struct ghcdebug_export_opts *opts);
+
+/** Writes each file whole or not at all. Where it needs the heap's graph, it first calls
+ * ghcdebug_heap_detach(). If part of the heap cannot be decoded, it writes the files, marked as
+ * incomplete, and then fails with GHCDEBUG_ERR_BAD_CLOSURE. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_export(struct ghcdebug_heap *heap,
+                                                         const struct ghcdebug_export_opts *opts);
+
+#endif

@@ -1,0 +1,118 @@
+#include "report/export/export.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+
+static bool is_page(const struct ghcdebug_export_opts *opts, const char *path)
+{
+    return opts->format ? strcmp(opts->format, "html") == 0 : g_str_has_suffix(path, ".html");
+}
+
+static struct ghcdebug_error *check_format(const struct ghcdebug_export_opts *opts,
+                                           const char *path)
+{
+    enum ghcdebug_stacks_format format;
+    struct ghcdebug_error *unknown =
+        is_page(opts, path) ? NULL : ghcdebug_parse_stacks_format(opts->format, path, &format);
+    if (!unknown)
+        return NULL;
+    ghcdebug_error_free(unknown);
+    if (opts->format)
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "--format takes speedscope, pprof, folded or html, not '%s'", opts->format);
+    return gd_error(GHCDEBUG_ERR_USAGE,
+                    "cannot tell the format of '%s'; end it in .speedscope.json, .pb.gz, .folded "
+                    "or .html, or give --format",
+                    path);
+}
+
+static struct ghcdebug_error *check_writable(const char *path)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return gd_error_errno(EISDIR, "cannot write %s", path);
+    /* Opening a pipe would wait for its reader, and closing it would end that reader. */
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return NULL;
+    struct gd_output output;
+    GD_TRY(gd_output_open(&output, path, 0600));
+    gd_output_abandon(&output);
+    return NULL;
+}
+
+static struct ghcdebug_error *read_opts(const struct ghcdebug_export_opts *given,
+                                        struct ghcdebug_export_opts *opts)
+{
+    GD_TRY(gd_copy_opts(opts, sizeof *opts, given));
+    if (opts->by > GHCDEBUG_EXPORT_BY_COST_CENTRE)
+        return gd_error(GHCDEBUG_ERR_USAGE, "unknown kind of export; upgrade libghcdebug");
+    if (!opts->paths || !*opts->paths)
+        return gd_error(GHCDEBUG_ERR_USAGE, "no file to write; name one with -o");
+    for (const char *const *path = opts->paths; *path; path++) {
+        GD_TRY(check_format(opts, *path));
+        GD_TRY(check_writable(*path));
+    }
+    return NULL;
+}
+
+struct ghcdebug_error *ghcdebug_export_check(const struct ghcdebug_export_opts *opts)
+{
+    struct ghcdebug_export_opts checked;
+    return read_opts(opts, &checked);
+}
+
+static struct ghcdebug_error *make_stacks(struct gd_export *export,
+                                          const struct ghcdebug_export_opts *opts)
+{
+    const struct ghcdebug_facts *facts = ghcdebug_heap_facts(export->heap);
+    bool by_dominator = export->by == GHCDEBUG_EXPORT_BY_DOMINATOR, needs_graph = by_dominator;
+    if (!by_dominator && !(facts->way & GHCDEBUG_WAY_PROFILED))
+        return gd_error(GHCDEBUG_ERR_USAGE, "--by cost-centre needs a program built with -prof; "
+                                            "--by dominator works on any build");
+    export->stacks = ghcdebug_stacks_new(GHCDEBUG_STACKS_HEAP, facts->program);
+    ghcdebug_stacks_set_time(export->stacks, facts->timestamp_ns, 0);
+    for (const char *const *path = opts->paths; *path; path++)
+        needs_graph = needs_graph || is_page(opts, *path);
+    if (needs_graph) {
+        GD_TRY(ghcdebug_heap_detach(export->heap));
+        GD_TRY(ghcdebug_heap_graph(export->heap, &export->graph));
+    }
+    return by_dominator ? gd_add_dominator_stacks(export) : gd_add_cost_centre_stacks(export);
+}
+
+static struct ghcdebug_error *write_files(struct gd_export *export,
+                                          const struct ghcdebug_export_opts *opts)
+{
+    if (export->problem) {
+        g_autofree char *title = export->stacks->title;
+        export->stacks->title = g_strconcat(title, " (incomplete)", NULL);
+    }
+    for (const char *const *path = opts->paths; *path; path++) {
+        enum ghcdebug_stacks_format format;
+        if (is_page(opts, *path)) {
+            GD_TRY(gd_write_report(export, *path));
+        } else {
+            GD_TRY(ghcdebug_parse_stacks_format(opts->format, *path, &format));
+            GD_TRY(ghcdebug_stacks_write(export->stacks, format, *path));
+        }
+    }
+    if (export->problem)
+        return gd_error(GHCDEBUG_ERR_BAD_CLOSURE, "the export is written, but incomplete: %s",
+                        export->problem);
+    return NULL;
+}
+
+struct ghcdebug_error *ghcdebug_heap_export(struct ghcdebug_heap *heap,
+                                            const struct ghcdebug_export_opts *opts)
+{
+    struct ghcdebug_export_opts checked;
+    GD_TRY(read_opts(opts, &checked));
+    struct gd_export export = {.heap = heap, .by = (enum ghcdebug_export_by)checked.by};
+    struct ghcdebug_error *err = make_stacks(&export, &checked);
+    if (!err)
+        err = write_files(&export, &checked);
+    g_clear_pointer(&export.graph, ghcdebug_graph_free);
+    ghcdebug_stacks_free(export.stacks);
+    g_free(export.problem);
+    return err;
+}
