@@ -1,6 +1,7 @@
 #include "source/process/copy.h"
 
 #include "base/file.h"
+#include "base/thread.h"
 #include "rts/block.h"
 #include "rts/runtime/running.h"
 
@@ -9,6 +10,7 @@
 
 /* Small enough to stay in the processor's cache between the read and the write. */
 #define CHUNK (256 * GD_KIB)
+#define BYTES_PER_COPIER (16 * GD_MIB)
 /* Copying a gap this small costs less than two more system calls. */
 #define MOST_GAP (4 * GD_PAGE)
 #define PAGE_PRESENT (UINT64_C(1) << 63)
@@ -17,9 +19,12 @@
 /* The runtime's own linker puts the objects that it loads below this. */
 #define LOW_MEMORY (UINT64_C(1) << 32)
 
+/* Each goes through all that is to be copied, and copies what belongs in its own mirror. */
 struct copier {
     const struct gd_process *process;
     struct gd_hold *hold;
+    const GArray *runs;
+    const struct gd_copy *whole;
     struct gd_mirror *mirror;
     uint8_t *buffer;
     struct gd_extent pending;
@@ -38,6 +43,10 @@ static struct ghcdebug_error *flush(struct copier *copier)
     struct gd_extent *pending = &copier->pending;
     while (pending->start < pending->end) {
         size_t size = MIN(CHUNK - pending->start % CHUNK, pending->end - pending->start);
+        if (gd_copy_mirror(copier->whole, pending->start) != copier->mirror) {
+            pending->start += size;
+            continue;
+        }
         size_t got = gd_process_read_traced(copier->process, pending->start, copier->buffer, size);
         got -= got % GD_PAGE;
         GD_TRY(check(copier));
@@ -84,8 +93,9 @@ static struct ghcdebug_error *copy_megablock(struct copier *copier, uint64_t bas
     return NULL;
 }
 
-static struct ghcdebug_error *copy_heap(struct copier *copier, const GArray *runs)
+static struct ghcdebug_error *copy_heap(struct copier *copier)
 {
+    const GArray *runs = copier->runs;
     for (guint i = 0; i < runs->len; i++) {
         const struct gd_range *run = &g_array_index(runs, struct gd_range, i);
         uint64_t limit = run->address + run->size;
@@ -155,31 +165,73 @@ static struct ghcdebug_error *copy_machine_stacks(struct copier *copier)
     return NULL;
 }
 
-static struct ghcdebug_error *copy_all(struct copier *copier, const GArray *runs)
+static struct ghcdebug_error *copy_all(struct copier *copier)
 {
     struct gd_extent table = gd_hold_stop(copier->hold)->stable_pointers;
     GD_TRY(copy_modules(copier));
     GD_TRY(copy_loaded_code(copier));
     GD_TRY(copy(copier, table.start, table.end));
     GD_TRY(copy_machine_stacks(copier));
-    GD_TRY(copy_heap(copier, runs));
+    GD_TRY(copy_heap(copier));
     GD_TRY(flush(copier));
     return gd_process_check(copier->process);
 }
 
-struct ghcdebug_error *gd_copy_process(const struct gd_process *process, struct gd_hold *hold,
-                                       const GArray *runs, struct gd_mirror *mirror)
+/* Returns the error. */
+static void *run_copier(void *context)
 {
-    g_autofree uint8_t *buffer = g_malloc(CHUNK);
-    struct copier copier = {
-        .process = process,
-        .hold = hold,
-        .mirror = mirror,
-        .buffer = buffer,
-        .pagemap = openat(process->proc.folder, "pagemap", O_RDONLY | O_CLOEXEC),
-    };
-    struct ghcdebug_error *err = copy_all(&copier, runs);
-    if (copier.pagemap >= 0)
-        close(copier.pagemap);
+    struct copier *copier = context;
+    copier->buffer = g_malloc(CHUNK);
+    copier->pagemap = openat(copier->process->proc.folder, "pagemap", O_RDONLY | O_CLOEXEC);
+    struct ghcdebug_error *err = copy_all(copier);
+    if (copier->pagemap >= 0)
+        close(copier->pagemap);
+    g_free(copier->buffer);
     return err;
+}
+
+static unsigned count_copiers(const struct gd_env *env, const GArray *runs)
+{
+    uint64_t size = 0;
+    for (guint i = 0; i < runs->len; i++)
+        size += g_array_index(runs, struct gd_range, i).size;
+    return (unsigned)MIN(1 + size / BYTES_PER_COPIER, MIN(env->threads, GD_MOST_COPIERS));
+}
+
+struct ghcdebug_error *gd_copy_process(const struct gd_process *process, struct gd_hold *hold,
+                                       const GArray *runs, struct gd_copy *out)
+{
+    struct copier copiers[GD_MOST_COPIERS];
+    GThread *threads[GD_MOST_COPIERS] = {NULL};
+    unsigned count = out->count = count_copiers(process->env, runs);
+    for (unsigned i = 0; i < count; i++) {
+        out->mirrors[i] = gd_mirror_new(process->env->tmpdir);
+        copiers[i] = (struct copier){.process = process,
+                                     .hold = hold,
+                                     .runs = runs,
+                                     .whole = out,
+                                     .mirror = out->mirrors[i]};
+    }
+    struct ghcdebug_error *err = NULL;
+    for (unsigned i = 0; i < count && !err; i++)
+        err = gd_start_thread("ghcdebug-copier", run_copier, &copiers[i], &threads[i]);
+    for (unsigned i = 0; i < count && threads[i]; i++) {
+        struct ghcdebug_error *failure = g_thread_join(threads[i]);
+        if (err)
+            ghcdebug_error_free(failure);
+        else
+            err = failure;
+    }
+    return err;
+}
+
+struct gd_mirror *gd_copy_mirror(const struct gd_copy *copy, uint64_t address)
+{
+    return copy->mirrors[address / GD_MEGABLOCK % copy->count];
+}
+
+void gd_copy_deinit(struct gd_copy *copy)
+{
+    for (unsigned i = 0; i < copy->count; i++)
+        gd_mirror_free(copy->mirrors[i]);
 }

@@ -10,7 +10,7 @@ struct live {
     struct gd_frozen frozen;
     struct gd_process *process;
     struct gd_hold *hold;
-    struct gd_mirror *mirror;
+    struct gd_copy copy;
     atomic_bool held;
 };
 
@@ -37,7 +37,7 @@ static struct ghcdebug_error *read_copy(struct gd_frozen *frozen, struct gd_read
     while (read->got < read->size) {
         struct gd_read rest = {read->address + read->got, read->size - read->got,
                                (uint8_t *)read->into + read->got, 0};
-        GD_TRY(gd_mirror_read(live->mirror, &rest, 1));
+        GD_TRY(gd_mirror_read(gd_copy_mirror(&live->copy, rest.address), &rest, 1));
         if (!rest.got && !(rest.got = read_uncopied(live, rest.address, rest.into, rest.size)))
             break;
         read->got += rest.got;
@@ -75,7 +75,7 @@ static void close_live(struct gd_frozen *frozen)
 {
     struct live *live = (struct live *)frozen;
     gd_hold_free(live->hold);
-    gd_mirror_free(live->mirror);
+    gd_copy_deinit(&live->copy);
 }
 
 static const struct gd_frozen_kind copied = {"process", read_copy, NULL, close_live};
@@ -100,8 +100,7 @@ struct gd_source *gd_view_process(struct gd_process *process)
 
 static struct ghcdebug_error *copy_and_release(struct live *live)
 {
-    live->mirror = gd_mirror_new(live->process->env->tmpdir);
-    GD_TRY(gd_copy_process(live->process, live->hold, live->frozen.runs, live->mirror));
+    GD_TRY(gd_copy_process(live->process, live->hold, live->frozen.runs, &live->copy));
     /* Each read was checked, so it does not matter if the hold ran out after the last. */
     ghcdebug_error_free(release(&live->frozen.source));
     return NULL;
