@@ -1,0 +1,1 @@
+unit_suites += {'sample': files('check_sample.c')}
