@@ -20,14 +20,17 @@
 #include <ghcdebug/dominators.h>
 #include <ghcdebug/duplicates.h>
 #include <ghcdebug/error.h>
+#include <ghcdebug/export.h>
 #include <ghcdebug/graph.h>
 #include <ghcdebug/heap.h>
+#include <ghcdebug/leaks.h>
 #include <ghcdebug/memory.h>
 #include <ghcdebug/names.h>
 #include <ghcdebug/profile.h>
 #include <ghcdebug/programs.h>
 #include <ghcdebug/resume.h>
 #include <ghcdebug/retainers.h>
+#include <ghcdebug/sample.h>
 #include <ghcdebug/show.h>
 #include <ghcdebug/sink.h>
 #include <ghcdebug/snapshot.h>

@@ -1,3 +1,4 @@
+#define GD_DEFINING_ERRORS
 #include "base/error.h"
 
 #include <errno.h>

@@ -16,6 +16,20 @@ struct ghcdebug_error *gd_error_at(enum ghcdebug_code code, uint64_t address, co
 struct ghcdebug_error *gd_error_errno(int number, const char *format, ...)
     GD_PRINTF(2, 3) GD_ERROR_MAKER;
 
+/* The static analyzer ignores returns_nonnull, and would follow each failure as a success too. */
+#ifdef __clang_analyzer__
+static inline struct ghcdebug_error *gd_made(struct ghcdebug_error *err)
+{
+    __builtin_assume(err != NULL);
+    return err;
+}
+#ifndef GD_DEFINING_ERRORS
+#define gd_error(...) gd_made(gd_error(__VA_ARGS__))
+#define gd_error_at(...) gd_made(gd_error_at(__VA_ARGS__))
+#define gd_error_errno(...) gd_made(gd_error_errno(__VA_ARGS__))
+#endif
+#endif
+
 /* Whether the error spoils one closure only, so that a walk can go on without it. */
 bool gd_error_is_local(const struct ghcdebug_error *err);
 

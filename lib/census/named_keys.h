@@ -7,13 +7,12 @@
 #include <ghcdebug/census.h>
 
 /* Refuses, before the walk, a key that this heap cannot give. */
-struct ghcdebug_error *gd_check_named_key(struct ghcdebug_heap *heap, enum ghcdebug_by by)
-    __attribute__((weak));
+struct ghcdebug_error *gd_check_named_key(struct ghcdebug_heap *heap, enum ghcdebug_by by);
 /* The key of all closures with this record. Free it with g_free. */
 struct ghcdebug_error *gd_key_of_info(struct ghcdebug_heap *heap, enum ghcdebug_by by,
-                                      const struct gd_info *info, char **out) __attribute__((weak));
+                                      const struct gd_info *info, char **out);
 /* The key of all closures with this cost-centre stack. Free it with g_free. */
-struct ghcdebug_error *gd_key_of_cost_centre(struct ghcdebug_heap *heap, uint64_t stack, char **out)
-    __attribute__((weak));
+struct ghcdebug_error *gd_key_of_cost_centre(struct ghcdebug_heap *heap, uint64_t stack,
+                                             char **out);
 
 #endif

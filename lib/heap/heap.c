@@ -41,7 +41,7 @@ struct ghcdebug_error *gd_heap_open(struct gd_source *source, struct ghcdebug_he
     heap->fetch.mirror = gd_mirror_new(source->env->tmpdir);
     heap->statics = gd_statics_new(heap);
     heap->reader = gd_reader_new(heap);
-    heap->names = gd_names_new ? gd_names_new(heap) : NULL;
+    heap->names = gd_names_new(heap);
     struct ghcdebug_error *err = load(heap);
     if (err)
         ghcdebug_heap_close(heap);
@@ -56,8 +56,8 @@ void ghcdebug_heap_close(struct ghcdebug_heap *heap)
         return;
     if (heap->open_in_target)
         *heap->open_in_target = false;
-    if (gd_names_free)
-        gd_names_free(heap->names);
+
+    gd_names_free(heap->names);
     gd_reader_free(heap->reader);
     heap->source->ops->close(heap->source);
     gd_cache_free(heap->cache);

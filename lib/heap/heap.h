@@ -49,8 +49,8 @@ struct gd_access *gd_heap_static_access(struct ghcdebug_heap *heap);
 /* The cache of names and cost centres, in names.c. It is made when the heap opens, and should
  * do no work before its first use. */
 struct gd_names;
-struct gd_names *gd_names_new(struct ghcdebug_heap *heap) __attribute__((weak));
-void gd_names_free(struct gd_names *names) __attribute__((weak));
+struct gd_names *gd_names_new(struct ghcdebug_heap *heap);
+void gd_names_free(struct gd_names *names);
 struct gd_names *gd_heap_names(struct ghcdebug_heap *heap);
 
 #endif

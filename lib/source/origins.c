@@ -65,7 +65,7 @@ static struct ghcdebug_error *open_file(const struct gd_env *env, const char *na
     ssize_t size = gd_read_at(fd, 0, head, sizeof head);
     int failure = errno;
     for (size_t i = 0; size > 0 && i < G_N_ELEMENTS(kinds); i++) {
-        if (kinds[i].recognise && kinds[i].recognise(head, (size_t)size))
+        if (kinds[i].recognise(head, (size_t)size))
             return kinds[i].open(env, name, fd, out);
     }
     close(fd);

@@ -10,25 +10,25 @@ struct gd_connection;
 /* Connects to a socket path or tcp://HOST:PORT, and tells the two stubs apart by the first reply.
  */
 struct ghcdebug_error *gd_open_socket(const struct gd_env *env, const char *name,
-                                      struct gd_origin **out) __attribute__((weak));
+                                      struct gd_origin **out);
 /* Takes over a connection on which ghc-debug's stub has answered the version request with this
  * payload. */
 struct ghcdebug_error *gd_open_ghc_debug_stub(const struct gd_env *env, const char *name,
                                               struct gd_connection *connection,
                                               const uint8_t *version, size_t version_size,
-                                              struct gd_origin **out) __attribute__((weak));
+                                              struct gd_origin **out);
 struct ghcdebug_error *gd_open_process(const struct gd_env *env, int64_t pid,
-                                       struct gd_origin **out) __attribute__((weak));
+                                       struct gd_origin **out);
 struct ghcdebug_error *gd_open_command(const struct gd_env *env, const char *const *argv,
-                                       struct gd_origin **out) __attribute__((weak));
+                                       struct gd_origin **out);
 
 /* Files are told apart by their first bytes, of which `head` has up to GD_FILE_HEAD_SIZE. */
 #define GD_FILE_HEAD_SIZE 64
 typedef bool gd_recognise_fn(const uint8_t *head, size_t size);
 typedef struct ghcdebug_error *gd_open_file_fn(const struct gd_env *env, const char *name, int fd,
                                                struct gd_origin **out);
-__attribute__((weak)) gd_recognise_fn gd_is_snapshot, gd_is_core, gd_is_ghc_debug_snapshot;
-__attribute__((weak)) gd_open_file_fn gd_open_snapshot, gd_open_core, gd_open_ghc_debug_snapshot;
+gd_recognise_fn gd_is_snapshot, gd_is_core, gd_is_ghc_debug_snapshot;
+gd_open_file_fn gd_open_snapshot, gd_open_core, gd_open_ghc_debug_snapshot;
 
 /* Whatever `name` is. */
 struct ghcdebug_error *gd_open_named(const struct gd_env *env, const char *name,
