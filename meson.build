@@ -32,11 +32,8 @@ custom_target('census',
   build_by_default: true)
 install_symlink('census', pointing_to: 'ghcdebug', install_dir: get_option('bindir'))
 
-foreach part : ['examples', 'docs']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach
+subdir('examples')
+subdir('docs')
 if not standalone
   subdir('tests')
 endif

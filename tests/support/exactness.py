@@ -39,7 +39,8 @@ MODES = {
     "O0": (("-O0", "-threaded"), ()),
     "O2": (("-O2", "-threaded"), ()),
     "prof": ((*THREADED, "-prof"), ()),
-    "debug": ((*THREADED, "-debug"), ()),
+    # With one capability the debug runtime fails an assertion of its own when a throwTo ends.
+    "debug": ((*THREADED, "-debug"), ("-N2",)),
     "dynamic": ((*THREADED, "-dynamic"), ()),
     "pie": ((*THREADED, "-dynamic", "-fPIE", "-pie"), ()),
 }

@@ -102,8 +102,7 @@ struct ghcdebug_error *cli_usage_error(const char *format, ...) G_GNUC_PRINTF(1,
     X(dominators)                                                                                  \
     X(diff) X(memory) X(threads) X(duplicates) X(show) X(browse) X(export) X(sample) X(resume)
 
-#define CLI_DECLARE_COMMAND(name)                                                                  \
-    extern const struct cli_command cli_##name##_command __attribute__((weak));
+#define CLI_DECLARE_COMMAND(name) extern const struct cli_command cli_##name##_command;
 CLI_COMMANDS(CLI_DECLARE_COMMAND)
 
 #endif

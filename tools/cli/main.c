@@ -12,8 +12,7 @@ static void print_help(FILE *out)
           "Shows what fills the heap of a running Haskell program, from outside it.\n\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i])
-            fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
     }
     fputs("\n'ghcdebug COMMAND --help' gives its options and examples. To begin:\n\n"
           "  ghcdebug list\n"
@@ -25,7 +24,7 @@ static void print_help(FILE *out)
 static const struct cli_command *find_command(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     }
     return NULL;
