@@ -22,9 +22,7 @@ foreach part : [
   'analysis/graph', 'analysis/inspect', 'analysis/leaks', 'analysis/sample',
   'report', 'report/snapshot', 'report/export',
 ]
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
 
 version_script = meson.current_source_dir() / 'ghcdebug.map'

@@ -7,12 +7,10 @@ subdir('support')
 # Each folder adds its Check suites as  unit_suites += {'name': files('a.c', ...)}
 unit_suites = {}
 foreach part : [
-  'core', 'stub', 'census', 'install', 'snapshot', 'ghc_debug', 'process', 'sample', 'graph', 'inspect', 'leaks', 'export', 'browse',
-  'fuzz', 'bench',
+  'core', 'stub', 'census', 'snapshot', 'process', 'sample', 'graph', 'inspect', 'export',
+  'fuzz',
 ]
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
 
 foreach name, sources : unit_suites

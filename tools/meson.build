@@ -2,10 +2,8 @@
 tool_sources = []
 tool_deps = [ghcdebug_dep, glib]
 foreach part : [
-  'cli', 'census', 'snapshot', 'resume', 'process', 'graph', 'inspect', 'leaks', 'export', 'browse', 'sample',
-  'completion',
+  'cli', 'census', 'snapshot', 'resume', 'process', 'graph', 'inspect', 'leaks', 'export',
+  'browse', 'sample',
 ]
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
