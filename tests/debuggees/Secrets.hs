@@ -93,6 +93,7 @@ main = withGhcDebug $ do
   let !dead = asWord (reverse garbage)
   performMajorGC >> performMajorGC
   -- From here on no collection runs, so all this stays as it is.
+  replicateM_ 100 yield -- Finalizers run now, and not after "ready".
   finishWeak
   _ <- newIORef (Witness dead) >>= readIORef >>= evaluate
   _ <- newIORef () >>= \key -> mkWeak key (Witness dead) Nothing

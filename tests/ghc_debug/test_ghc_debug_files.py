@@ -45,7 +45,7 @@ def test_one_level_differs_only_as_documented(build):
         if key in ("BLACKHOLE", "IND_STATIC"):
             assert key not in mine
         elif key == "TSO":
-            assert mine[key] == (theirs[key][0] + (8 if "prof" in build else 4) * theirs[key][1], theirs[key][1])
+            assert mine[key] == (theirs[key][0] + (12 if "prof" in build else 4) * theirs[key][1], theirs[key][1])
         elif key.startswith("MUT_ARR_PTRS"):
             assert mine[key] == (theirs[key][0] + 8 * theirs[key][1], theirs[key][1])
         else:

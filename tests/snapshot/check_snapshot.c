@@ -15,7 +15,8 @@ static uint64_t random_word(GRand *random)
     return g_rand_boolean(random) ? word : -word;
 }
 
-/* Adds parts of every kind, which may overlap, and notes in `expected` the words that they cover. */
+/* Adds parts of every kind, which may overlap, and notes in `expected` the words that they cover.
+ */
 static void add_random_parts(GRand *random, struct gd_encoder *encoder, uint64_t *words,
                              uint64_t *expected)
 {
@@ -60,13 +61,13 @@ static const struct {
     size_t size;
     uint8_t bytes[32];
 } bad_windows[] = {
-    {4, {0}},                                       /* No header. */
-    {8, {9}},                                       /* Literals past the end. */
-    {9, {[8] = 0}},                                 /* A template that is not defined. */
-    {11, {[8] = GD_OP_STEPS, 1, 0}},                /* A step from before the window. */
-    {12, {[8] = GD_OP_ZEROS, 0x81, 0x80, 0x08}},    /* One word too many. */
-    {10, {[8] = GD_OP_LITERALS, 1}},                /* A literal that is not there. */
-    {13, {[8] = GD_OP_ZEROS, 1, GD_OP_STEPS, 1, 1}}, /* A difference that is not there. */
+    {4, {0}},                                                  /* No header. */
+    {8, {9}},                                                  /* Literals past the end. */
+    {9, {[8] = 0}},                                            /* A template that is not defined. */
+    {11, {[8] = GD_OP_STEPS, 1, 0}},                           /* A step from before the window. */
+    {12, {[8] = GD_OP_ZEROS, 0x81, 0x80, 0x08}},               /* One word too many. */
+    {10, {[8] = GD_OP_LITERALS, 1}},                           /* A literal that is not there. */
+    {13, {[8] = GD_OP_ZEROS, 1, GD_OP_STEPS, 1, 1}},           /* A difference that is not there. */
     {22, {[4] = 9, [17] = GD_OP_ZEROS, 1, GD_OP_STEPS, 1, 9}}, /* One of nine bytes. */
 };
 

@@ -27,7 +27,8 @@ static void exercise_heap(struct ghcdebug_heap *heap, size_t variant)
 
 void exercise_file(gd_open_file_fn *open_file, const uint8_t *bytes, size_t size)
 {
-    struct ghcdebug_target_opts opts = {.size = sizeof opts, .threads = 1, .memory_limit = 32 << 20};
+    struct ghcdebug_target_opts opts = {
+        .size = sizeof opts, .threads = 1, .memory_limit = 32 << 20};
     struct gd_env env;
     int fd = memfd_create("input", MFD_CLOEXEC);
     if (fd < 0 || gd_write_all(fd, bytes, size, "input") || gd_env_init(&env, &opts))

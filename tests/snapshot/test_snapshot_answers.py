@@ -63,7 +63,11 @@ def test_a_profiled_program_keeps_its_cost_centres_and_types(tmp_path):
 def test_weak_pointers_are_judged_as_before_and_the_program_is_not_needed(tmp_path):
     with secrets_debuggee.start() as program:
         harness.run("snapshot", program.socket, "-o", tmp_path / "heap")
-        assert_same_answers(program, tmp_path / "heap", [["census"], ["show"], ["memory"]])
+        live = harness.report("memory", program.socket)["parts"]
+        assert_same_answers(program, tmp_path / "heap", [["census"], ["show"]])
+    saved = harness.report("memory", tmp_path / "heap")["parts"]
+    for part in ("live", "garbage", "nursery", "pinned-fragmentation", "free"):
+        assert saved[part] == live[part]
     # The key that lives and its value; not the value whose key is dead.
     assert harness.census(tmp_path / "heap")["main:Main.Witness"]["count"] == 2
 

@@ -73,7 +73,8 @@ static inline void put_differences(struct gd_encoder *encoder, const uint64_t *w
     uint8_t *difference = encoder->difference, *widths = encoder->operation;
     for (size_t i = 0; i < count; i++) {
         uint64_t change = words[i] - from[i], zigzag = change << 1 ^ -(change >> 63);
-        unsigned width = (unsigned)(71 - __builtin_clzll(zigzag | 1)) / 8 - (zigzag == 0);
+        unsigned width =
+            zigzag <= UINT8_MAX ? zigzag != 0 : (unsigned)(71 - __builtin_clzll(zigzag)) / 8;
         memcpy(difference, &zigzag, sizeof zigzag);
         difference += width;
         widths[i] = (uint8_t)width;

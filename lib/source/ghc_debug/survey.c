@@ -6,6 +6,7 @@
 
 #define MEMORY_PAGES 2048
 #define MARK_PAGES 1024
+#define MOST_NEARBY 4096
 #define MOST_QUESTIONS 4096
 /* Added to an address in the queue that was reached along the runtime's list of weak pointers. */
 #define ON_WEAK_LIST 1
@@ -17,6 +18,9 @@ struct survey {
     void *context;
     struct gd_image mark_image; /* A bit for each word of memory. */
     struct gd_pages *memory, *marks;
+    /* What was reached last is visited first, while its page is likely to be in memory. */
+    uint64_t nearby[MOST_NEARBY];
+    size_t nearby_count;
     struct gd_queue *ready, *waiting;
     GArray *questions;
     GHashTable *asked;     /* The closures that have been asked for. */
@@ -122,7 +126,10 @@ static struct ghcdebug_error *reach(struct survey *survey, uint64_t address, uin
     if (*marks & bit)
         return NULL;
     *marks |= bit;
-    return gd_queue_push(survey->ready, address + how);
+    if (survey->nearby_count == MOST_NEARBY)
+        return gd_queue_push(survey->ready, address + how);
+    survey->nearby[survey->nearby_count++] = address + how;
+    return NULL;
 }
 
 static struct ghcdebug_error *add_root(struct survey *survey, uint64_t address,
@@ -258,8 +265,11 @@ static struct ghcdebug_error *walk(struct survey *survey)
             GD_TRY(gd_queue_push(survey->ready, item));
         }
         survey->learnt = false;
-        for (uint64_t item; gd_queue_length(survey->ready);) {
-            GD_TRY(gd_queue_pop(survey->ready, &item));
+        for (uint64_t item; survey->nearby_count || gd_queue_length(survey->ready);) {
+            if (survey->nearby_count)
+                item = survey->nearby[--survey->nearby_count];
+            else
+                GD_TRY(gd_queue_pop(survey->ready, &item));
             GD_TRY(visit(survey, item));
             if (survey->questions->len >= MOST_QUESTIONS)
                 GD_TRY(ask_all(survey));

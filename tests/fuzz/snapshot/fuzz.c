@@ -15,7 +15,8 @@ static struct gd_index_entry append_record(GByteArray *file, uint32_t kind, uint
     if (gd_pack(&packer, kind, key, plain, size))
         abort();
     struct gd_index_entry entry = {file->len, key, kind, packer.record->stored_size};
-    g_byte_array_append(file, (const guint8 *)packer.record, sizeof *packer.record + entry.stored_size);
+    g_byte_array_append(file, (const guint8 *)packer.record,
+                        sizeof *packer.record + entry.stored_size);
     return entry;
 }
 
