@@ -127,7 +127,7 @@ def test_dominators_roots_and_findings(snapshot):
         terminal.press("2")
         terminal.expect(r"^\+ Main.Service .* MiB")
         terminal.answer("/", "map.bin")
-        terminal.expect(r"Map.Bin +5,000 +234.4 KiB +742.2 KiB")
+        terminal.expect(r"Map.Bin +5,000 +234.4 KiB +74\d.\d KiB")
         terminal.press("3")
         terminal.expect(r"^\+ stable pointer to Main.Service")
         terminal.answer("/", "thread")

@@ -13,6 +13,7 @@ from readers import table, texts
 FILES = ["a.speedscope.json", "a.pb.gz", "a.folded", "a.html"]
 SESSIONS = 5000
 SESSION_BYTES = 48 + 16 + 24 + 64  # A node of the map, its key, a Session and its token.
+STATIC_KEYS = 63  # The collector shares each Int up to 255.
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,7 @@ def under(stacks, *names):
 def test_by_dominator(browser, snapshot, tmp_path):
     census = harness.report("census", snapshot)
     sizes, counts = stacks_in_every_format(browser, export_all(tmp_path, snapshot), census)
-    assert under(sizes, "Main.Service", "Map.Bin") == SESSIONS * SESSION_BYTES
+    assert under(sizes, "Main.Service", "Map.Bin") == SESSIONS * SESSION_BYTES - 16 * STATIC_KEYS
     assert under(counts, "Main.Service", "Map.Bin", "Main.Session", "ByteArray#") == SESSIONS
 
 
