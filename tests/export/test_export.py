@@ -126,3 +126,10 @@ def test_mistakes_are_refused_before_the_target_is_opened(tmp_path, arguments, s
 def test_cost_centres_need_a_profiled_program(snapshot, tmp_path):
     done = harness.run("export", snapshot, "--by", "cost-centre", "-o", tmp_path / "a.folded", status=2)
     assert "-prof" in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_the_page_of_a_redacted_snapshot(snapshot, tmp_path):
+    harness.run("snapshot", "--redact", snapshot, "-o", tmp_path / "redacted")
+    data = readers.page_data(harness.run("export", tmp_path / "redacted", "--format", "html").stdout)
+    assert data["size"] == harness.report("census", snapshot)["size"]
+    assert data["findings"][0]["kind"] == "thunk-chain" and data["skipped"]
