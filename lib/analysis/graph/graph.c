@@ -11,6 +11,8 @@
 #define BYTES_PER_NODE 22
 #define DEFAULT_CACHE (4 * GD_MIB)
 #define MOST_CACHE (64 * GD_MIB)
+#define BYTES_PER_INFO 512
+#define LEAST_SHARE (2 * GD_MIB)
 #define LEAST_BUDGET (16 * GD_MIB)
 #define MOST_INDIRECTIONS 1000
 
@@ -29,12 +31,17 @@ struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const cha
     return gd_progress(graph->env, phase, done, total);
 }
 
-/* Under a limit, the cache and the flat columns take over the share that the walk had. */
+/* Under a limit, the cache and the flat columns take over the share that the walk had, less what
+ * the classes and the names of a large program will take. */
+static uint64_t find_share(struct ghcdebug_heap *heap)
+{
+    uint64_t names = (uint64_t)gd_heap_info_count(heap) * BYTES_PER_INFO;
+    return MAX(heap->walk_bytes - MIN(names, heap->walk_bytes), LEAST_SHARE);
+}
+
 static uint64_t cache_size(const struct ghcdebug_graph *graph)
 {
-    if (!graph->env->memory_limit_given)
-        return DEFAULT_CACHE;
-    return MIN(graph->heap->walk_bytes / 2, MOST_CACHE);
+    return graph->env->memory_limit_given ? MIN(graph->share / 2, MOST_CACHE) : DEFAULT_CACHE;
 }
 
 static uint64_t budget(const struct ghcdebug_graph *graph)
@@ -42,7 +49,7 @@ static uint64_t budget(const struct ghcdebug_graph *graph)
     uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
     if (!graph->env->memory_limit_given)
         return wanted;
-    return MIN(wanted, graph->heap->walk_bytes - cache_size(graph));
+    return MIN(wanted, graph->share - cache_size(graph));
 }
 
 static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph)
@@ -57,6 +64,8 @@ static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph)
         .problem = graph->problem ? ghcdebug_error_message(graph->problem) : NULL,
         .complete = !walk.missed,
     };
+    graph->share = find_share(graph->heap);
+    graph->store = gd_store_new(graph->env->tmpdir, cache_size(graph));
     gd_store_set_budget(graph->store, graph->env->memory_limit_given ? 0 : UINT64_MAX);
     struct ghcdebug_error *err = gd_index_new(graph->heap, walk.live, graph->store, &graph->index);
     gd_walk_result_clear(&walk);
@@ -118,7 +127,7 @@ struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap, struct gh
     graph->heap = heap;
     graph->reader = ghcdebug_heap_reader(heap);
     graph->env = gd_heap_env(heap);
-    graph->store = gd_store_new(graph->env->tmpdir, cache_size(graph));
+
     graph->cafs = g_hash_table_new(NULL, NULL);
     gd_classes_init(&graph->classes);
     struct ghcdebug_error *err = build(graph);
