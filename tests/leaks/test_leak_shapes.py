@@ -81,7 +81,7 @@ def test_memory_outside_the_heap_is_no_finding_and_shows_in_memory():
     with leaking("malloc", products=2000) as debuggee:
         assert findings(debuggee.socket) == []
         parts = harness.report("memory", debuggee.socket)["parts"]
-    assert max(parts, key=lambda name: parts[name] or 0) == "outside"
+    assert max(parts, key=lambda name: parts[name] or 0) == "outside-heap"
 
 
 def test_retainers_find_the_one_thunk_that_holds_thirty_environments():
