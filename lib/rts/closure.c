@@ -3,13 +3,6 @@
 
 #include <inttypes.h>
 
-struct ghcdebug_error *gd_corrupt(const struct ghcdebug_info *info, uint64_t address,
-                                  const char *what)
-{
-    return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address, "the %s at 0x%" PRIx64 " %s", info->key,
-                       address, what);
-}
-
 struct gd_shape gd_fixed_shape(const struct gd_layout *layout, const struct gd_info *info)
 {
     const struct ghcdebug_info *public = &info->public;

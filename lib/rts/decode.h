@@ -4,6 +4,8 @@
 
 #include "rts/info.h"
 
+#include <inttypes.h>
+
 /* No closure is larger, as no heap is. */
 #define GD_MOST_CLOSURE_BYTES (UINT64_C(1) << 40)
 
@@ -16,8 +18,12 @@ struct gd_shape {
 struct gd_shape gd_fixed_shape(const struct gd_layout *layout, const struct gd_info *info);
 
 /* GHCDEBUG_ERR_BAD_CLOSURE for "the TYPE at ADDRESS `what`". */
-struct ghcdebug_error *gd_corrupt(const struct ghcdebug_info *info, uint64_t address,
-                                  const char *what) GD_ERROR_MAKER;
+static inline struct ghcdebug_error *gd_corrupt(const struct ghcdebug_info *info, uint64_t address,
+                                                const char *what)
+{
+    return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address, "the %s at 0x%" PRIx64 " %s", info->key,
+                       address, what);
+}
 
 /* Sets all but GHCDEBUG_CLOSURE_STATIC. */
 struct ghcdebug_error *gd_decode_closure(struct gd_access *access, uint64_t address,

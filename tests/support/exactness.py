@@ -25,7 +25,7 @@ HOLDERS = """AP AP_STACK BCO BLACKHOLE BLOCKING_QUEUE COMPACT_NFDATA PAP STACK T
     WEAK""".split()
 # GHC flags and RTS flags.
 THREADED = ("-O", "-threaded")
-MODES = {
+MODES: dict[str, tuple[Sequence[str], Sequence[str]]] = {
     "threaded": (THREADED, ()),
     "N2": (THREADED, ("-N2",)),
     "compacting": (THREADED, ("-c",)),
