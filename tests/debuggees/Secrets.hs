@@ -22,6 +22,7 @@ import System.Mem.Weak (mkWeak)
 
 data Account = Account !String !Int
 
+{- HLINT ignore Witness "Use newtype instead of data" -}
 data Witness = Witness !Int
 
 foreign import ccall safe "say_ready_and_wait" sayReadyAndWait :: IO ()

@@ -75,7 +75,7 @@ def test_weak_pointers_are_judged_as_before_and_the_program_is_not_needed(tmp_pa
 def test_by_pid(tmp_path):
     with secrets_debuggee.start() as program:
         harness.run("snapshot", "--pid", program.pid, "-o", tmp_path / "heap")
-        assert harness.census(tmp_path / "heap") == harness.census(program.socket)
+        assert harness.census(tmp_path / "heap") == harness.census("--pid", program.pid)
     assert harness.report("info", tmp_path / "heap")["taken_from"] == "process"
 
 

@@ -98,7 +98,8 @@ static bool drain(const struct post *post)
     uint8_t bytes[16384];
     memset(bytes, 0xff, tail);
     send_command(post->socket, GD_COMMAND_VERSION);
-    while (memcmp(bytes + sizeof already_paused, post->version_frame, post->version_frame_size)) {
+    while (memcmp(bytes + sizeof already_paused, post->version_frame, post->version_frame_size) !=
+           0) {
         size_t got = receive(post->socket, bytes + tail, sizeof bytes - tail);
         memmove(bytes, bytes + got, tail);
         send(post->control, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);

@@ -346,7 +346,7 @@ static struct ghcdebug_error *complete_region(void *context, const struct ghcdeb
     uint64_t group = block->address, region = group + GD_COMPACT_GROUP_HEADER;
     struct {
         uint64_t self, owner, next;
-    } header;
+    } header = {0};
     while (gd_groups_compact(groups, group)) {
         GD_TRY(read_bytes(&survey->access, group, &header, sizeof header));
         if (header.self != group || header.owner != region)

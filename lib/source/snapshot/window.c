@@ -97,8 +97,7 @@ static bool step(struct decoder *decoder)
 
 static inline bool run_operation(struct decoder *decoder)
 {
-    unsigned operation = *decoder->operations.at++;
-    decoder->operations.left--;
+    unsigned operation = (unsigned)gd_take_le(&decoder->operations, 1);
     if (operation < GD_TEMPLATES)
         return repeat(decoder, operation);
     switch (operation) {
