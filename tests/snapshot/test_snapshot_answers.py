@@ -74,8 +74,12 @@ def test_weak_pointers_are_judged_as_before_and_the_program_is_not_needed(tmp_pa
 
 def test_by_pid(tmp_path):
     with secrets_debuggee.start() as program:
+        live = harness.census(program.socket)
         harness.run("snapshot", "--pid", program.pid, "-o", tmp_path / "heap")
-        assert harness.census(tmp_path / "heap") == harness.census("--pid", program.pid)
+    # Attaching interrupts the I/O manager's wait, so the runtime's own closures may change.
+    saved = harness.census(tmp_path / "heap")
+    for key in ("main:Main.Account", "main:Main.Witness", "COMPACT_NFDATA", "TSO"):
+        assert saved[key] == live[key]
     assert harness.report("info", tmp_path / "heap")["taken_from"] == "process"
 
 

@@ -92,8 +92,8 @@ def test_an_incomplete_heap_stays_incomplete(records, tmp_path):
             record.plain = b"".join(snapshot_format.number(len(entry)) + entry for entry in kept)
     (tmp_path / "heap").write_bytes(snapshot_format.write(records))
     before = harness.report("census", tmp_path / "heap", status=1)
-    for options in ([], ["--redact"]):
-        done = harness.run("snapshot", tmp_path / "heap", *options, "-o", tmp_path / "copy", status=1)
+    for command in ("snapshot", "snapshot --redact"):
+        done = harness.run(*command.split(), tmp_path / "heap", "-o", tmp_path / "copy", status=1)
         assert "is incomplete" in done.stderr
         after = harness.report("census", tmp_path / "copy", status=1)
         assert not after["complete"] and after["entries"] == before["entries"]

@@ -28,7 +28,7 @@ class Saved:
         names = snapshot_format.constructors(self.records)
         cells = {at for at, word in self.words.items() if names.get(word) == "ghc-prim:GHC.Types.:"}
         for cell in cells:
-            heads = []
+            heads: list[int] = []
             while cell in cells and len(heads) < len(text):
                 heads.append(self.words[cell + 8] & ~7)
                 cell = self.words[cell + 16] & ~7
