@@ -75,6 +75,31 @@ struct gd_activity gd_find_activity(const struct gd_runtime *runtime, struct gd_
     return (struct gd_activity){.place = GD_PLACE_OTHER};
 }
 
+bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
+                              struct gd_state *state, const struct gd_os_thread *owner,
+                              struct gd_activity *out)
+{
+    const struct gd_runtime_layout *at = &runtime->offsets;
+    uint64_t address = owner->registers[GD_REGISTER_BASE] - at->capability_registers;
+    for (guint i = 0; i < state->capabilities->len; i++) {
+        struct gd_capability *capability =
+            &g_array_index(state->capabilities, struct gd_capability, i);
+        uint8_t bytes[GD_MOST_RUNTIME_STRUCT];
+        if (capability->address != address ||
+            !gd_peek(memory, address, bytes, at->capability_in_haskell + 1) ||
+            bytes[at->capability_in_haskell] != 1)
+            continue;
+        /* The register outlasts the capability in a safe foreign call. */
+        uint64_t task = gd_load64(bytes + at->capability_task);
+        if (is_threaded(runtime) && !is_owner(runtime, owner, gd_peek_word(memory, task)))
+            return false;
+        capability->thread = gd_load64(bytes + at->capability_thread);
+        *out = (struct gd_activity){GD_PLACE_HASKELL, capability->thread, capability};
+        return true;
+    }
+    return false;
+}
+
 static bool is_code(struct gd_memory *memory, uint64_t address)
 {
     return memory->region(memory->context, address) == GD_REGION_CODE;
@@ -119,13 +144,34 @@ uint64_t gd_find_foreign_caller(struct gd_memory *memory, const struct gd_os_thr
 bool gd_is_collector_function(const char *name)
 {
     static const char *const prefixes[] = {
-        "GarbageCollect", "gcWorkerThread", "scheduleDoGC",     "waitForGcThreads",
-        "releaseGCThreads", "evacuate",     "scavenge",         "eval_thunk_selector",
-        "copy_tag",       "alloc_todo_block", "todo_block_full", "markCapability",
-        "markStable",     "markCAFs",       "markWeakPtrList",  "markQueue",
-        "mark_",          "nonmoving",      "resetNurseries",   "resizeNurser",
-        "traverseWeakPtrList", "tidyWeakList", "gcStableNameTable", "pruneSparkQueue",
-        "stat_startGC",   "stat_endGC",     "update_fwd",       "update_bkwd",
+        "GarbageCollect",
+        "gcWorkerThread",
+        "scheduleDoGC",
+        "waitForGcThreads",
+        "releaseGCThreads",
+        "evacuate",
+        "scavenge",
+        "eval_thunk_selector",
+        "copy_tag",
+        "alloc_todo_block",
+        "todo_block_full",
+        "markCapability",
+        "markStable",
+        "markCAFs",
+        "markWeakPtrList",
+        "markQueue",
+        "mark_",
+        "nonmoving",
+        "resetNurseries",
+        "resizeNurser",
+        "traverseWeakPtrList",
+        "tidyWeakList",
+        "gcStableNameTable",
+        "pruneSparkQueue",
+        "stat_startGC",
+        "stat_endGC",
+        "update_fwd",
+        "update_bkwd",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         if (g_str_has_prefix(name, prefixes[i]))

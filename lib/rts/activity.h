@@ -23,6 +23,12 @@ struct gd_activity {
 struct gd_activity gd_find_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
                                     const struct gd_state *state, const struct gd_os_thread *owner);
 
+/* The usual case, in a few reads however many capabilities there are: the thread runs Haskell code
+ * on a capability of an earlier `state`, whose `thread` it brings up to date. */
+bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
+                              struct gd_state *state, const struct gd_os_thread *owner,
+                              struct gd_activity *out);
+
 /* The machine's stack pointer as it is while this thread runs Haskell code, or 0 if the thread has
  * not come from there or is too deep in C. */
 uint64_t gd_find_haskell_machine_sp(struct gd_memory *memory, const struct gd_os_thread *owner);

@@ -12,7 +12,7 @@ module Main where
 import Control.Concurrent (forkOn)
 import Control.Exception (evaluate)
 import Control.Monad (forM_, forever, void)
-import Data.Bits (shiftR, xor)
+import Data.Bits (shiftR, xor, (.&.))
 import Data.IORef (IORef, newIORef, readIORef, writeIORef)
 import Foreign.C.Types (CLong (..))
 import GHC.Clock (getMonotonicTime)
@@ -44,10 +44,14 @@ spinLittle n !x = spinLittle (n - 1) (mix 3 x)
 -- These two allocate at every step.
 buildMuch, buildLittle :: Int -> Int -> [Int] -> [Int]
 buildMuch 0 !x kept = x : kept
-buildMuch n !x !kept = buildMuch (n - 1) (mix 1 x) (if n `rem` 8 == 0 then [] else x : kept)
+buildMuch n !x kept
+  | n .&. 7 == 0 = buildMuch (n - 1) (mix 1 x) []
+  | otherwise = buildMuch (n - 1) (mix 1 x) (x : kept)
 {-# NOINLINE buildMuch #-}
 buildLittle 0 !x kept = x : kept
-buildLittle n !x !kept = buildLittle (n - 1) (mix 3 x) (if n `rem` 8 == 0 then [] else x : kept)
+buildLittle n !x kept
+  | n .&. 7 == 0 = buildLittle (n - 1) (mix 3 x) []
+  | otherwise = buildLittle (n - 1) (mix 3 x) (x : kept)
 {-# NOINLINE buildLittle #-}
 
 outer, middle :: Int -> Int

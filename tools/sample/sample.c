@@ -126,9 +126,9 @@ static struct ghcdebug_error *refuse_options(const struct ghcdebug_target_opts *
                          : opts->max_pause_ms                  ? "--max-pause"
                          : opts->threads                       ? "--threads"
                                                                : NULL;
-    return option ? cli_usage_error("%s does not work on a time profile, which reads no heap",
-                                    option)
-                  : NULL;
+    return option
+               ? cli_usage_error("%s does not work on a time profile, which reads no heap", option)
+               : NULL;
 }
 
 static struct ghcdebug_error *read_request(const struct cli *cli, struct request *request)

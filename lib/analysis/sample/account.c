@@ -101,8 +101,8 @@ static void add_stack(struct ghcdebug_time_profile *profile, const GArray *stack
             profile->functions->pdata[g_array_index(stack, uint64_t, i)];
         frames[i] = (struct ghcdebug_stack_frame){function->public.name, function->public.location};
     }
-    ghcdebug_stacks_add(profile->stacks, &(struct ghcdebug_stack){
-                                             frames, stack->len, profile->summary.period_ns, 1});
+    ghcdebug_stacks_add(profile->stacks, &(struct ghcdebug_stack){frames, stack->len,
+                                                                  profile->summary.period_ns, 1});
 }
 
 static void enter_innermost(struct ghcdebug_time_profile *profile, GArray *stack,

@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#define MOST_TABLE_BYTES 32
+
 struct gd_naming {
     struct gd_source source; /* For the symbols and the IPE entries alone. */
     struct gd_env env;       /* A shallow copy that is never cancelled. */
@@ -148,20 +150,49 @@ static uint64_t find_procedure(struct gd_naming *naming, uint64_t address)
                    : 0;
 }
 
-/* An IPE entry is for the first address of a function or thunk alone, and so is a symbol of
- * -fexpose-internal-symbols, which has no size. */
+static struct ghcdebug_error *has_symbol(struct gd_naming *naming, uint64_t address, bool *out)
+{
+    struct gd_name name = {0};
+    GD_TRY(gd_symbols_name(naming->symbols, address, &name));
+    *out = is_sure(&name) && name.module;
+    gd_name_clear(&name);
+    return NULL;
+}
+
+/* A symbol of -fexpose-internal-symbols lies at the start of the info table. It has no size, which
+ * tells it from that of the code before the table. */
+static struct ghcdebug_error *add_table_symbol(struct gd_naming *naming, uint64_t procedure,
+                                               struct gd_name *name)
+{
+    uint64_t at = procedure - GD_WORD;
+    bool here = false, after;
+    while (!here && procedure - at < MOST_TABLE_BYTES)
+        GD_TRY(has_symbol(naming, at -= GD_WORD, &here));
+    GD_TRY(has_symbol(naming, at + 1, &after));
+    struct gd_name symbol = {0}, before = {0};
+    struct ghcdebug_error *err = gd_symbols_name(naming->symbols, at - 1, &before);
+    if (!err && here && !after)
+        err = gd_symbols_name(naming->symbols, at, &symbol);
+    if (is_sure(&before) && g_strcmp0(before.label, symbol.label) == 0)
+        gd_name_clear(&symbol);
+    gd_name_clear(&before);
+    gd_name_merge(name, &symbol);
+    return err;
+}
+
+/* An IPE entry is for the first address of a function or thunk alone. */
 static struct ghcdebug_error *add_procedure(struct gd_naming *naming, uint64_t procedure,
                                             struct gd_name *name)
 {
     struct gd_name entry = {0};
     GD_TRY(gd_symbols_best_name(naming->symbols, procedure, &entry));
-    if (entry.flags & GHCDEBUG_NAME_IPE || (is_sure(&entry) && !is_sure(name))) {
+    if (entry.flags & GHCDEBUG_NAME_IPE) {
         gd_name_merge(&entry, name);
         *name = entry;
     } else {
         gd_name_clear(&entry);
     }
-    return NULL;
+    return is_sure(name) ? NULL : add_table_symbol(naming, procedure, name);
 }
 
 /* Many functions may share one guess, so each is told apart by its address in its file. */

@@ -9,7 +9,7 @@
 struct gd_naming;
 
 struct ghcdebug_error *gd_naming_new(struct gd_process *process,
- struct ghcdebug_time_profile *profile, struct gd_naming **out);
+                                     struct ghcdebug_time_profile *profile, struct gd_naming **out);
 void gd_naming_free(struct gd_naming *naming);
 /* Call it after each refresh of the process. */
 void gd_naming_update(struct gd_naming *naming);

@@ -24,6 +24,7 @@ struct gd_probe {
     struct gd_os_thread thread;
     struct gd_activity activity;
     GArray *pieces;
+    guint last_piece; /* The next read is likely in it too. */
     GArray *chunks; /* struct gd_extent: what was copied of each chunk's frames, newest first. */
     bool newest_chunk_whole;
     size_t used;
@@ -33,9 +34,11 @@ struct gd_probe {
 static size_t peek(void *context, uint64_t address, void *into, size_t size)
 {
     struct gd_probe *probe = context;
-    for (guint i = 0; i < probe->pieces->len; i++) {
+    for (guint tried = 0, i = probe->last_piece; tried < probe->pieces->len; tried++, i++) {
+        i = i < probe->pieces->len ? i : 0;
         const struct piece *piece = &g_array_index(probe->pieces, struct piece, i);
         if (gd_within(piece->extent, address)) {
+            probe->last_piece = i;
             size = MIN(size, piece->extent.end - address);
             memcpy(into, piece->bytes + (address - piece->extent.start), size);
             return size;
@@ -107,7 +110,8 @@ static uint64_t older_chunk(struct gd_probe *probe, uint64_t end)
     struct gd_memory *memory = &probe->memory;
     uint64_t frame = end - memory->access.layout->header_size - GD_WORD;
     for (; frame < end - GD_WORD; frame += GD_WORD) {
-        if (gd_succeeded(memory->access.info(&memory->access, gd_peek_word(memory, frame), &info)) &&
+        if (gd_succeeded(
+                memory->access.info(&memory->access, gd_peek_word(memory, frame), &info)) &&
             info->public.type == GHCDEBUG_UNDERFLOW_FRAME)
             return gd_peek_word(memory, end - GD_WORD);
     }
@@ -136,6 +140,18 @@ static void copy_haskell_stack(struct gd_probe *probe)
     }
 }
 
+static bool find_activity(struct gd_probe *probe)
+{
+    if (gd_find_haskell_activity(probe->runtime, &probe->memory, &probe->state, &probe->thread,
+                                 &probe->activity))
+        return true;
+    if (!gd_read_state(probe->runtime, &probe->memory, &probe->state))
+        return false;
+    probe->activity =
+        gd_find_activity(probe->runtime, &probe->memory, &probe->state, &probe->thread);
+    return true;
+}
+
 bool gd_probe_copy(struct gd_probe *probe, const struct gd_os_thread *stopped)
 {
     probe->thread = *stopped;
@@ -143,9 +159,8 @@ bool gd_probe_copy(struct gd_probe *probe, const struct gd_os_thread *stopped)
     probe->newest_chunk_whole = false;
     g_array_set_size(probe->pieces, 0);
     g_array_set_size(probe->chunks, 0);
-    if (!gd_read_state(probe->runtime, &probe->memory, &probe->state))
+    if (!find_activity(probe))
         return false;
-    probe->activity = gd_find_activity(probe->runtime, &probe->memory, &probe->state, stopped);
     if (probe->activity.thread)
         copy_haskell_stack(probe);
     if (probe->activity.place == GD_PLACE_HASKELL) {

@@ -132,7 +132,8 @@ static bool sample_running_threads(struct gd_ticker *ticker)
     g_autoptr(GArray) ids = gd_proc_numbers(&ticker->process->proc, "task");
     for (guint i = 0; i < ids->len; i++) {
         int64_t id = g_array_index(ids, int64_t, i);
-        if (has_state(ticker, id, "R") && has_earned_sample(ticker, id) && !sample_thread(ticker, id))
+        if (has_state(ticker, id, "R") && has_earned_sample(ticker, id) &&
+            !sample_thread(ticker, id))
             return false;
     }
     return true;
