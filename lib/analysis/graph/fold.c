@@ -177,10 +177,11 @@ static struct ghcdebug_error *gather(struct folder *folder, struct cursor *curso
         else
             add_to_bucket(bucket_for(folder, label), child);
     }
+    if (!groups)
+        return NULL;
     for (guint i = 0; i < folder->buckets->len; i++)
         offer_bucket(folder, groups, &g_array_index(folder->buckets, struct bucket, i));
-    if (groups)
-        keep_largest(folder, groups);
+    keep_largest(folder, groups);
     return NULL;
 }
 

@@ -62,10 +62,11 @@ static bool scan_simple(struct ghcdebug_graph *graph, uint32_t node, uint64_t ad
     struct ghcdebug_closure closure = {address, shape.size, &known->info->public, 0};
     /* A copy, since looking for a compact region may move the reader. */
     uint64_t fields[SIMPLE_WORDS];
-    for (uint32_t i = 0; i < shape.pointers; i++)
+    const uint32_t pointers = shape.pointers;
+    for (uint32_t i = 0; i < pointers; i++)
         fields[i] = gd_load64(bytes + shape.first_pointer + i * GD_WORD);
     struct scan scan = begin_closure(graph, node, &closure);
-    for (uint32_t i = 0; i < shape.pointers; i++)
+    for (uint32_t i = 0; i < pointers; i++)
         add_target(&scan, gd_untag(fields[i]));
     if (closure.info->srt)
         add_target(&scan, closure.info->srt);
