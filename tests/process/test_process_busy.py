@@ -12,19 +12,22 @@ import pytest
 from attaching import ITEM, ITEMS, PLAIN, THREADED, busy
 
 RUNNING = "caught running"
+# Without -threaded the timer is a signal, at which a traced program stops. On an overloaded host it
+# would do little else.
+SLOW_TIMER = "-V0.5"
 
 
 def series_of(program, count, *options):
-    done = harness.run(
-        "census", "--format", "json", "--interval", 0.001, "--samples", count, *options, "--pid", program.pid
-    )
+    repeat = ["--interval", 0.001, "--samples", count, "--timeout", 300]
+    done = harness.run("census", "--format", "json", *repeat, *options, "--pid", program.pid, timeout=500)
+    assert RUNNING not in done.stderr
     found = attaching.samples(done.stdout)
     assert len(found) == count and all(sample["complete"] for sample in found)
     return found
 
 
 def assert_all_near(found, expected=ITEMS):
-    assert all(abs(attaching.count_in(sample) - expected) <= expected / 100 for sample in found)
+    assert list(map(attaching.count_in, found)) == pytest.approx([expected] * len(found), rel=0.01)
 
 
 @pytest.mark.parametrize("ghc", harness.GHCS)
@@ -37,12 +40,12 @@ def test_a_hundred_censuses_of_a_changing_map(ghc):
 @pytest.mark.parametrize(
     "mode, flags, rts",
     [
-        ("mutate", PLAIN, []),
-        ("mutate", PLAIN, ["--install-signal-handlers=no"]),
+        ("mutate", PLAIN, [SLOW_TIMER]),
+        ("mutate", PLAIN, [SLOW_TIMER, "--install-signal-handlers=no"]),
         ("mutate", THREADED, ["-N2", "-c"]),
         ("mutate", THREADED, ["-N3", "-qg", "-A32m"]),
         ("mutate", THREADED, ["-N2", "--nonmoving-gc"]),
-        ("collect", PLAIN, []),
+        ("collect", PLAIN, [SLOW_TIMER]),
         ("collect", THREADED, ["-N2"]),
     ],
 )

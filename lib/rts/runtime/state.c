@@ -203,7 +203,7 @@ static enum activity activity_of(const struct gd_runtime *runtime, const struct 
     if (!capability->owner)
         return IDLE;
     const struct gd_os_thread *owner = gd_capability_owner(runtime, capability, threads);
-    if (!owner || (int64_t)owner->registers[GD_REGISTER_CALL] < 0)
+    if (!owner || !gd_in_system_call(owner))
         return IN_RUNTIME;
     if (at_collectors_door(runtime, state, owner->registers))
         return AT_DOOR;

@@ -28,6 +28,11 @@ struct gd_os_thread {
     uint64_t registers[GD_REGISTER_COUNT];
 };
 
+static inline bool gd_in_system_call(const struct gd_os_thread *thread)
+{
+    return (int64_t)thread->registers[GD_REGISTER_CALL] >= 0;
+}
+
 struct gd_capability {
     uint64_t address;
     uint64_t owner;         /* The pthread_t that holds it, or 0; without -threaded, 1 or 0. */

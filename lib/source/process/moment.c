@@ -4,13 +4,15 @@
 
 #define MS UINT64_C(1000000)
 #define LOOK_EVERY (5 * MS)
-/* A thread that has not allocated for this long, in which the process has used this much CPU, is
- * not on its way to a collection. Without the CPU it may merely be waiting for a core. */
-#define STUCK_AFTER (200 * MS)
-#define STUCK_AFTER_CPU_MS 100
-#define ASLEEP_AFTER (1000 * MS)
-/* One that allocates, but slowly or into a vast nursery, is given this long. */
+/* A thread is not on its way to a collection if it has not allocated for the first of these times,
+ * or has reached none in the second. They count the process's CPU, as on a busy host a thread may
+ * merely be waiting for a core. */
+#define STUCK_AFTER_CPU_MS 200
+#define RUNNING_AFTER_CPU_MS 3000
+/* The same by the clock, for one that sleeps in an unsafe call. */
+#define STUCK_AFTER (1000 * MS)
 #define RUNNING_AFTER (3000 * MS)
+#define LEAST_BETWEEN_STOPS (100 * MS)
 /* The time for a misfit to prove to be the runtime's start or end. */
 #define MISFIT_AFTER (5000 * MS)
 
@@ -18,7 +20,7 @@ struct search {
     struct gd_process *process;
     struct gd_tracees *tracees;
     struct gd_stop *stop;
-    uint64_t start_ns, patience_ns;
+    uint64_t start_ns, start_cpu_ms, patience_ns;
     uint64_t progress, progress_ns, progress_cpu_ms; /* The last sign of allocation. */
     uint64_t next_stop_ns;
     bool fits;
@@ -60,14 +62,33 @@ static void note_progress(struct search *search, uint64_t now)
     search->progress_cpu_ms = cpu_ms(search);
 }
 
-/* Whether to stop waiting for every thread to be saved. */
+/* Whether to stop waiting for every thread to be saved, whatever they are doing. */
 static bool is_impatient(const struct search *search, uint64_t now)
 {
-    uint64_t stuck_ns = now - search->progress_ns;
-    return now - search->start_ns > MIN(RUNNING_AFTER, search->patience_ns / 2) ||
-           stuck_ns > ASLEEP_AFTER ||
-           (stuck_ns > STUCK_AFTER &&
-            cpu_ms(search) - search->progress_cpu_ms >= STUCK_AFTER_CPU_MS);
+    uint64_t cpu = cpu_ms(search);
+    return now - search->start_ns > search->patience_ns / 2 ||
+           cpu > search->start_cpu_ms + RUNNING_AFTER_CPU_MS ||
+           cpu > search->progress_cpu_ms + STUCK_AFTER_CPU_MS;
+}
+
+static bool may_be_asleep(const struct search *search, uint64_t now)
+{
+    return now - search->progress_ns > STUCK_AFTER || now - search->start_ns > RUNNING_AFTER;
+}
+
+static bool running_threads_are_in_calls(const struct search *search)
+{
+    const GArray *capabilities = search->stop->state.capabilities;
+    const GArray *threads = gd_tracees_stopped(search->tracees);
+    for (guint i = 0; i < capabilities->len; i++) {
+        const struct gd_capability *capability =
+            &g_array_index(capabilities, struct gd_capability, i);
+        const struct gd_os_thread *owner =
+            gd_capability_owner(&search->process->program.runtime, capability, threads);
+        if (capability->in_haskell && !(owner && gd_in_system_call(owner)))
+            return false;
+    }
+    return true;
 }
 
 static bool will_do(struct search *search)
@@ -75,8 +96,10 @@ static bool will_do(struct search *search)
     if (!search->fits || search->moment == GD_MOMENT_COLLECTING ||
         search->moment == GD_MOMENT_SCHEDULING)
         return false;
+    uint64_t now = gd_monotonic_ns();
     return search->moment == GD_MOMENT_SAFE || gd_tracees_suspended(search->tracees) ||
-           is_impatient(search, gd_monotonic_ns());
+           is_impatient(search, now) ||
+           (may_be_asleep(search, now) && running_threads_are_in_calls(search));
 }
 
 static struct ghcdebug_error *give_up(const struct search *search)
@@ -135,7 +158,8 @@ static struct ghcdebug_error *watch(struct search *search)
             GD_TRY(check_time(search, now));
             note_progress(search, now);
             worth_it |= search->fits && search->moment != GD_MOMENT_COLLECTING &&
-                        now > search->next_stop_ns && is_impatient(search, now);
+                        now > search->next_stop_ns &&
+                        (is_impatient(search, now) || may_be_asleep(search, now));
         }
         if (worth_it && lists_are_ready(search))
             return NULL;
@@ -179,6 +203,7 @@ struct ghcdebug_error *gd_stop_at_moment(struct gd_process *process, struct gd_t
         .start_ns = gd_monotonic_ns(),
         .patience_ns = MIN(process->env->timeout_ms, G_MAXINT32) * MS,
     };
+    search.start_cpu_ms = cpu_ms(&search);
     for (;;) {
         GD_TRY(stop_all(&search));
         judge(&search);
@@ -193,7 +218,7 @@ struct ghcdebug_error *gd_stop_at_moment(struct gd_process *process, struct gd_t
         uint64_t now = gd_monotonic_ns();
         GD_TRY(check_time(&search, now));
         stop->earlier_ns += now - stop->since_ns;
-        search.next_stop_ns = now + 4 * (now - stop->since_ns);
+        search.next_stop_ns = now + MAX(LEAST_BETWEEN_STOPS, 4 * (now - stop->since_ns));
         GD_TRY(watch(&search));
     }
 }
