@@ -115,6 +115,8 @@ static const struct symbol {
     {"Main_main_info", 0x200, 0x40},
     {"Main_Rec_con_info", 0x300, 6},
     {"memcpy", 0x400, 0x80},
+    {"_Main_spin_r46C_entry", 0x600, 0},
+    {"etext", 0x700, 0},
     {"data_start", FAKE_SEGMENT + 0x100, 0},
     {"Main_table_closure", FAKE_SEGMENT + 0x100, 0},
     {"Main_main_closure", FAKE_SEGMENT + 0x200, 0},
@@ -167,7 +169,8 @@ START_TEST(addresses_are_named_or_guessed)
     assert_symbol(table, FAKE_CODE + 0x280, "~main Main - - -");
     assert_symbol(table, FAKE_CODE + 0x380, "- - - - -");
     assert_symbol(table, FAKE_CODE + 0x410, "- - memcpy - -");
-    assert_symbol(table, FAKE_CODE + 0x500, "- - - - -");
+    assert_symbol(table, FAKE_CODE + 0x618, "main Main spin - -");
+    assert_symbol(table, FAKE_CODE + 0x710, "- - - - -");
     assert_symbol(table, FAKE_DATA + 0x100, "main Main table - -");
     assert_symbol(table, FAKE_DATA + 0x120, "~main Main - - -");
     assert_symbol(table, 0x10, "- - - - -");

@@ -122,7 +122,7 @@ enum gd_symbol_kind gd_demangle(const char *symbol, struct gd_name *out)
     }
     enum gd_symbol_kind kind = GD_SYMBOL_FOREIGN;
     if (suffix) {
-        g_auto(GStrv) parts = g_strsplit(stem, "_", 5);
+        g_auto(GStrv) parts = g_strsplit(stem + (*stem == '_'), "_", 5);
         for (char **part = parts; *part; part++) {
             g_autofree char *encoded = *part;
             *part = gd_z_decode(encoded);

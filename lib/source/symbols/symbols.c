@@ -56,17 +56,22 @@ static struct ghcdebug_error *read_name(const struct search *search, const struc
 }
 
 /* A function's symbol spans its return addresses. Of several at one address, Haskell's wins over
- * the linker's own marks. */
+ * the linker's own marks. A binding that -fexpose-internal-symbols adds has no size, and runs from
+ * its info table to the next symbol. */
 static struct ghcdebug_error *find_spanning(const struct search *search, struct gd_name *out)
 {
     enum gd_symbol_kind best = GD_SYMBOL_NAMELESS;
+    bool is_code = gd_segment_at(search->module, search->address)->executable;
     for (uint64_t step = 1; step <= MIN(search->rank, MOST_STEPS); step++) {
         struct gd_record symbol;
         GD_TRY(gd_sorted_get(search->table, search->rank - step, &symbol));
-        if (search->address - symbol.key < MAX(symbol.first, 1)) {
+        bool spans = search->address - symbol.key < MAX(symbol.first, 1);
+        if (spans || (is_code && step == 1 && !symbol.first)) {
             struct gd_name name = {.flags = GHCDEBUG_NAME_SYMBOL};
             enum gd_symbol_kind kind;
             GD_TRY(read_name(search, &symbol, &name, &kind));
+            if (!spans && kind != GD_SYMBOL_BINDING)
+                kind = GD_SYMBOL_NAMELESS;
             gd_name_clear(kind > best ? out : &name);
             if (kind > best)
                 *out = name;
