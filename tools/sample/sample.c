@@ -88,7 +88,7 @@ static struct ghcdebug_error *add_output(const struct cli *cli, const char *path
 {
     struct output output = {.path = path};
     CLI_TRY(choose_format(&output));
-    if (is_file(&output)) {
+    if (path && is_file(&output)) {
         CLI_TRY(check_writable(path));
     } else if (output.layout == STACKS) {
         if (!path && cli->targets[0].command)

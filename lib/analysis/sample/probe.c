@@ -25,7 +25,7 @@ struct gd_probe {
     struct gd_activity activity;
     GArray *pieces;
     guint last_piece; /* The next read is likely in it too. */
-    GArray *chunks; /* struct gd_extent: what was copied of each chunk's frames, newest first. */
+    GArray *chunks;   /* struct gd_extent: what was copied of each chunk's frames, newest first. */
     bool newest_chunk_whole;
     size_t used;
     uint8_t copy[COPY_BYTES];
