@@ -33,6 +33,15 @@ static inline struct ghcdebug_error *gd_made(struct ghcdebug_error *err)
 /* Whether the error spoils one closure only, so that a walk can go on without it. */
 bool gd_error_is_local(const struct ghcdebug_error *err);
 
+/* Drops such an error, for a caller that goes on without that closure. */
+static inline struct ghcdebug_error *gd_unless_local(struct ghcdebug_error *err)
+{
+    if (!err || !gd_error_is_local(err))
+        return err;
+    ghcdebug_error_free(err);
+    return NULL;
+}
+
 #define GD_TRY(call)                                                                               \
     do {                                                                                           \
         struct ghcdebug_error *gd_failure = (call);                                                \

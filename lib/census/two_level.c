@@ -82,10 +82,7 @@ static struct ghcdebug_error *read_child_key(struct share *share, struct ghcdebu
     struct ghcdebug_closure child;
     struct ghcdebug_error *err = ghcdebug_read_value(reader, address, &child);
     *key = err ? UNKNOWN_KEY : key_of(share, child.info);
-    if (!gd_error_is_local(err))
-        return err;
-    ghcdebug_error_free(err);
-    return NULL;
+    return gd_unless_local(err);
 }
 
 struct survey {
@@ -136,9 +133,7 @@ survey_children(struct share *share, const struct ghcdebug_visit *visit, struct 
     struct survey survey = {.share = share, .reader = visit->reader, .pattern = pattern};
     struct ghcdebug_error *err =
         ghcdebug_closure_edges(visit->reader, &visit->closure, survey_edge, &survey);
-    if (err && !gd_error_is_local(err) && !survey.failure)
-        return err;
-    ghcdebug_error_free(err);
+    GD_TRY(gd_unless_local(err));
     GD_TRY(survey.failure);
     bool uniform = survey.distinct_count == 1 &&
                    ghcdebug_type_family(visit->closure.info->type) == GHCDEBUG_FAMILY_ARRAY;

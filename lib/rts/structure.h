@@ -22,15 +22,6 @@ uint64_t gd_applied_function_slot(const struct gd_layout *layout,
                                   const struct ghcdebug_closure *closure);
 bool gd_is_stable_name(const struct ghcdebug_info *info);
 
-/* Drops an error that spoils one closure only, for a caller that goes on without that closure. */
-static inline struct ghcdebug_error *gd_unless_local(struct ghcdebug_error *err)
-{
-    if (!err || !gd_error_is_local(err))
-        return err;
-    ghcdebug_error_free(err);
-    return NULL;
-}
-
 typedef void gd_part_fn(void *context, uint64_t address, uint64_t size, bool pointers);
 /* Lists all that decoding the closure depends on, and nothing else: no unboxed word, no padding and
  * no unused stack. Parts may repeat, and where they do the later one counts. */

@@ -102,10 +102,7 @@ static struct ghcdebug_error *run(struct scout *scout, uint64_t steps, bool *use
         scout->streak++;
         steps--;
         /* The sweep that visits a bad closure reports it. */
-        struct ghcdebug_error *err = look_past(scout, window, address);
-        if (err && !gd_error_is_local(err))
-            return err;
-        ghcdebug_error_free(err);
+        GD_TRY(gd_unless_local(look_past(scout, window, address)));
         worker->outbox[worker->outbox_count++] = address;
         if (worker->outbox_count >= worker->outbox_limit) {
             size_t posted = worker->outbox_count, fresh = 0;

@@ -65,11 +65,9 @@ static struct ghcdebug_error *find_key(struct gd_walker *walker, uint64_t weak_a
     struct ghcdebug_error *err = ghcdebug_read_value(reader, weak.key, &value);
     if (!err)
         err = gd_read_compact_owner(reader, value.address, key);
-    if (!gd_error_is_local(err))
-        return err;
-    ghcdebug_error_free(err);
-    *key = weak.key;
-    return NULL;
+    if (err)
+        *key = weak.key;
+    return gd_unless_local(err);
 }
 
 static struct ghcdebug_error *reach_weak_fields(struct gd_walker *walker, uint64_t address,
