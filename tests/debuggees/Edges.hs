@@ -28,6 +28,7 @@ import GHC.Debug.Stub
 
 {- HLINT ignore "Use newtype instead of data" -}
 {- HLINT ignore "Avoid lambda" -}
+{- HLINT ignore "Redundant evaluate" -}
 
 data InCaf = InCaf !Int
 data GarbageCaf = GarbageCaf !Int
@@ -272,14 +273,10 @@ stacks = do
   hold flag
   void $ new InRetry >>= \m -> parked (atomically (readTVar flag >>= \go -> if go then unsafeIOToSTM (use m) else retry))
 
--- | Gives the action that lets it land: the debug runtime asserts if it exits before that.
-exceptionInFlight :: IO (IO ())
+exceptionInFlight :: IO ()
 exceptionInFlight = do
-  release <- newEmptyMVar
-  landed <- newEmptyMVar
-  deaf <- parked (uninterruptibleMask_ (takeMVar release) `catch` \(InException _) -> pure ())
-  _ <- parked (new InException >>= throwTo deaf >> putMVar landed ())
-  pure (putMVar release () >> takeMVar landed)
+  deaf <- parked (uninterruptibleMask_ block)
+  void $ parked (new InException >>= throwTo deaf)
 
 continuation :: IO ()
 #if __GLASGOW_HASKELL__ >= 906
@@ -365,10 +362,8 @@ serve (Just letter) = command letter >> sampleThenCommand >>= serve
 main :: IO ()
 main = withStub $ do
   hold gate
-  sequence_ [values, byteCode, stacks, continuation, weakPointers, garbage]
-  land <- exceptionInFlight
+  sequence_ [values, byteCode, stacks, exceptionInFlight, continuation, weakPointers, garbage]
   serve (Just ' ')
-  land
 
 withStub :: IO () -> IO ()
 #ifdef WITH_STUB
