@@ -12,7 +12,7 @@ def by_pid() -> None:
             collection = heap.collection(5)
             copied, held = (
                 measure.median_cost("census", "--format", "json", *options, "--pid", heap.pid, runs=5)
-                for options in ([], ["--pause"])
+                for options in ((), ("--pause",))
             )
         assert copied.json()["complete"] and copied.json()["size"] == held.json()["size"]
         print(

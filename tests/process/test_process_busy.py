@@ -126,6 +126,7 @@ def test_the_copy_outlives_the_program():
         # The snapshot is larger than a pipe, so the walk is under way when its first byte comes.
         command = [harness.GHCDEBUG, "snapshot", "--pid", program.pid, "-o", "-"]
         with harness.started(*command, stdout=subprocess.PIPE, bufsize=0) as client:
+            assert client.stdout
             first = client.stdout.read(1)
             assert program.finish() == 0
             (program.folder / "heap").write_bytes(first + client.stdout.read())
@@ -137,6 +138,7 @@ def test_sampling_ends_with_the_program():
     with busy("mutate") as program:
         command = [harness.CENSUS, "--interval", 0.001, "--format", "json", "--pid", program.pid]
         with harness.started(*command, stdout=subprocess.PIPE, text=True) as client:
+            assert client.stdout
             first = client.stdout.readline()
             program.process.kill()
             assert_all_near(attaching.samples(first + client.stdout.read()))

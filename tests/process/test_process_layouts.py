@@ -7,7 +7,7 @@ from pathlib import Path
 import harness
 import pytest
 
-WAYS = {
+WAYS: dict[str, tuple[int, list[str]]] = {
     "plain": (0, []),
     "threaded": (1, ["THREADED_RTS"]),
     "threaded-prof": (3, ["THREADED_RTS", "PROFILING"]),

@@ -57,7 +57,7 @@ def test_only_a_socket_that_is_named_counts_and_none_is_called(tmp_path):
         env = {**os.environ, "GHC_DEBUG_SOCKET": str(tmp_path / "stub")}
         command = [attaching.busy_program(), "spin", 1]
         with harness.started(*command, env=env, pass_fds=[stub.fileno(), web.fileno()], stdout=subprocess.PIPE) as program:
-            program.stdout.readline()
+            assert program.stdout and program.stdout.readline() == b"ready\n"
             assert listed(program.pid)[0]["sockets"] == [str(tmp_path / "stub")]
         assert not was_called(stub) and not was_called(web)
 

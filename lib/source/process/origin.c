@@ -31,12 +31,14 @@ struct ghcdebug_error *gd_origin_process(struct gd_origin *any, struct gd_proces
         return gd_error(GHCDEBUG_ERR_USAGE,
                         "this needs a running process; give --pid N or -- COMMAND");
     struct process_origin *origin = (struct process_origin *)any;
-    if (!origin->process || !gd_succeeded(gd_process_check(origin->process))) {
+    if (origin->process && !gd_succeeded(gd_process_check(origin->process))) {
         if (origin->command)
             g_clear_pointer(&origin->process, gd_process_close);
-        GD_TRY(origin->command ? gd_command_choose(origin->command, &origin->process)
-                               : follow_exec(origin));
+        else
+            GD_TRY(follow_exec(origin));
     }
+    if (!origin->process)
+        GD_TRY(gd_command_choose(origin->command, &origin->process));
     *out = origin->process;
     return NULL;
 }
