@@ -77,6 +77,19 @@ static struct ghcdebug_error *open_file(const struct gd_env *env, const char *na
                     name, size ? "not a heap" : "empty");
 }
 
+static struct ghcdebug_error *not_found(const char *name)
+{
+    const char *colon = strrchr(name, ':'), *number = colon ? colon + 1 : name;
+    if (*number && !number[strspn(number, "0123456789")] && !strchr(name, '/'))
+        return gd_error(GHCDEBUG_ERR_NOT_FOUND,
+                        "there is no socket or file at %s; did you mean %s%s?", name,
+                        colon ? "tcp://" : "--pid ", name);
+    return gd_error(GHCDEBUG_ERR_NOT_FOUND,
+                    "there is no socket or file at %s; 'ghcdebug list' shows the running programs "
+                    "and how to attach",
+                    name);
+}
+
 struct ghcdebug_error *gd_open_named(const struct gd_env *env, const char *name,
                                      struct gd_origin **out)
 {
@@ -89,10 +102,7 @@ struct ghcdebug_error *gd_open_named(const struct gd_env *env, const char *name,
         return S_ISSOCK(status.st_mode) ? gd_open_socket(env, name, out)
                                         : open_file(env, name, out);
     if (errno == ENOENT)
-        return gd_error(GHCDEBUG_ERR_NOT_FOUND,
-                        "there is no socket or file at %s; 'ghcdebug list' shows the running "
-                        "programs and how to attach",
-                        name);
+        return not_found(name);
     if (errno == EACCES)
         return gd_error(GHCDEBUG_ERR_PERMISSION,
                         "no permission to reach %s; run as the program's user, or as root", name);

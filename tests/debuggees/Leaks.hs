@@ -184,6 +184,13 @@ rememberAgent agents n = when (n `mod` 10 == 0) $ do
   modifyIORef' agents (copy :)
 {-# NOINLINE rememberAgent #-}
 
+rememberLogin :: IORef (Map.Map Int String) -> Handler
+rememberLogin logins n = do
+  let region = map (\c -> if n < 0 then succ c else c) ("eu-central-" ++ show (n `mod` 3))
+  _ <- evaluate (foldr seq () region)
+  modifyIORef' logins (Map.insert n region)
+{-# NOINLINE rememberLogin #-}
+
 handlerFor :: String -> IO Handler
 handlerFor mode = case mode of
   "tvar" -> openAndClose . Streams <$> newTVarIO Lazy.empty
@@ -203,6 +210,7 @@ handlerFor mode = case mode of
   "environments" -> reload . Diagnostics <$> newIORef 0
   "cache" -> cacheToken <$> newIORef Map.empty
   "threads" -> awaitReply <$> newEmptyMVar
+  "logins" -> rememberLogin <$> newIORef Map.empty
   "duplicates" -> rememberAgent <$> newIORef []
   "healthy" -> do
     latest <- newIORef Map.empty

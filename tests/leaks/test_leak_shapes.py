@@ -112,6 +112,18 @@ def test_two_heaps_rank_by_growth(mode, kind, tmp_path):
     assert grown["growth"] == pytest.approx(grown["size"] / 3, rel=0.05)
 
 
+def test_a_growing_map_comes_before_the_duplicates_in_it(tmp_path):
+    before = tmp_path / "before.snapshot"
+    with leaking("logins", requests=10_000) as debuggee:
+        harness.run("snapshot", debuggee.socket, "-o", before)
+        debuggee.ask("5000")
+        grown = findings(before, debuggee.socket)
+        swapped = harness.run("leaks", debuggee.socket, before)
+    assert [finding["kind"] for finding in grown] == ["container", "duplicates"]
+    assert "Map of 15,000 entries" in grown[0]["summary"]
+    assert "is older than the first" in swapped.stderr
+
+
 def test_a_redacted_heap_says_what_was_not_looked_for(tmp_path):
     snapshot = tmp_path / "redacted.snapshot"
     with leaking("tvar") as debuggee:

@@ -31,8 +31,9 @@ struct cli {
 };
 
 enum cli_trait {
-    CLI_REPORTS = 1,     /* Takes --format table|json. */
-    CLI_TAKES_WORDS = 2, /* Arguments may follow the targets. */
+    CLI_REPORTS = 1,      /* Takes --format table|json. */
+    CLI_TAKES_WORDS = 2,  /* Arguments may follow the targets. */
+    CLI_PROCESS_ONLY = 4, /* Its help names no target but --pid and a command. */
 };
 
 struct cli_command {

@@ -68,8 +68,11 @@ static struct ghcdebug_error *catch_signals(void)
 static struct ghcdebug_error *parse_options(const struct cli_command *command, char ***arguments)
 {
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
+    const char *targets = command->traits & CLI_PROCESS_ONLY
+                              ? "TARGET is --pid N, or -- COMMAND ARGS..."
+                              : target_help;
     g_autofree char *summary =
-        g_strjoin("\n\n", command->summary, command->most_targets ? target_help : NULL, NULL);
+        g_strjoin("\n\n", command->summary, command->most_targets ? targets : NULL, NULL);
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context, command->examples);
     if (command->options)

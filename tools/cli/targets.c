@@ -26,6 +26,9 @@ int cli_with_heap(struct cli *cli, cli_heap_fn *report)
     struct ghcdebug_error *err = cli_open(cli, 0, &target);
     if (!err)
         err = ghcdebug_target_freeze(target, &heap);
+    if (!err && cli->targets[0].command)
+        cli_say("this is the heap just after the program's start; for a later one use --pid, or "
+                "--interval with census, snapshot, diff or leaks");
     if (!err)
         err = report(cli, heap);
     ghcdebug_heap_close(heap);

@@ -11,7 +11,7 @@ static const GOptionEntry options[] = {
     {"by", 0, 0, G_OPTION_ARG_FILENAME, &given.by, "The keys, as for a census", "KEY"},
     {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top,
      "How many paths to list, and in a table how many keys (10)", "N"},
-    {"interval", 0, 0, G_OPTION_ARG_FILENAME, &given.interval,
+    {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
      "Compare one target with itself, this much later", "SECONDS"},
     {0},
 };

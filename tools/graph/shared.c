@@ -85,10 +85,14 @@ struct ghcdebug_error *cli_with_graph(struct cli *cli, struct ghcdebug_heap *hea
 }
 
 static struct ghcdebug_error *freeze(struct cli *cli, struct ghcdebug_target *target,
-                                     cli_heap_fn *use)
+                                     cli_heap_fn *use, int64_t *latest_ns)
 {
     struct ghcdebug_heap *heap;
     CLI_TRY(ghcdebug_target_freeze(target, &heap));
+    int64_t taken_ns = ghcdebug_heap_facts(heap)->timestamp_ns;
+    if (taken_ns && taken_ns < *latest_ns)
+        cli_say("the second heap is older than the first, so growth shows as shrinking; swap them");
+    *latest_ns = taken_ns;
     struct ghcdebug_error *err = use(cli, heap);
     ghcdebug_heap_close(heap);
     return err;
@@ -102,8 +106,8 @@ static struct ghcdebug_error *freeze_twice(struct cli *cli, uint64_t interval_ms
     CLI_TRY(cli_open(cli, 0, target));
     if (cli->target_count == 1 && !ghcdebug_target_is_live(*target))
         return cli_usage_error("--interval needs a running program; with files, give two");
-    int64_t start = g_get_monotonic_time();
-    CLI_TRY(freeze(cli, *target, earlier));
+    int64_t start = g_get_monotonic_time(), latest_ns = 0;
+    CLI_TRY(freeze(cli, *target, earlier, &latest_ns));
     if (cli->target_count == 1) {
         uint64_t spent_ms = (uint64_t)(g_get_monotonic_time() - start) / 1000;
         cli_clear_progress();
@@ -112,7 +116,7 @@ static struct ghcdebug_error *freeze_twice(struct cli *cli, uint64_t interval_ms
         cli_close(g_steal_pointer(target), CLI_DONE);
         CLI_TRY(cli_open(cli, 1, target));
     }
-    return freeze(cli, *target, later);
+    return freeze(cli, *target, later, &latest_ns);
 }
 
 int cli_with_two_heaps(struct cli *cli, const char *interval, cli_heap_fn *earlier,

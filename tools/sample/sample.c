@@ -254,14 +254,13 @@ const struct cli_command cli_sample_command = {
     .name = "sample",
     .arguments = "TARGET",
     .summary = "Show where a running program's time goes, with no -prof",
-    .examples = "Of the targets, only --pid N and -- COMMAND can be sampled.\n"
-                "\n"
-                "Examples:\n"
+    .examples = "Examples:\n"
                 "  ghcdebug sample --pid 41 --duration 10\n"
                 "  ghcdebug sample -o app.speedscope.json -- ./app input.txt\n"
                 "  ghcdebug sample -o ghc.pb.gz -- ghc -fplugin=MyPlugin Main.hs\n",
     .options = options,
     .least_targets = 1,
     .most_targets = 1,
+    .traits = CLI_PROCESS_ONLY,
     .run = run,
 };

@@ -15,7 +15,7 @@ static const GOptionEntry options[] = {
      "The file to write, or - for standard output", "FILE"},
     {"redact", 0, 0, G_OPTION_ARG_NONE, &given.redact,
      "Leave out strings, numbers and all other values", NULL},
-    {"interval", 0, 0, G_OPTION_ARG_FILENAME, &given.interval,
+    {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
      "Write one now and one per interval, into numbered files", "SECONDS"},
     {"samples", 0, 0, G_OPTION_ARG_FILENAME, &given.samples, "Stop after this many", "N"},
     {"keep", 0, 0, G_OPTION_ARG_FILENAME, &given.keep, "Keep only the first and the latest N", "N"},

@@ -91,12 +91,12 @@ void gd_survey_duplicates(struct gd_inquiry *inquiry)
             continue;
         sum->place = host ? host->place : 0;
         sum->content = host ? host->content : 0;
-        if (is_plain(host) && 3 * sum->size >= 2 * host->size) {
-            sum->leak = GD_LEAK_DUPLICATES;
+        bool mostly = is_plain(host) && 3 * sum->size >= 2 * host->size;
+        sum->leak = mostly ? GD_LEAK_DUPLICATES : GD_LEAK_SOME_DUPLICATES;
+        /* Unless it is next to nothing else, the container would still leak with them shared. */
+        if (mostly && 10 * sum->size >= 9 * host->size)
             *host = *sum;
-        } else {
-            sum->leak = GD_LEAK_SOME_DUPLICATES;
+        else
             g_array_append_val(inquiry->suspects, *sum);
-        }
     }
 }
