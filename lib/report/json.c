@@ -26,6 +26,8 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
     g_string_append_printf(out, ",\"complete\":%s", summary->complete ? "true" : "false");
     if (!summary->complete)
         append_problem(out, summary);
+    if (sample->facts->lacks & GHCDEBUG_LACKS_EXACT_STACKS)
+        g_string_append(out, ",\"approximate\":true");
     g_string_append_printf(out, ",\"count\":%" PRId64 ",\"size\":%" PRId64 ",\"entries\":[",
                            summary->total.count, summary->total.size);
     const struct ghcdebug_entry *entry;
