@@ -273,10 +273,14 @@ stacks = do
   hold flag
   void $ new InRetry >>= \m -> parked (atomically (readTVar flag >>= \go -> if go then unsafeIOToSTM (use m) else retry))
 
-exceptionInFlight :: IO ()
+-- | Gives the action that lets it land: the debug runtime asserts if it exits before that.
+exceptionInFlight :: IO (IO ())
 exceptionInFlight = do
-  deaf <- parked (uninterruptibleMask_ block)
-  void $ parked (new InException >>= throwTo deaf)
+  release <- newEmptyMVar
+  landed <- newEmptyMVar
+  deaf <- parked (uninterruptibleMask_ (takeMVar release) `catch` \(InException _) -> pure ())
+  _ <- parked (new InException >>= throwTo deaf >> putMVar landed ())
+  pure (putMVar release () >> takeMVar landed)
 
 continuation :: IO ()
 #if __GLASGOW_HASKELL__ >= 906
@@ -362,8 +366,10 @@ serve (Just letter) = command letter >> sampleThenCommand >>= serve
 main :: IO ()
 main = withStub $ do
   hold gate
-  sequence_ [values, byteCode, stacks, exceptionInFlight, continuation, weakPointers, garbage]
+  sequence_ [values, byteCode, stacks, continuation, weakPointers, garbage]
+  land <- exceptionInFlight
   serve (Just ' ')
+  land
 
 withStub :: IO () -> IO ()
 #ifdef WITH_STUB
