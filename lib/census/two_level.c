@@ -85,11 +85,29 @@ static struct ghcdebug_error *read_child_key(struct share *share, struct ghcdebu
     return gd_unless_local(err);
 }
 
+/* The word that decides a child's key, or 0 if there is no such word at hand. */
+static inline uint64_t deciding_word(const struct ghcdebug_reader *reader, uint64_t child)
+{
+    const uint8_t *header = gd_reader_peek(reader, child, GD_WORD);
+    if (header)
+        return gd_load64(header);
+    return child - reader->heap->blocks.low >= reader->heap->blocks.span ? child | 1 : 0;
+}
+
+/* An indirection's info pointer says nothing of its value. */
+static bool is_decisive(const struct ghcdebug_reader *reader, uint64_t word, const char *key)
+{
+    const struct gd_known_info *known = gd_reader_known_info(reader, word);
+    bool is_plain = known && (known->shape.size || known->info->public.type == GHCDEBUG_ARR_WORDS);
+    return (word & 1 || is_plain) && strcmp(key, UNKNOWN_KEY) != 0;
+}
+
 struct survey {
     struct share *share;
     struct ghcdebug_reader *reader;
     struct pattern *pattern;
     uint64_t children;
+    uint64_t last_word;                      /* What decided the last child's key, or 0. */
     const char *distinct[MOST_DISTINCT + 1]; /* In order. */
     uint32_t distinct_count;
     struct ghcdebug_error *failure;
@@ -118,9 +136,15 @@ static bool survey_edge(void *context, const struct ghcdebug_edge *edge)
     if (edge->kind == GHCDEBUG_EDGE_SRT || edge->kind == GHCDEBUG_EDGE_WEAK_KEY ||
         edge->kind == GHCDEBUG_EDGE_WEAK_VALUE)
         return true;
+    uint64_t word = deciding_word(survey->reader, edge->target);
+    if (word && word == survey->last_word && survey->children >= MOST_LISTED) {
+        survey->children++;
+        return true;
+    }
     survey->failure = read_child_key(survey->share, survey->reader, edge->target, &key);
     if (survey->failure)
         return false;
+    survey->last_word = is_decisive(survey->reader, word, key) ? word : 0;
     if (survey->children++ < MOST_LISTED)
         survey->pattern->keys[survey->pattern->count++] = key;
     note_distinct(survey, key);
@@ -162,15 +186,6 @@ static struct ghcdebug_error *find_pattern(struct share *share, const struct ghc
     return NULL;
 }
 
-/* The word that decides a child's key, or 0 if there is no such word at hand. */
-static inline uint64_t deciding_word(const struct ghcdebug_reader *reader, uint64_t child)
-{
-    const uint8_t *header = gd_reader_peek(reader, child, GD_WORD);
-    if (header)
-        return gd_load64(header);
-    return child - reader->heap->blocks.low >= reader->heap->blocks.span ? child | 1 : 0;
-}
-
 /* How many words decide the closure's pattern, or 0 if it must be surveyed. */
 static inline size_t deciding_words(const struct ghcdebug_visit *visit, uint64_t *words)
 {
@@ -193,15 +208,11 @@ static inline size_t deciding_words(const struct ghcdebug_visit *visit, uint64_t
     return fields ? 1 + count : 0;
 }
 
-/* An indirection's info pointer says nothing of its value. */
 static bool has_shortcut(const struct ghcdebug_reader *reader, const uint64_t *words,
                          const struct pattern *pattern)
 {
     for (size_t i = 1; i < pattern->count; i++) {
-        const struct gd_known_info *known = gd_reader_known_info(reader, words[i]);
-        bool is_plain =
-            known && (known->shape.size || known->info->public.type == GHCDEBUG_ARR_WORDS);
-        if ((!(words[i] & 1) && !is_plain) || strcmp(pattern->keys[i], UNKNOWN_KEY) == 0)
+        if (!is_decisive(reader, words[i], pattern->keys[i]))
             return false;
     }
     return true;

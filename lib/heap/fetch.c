@@ -4,8 +4,10 @@
 #include "heap/parts.h"
 
 #include <inttypes.h>
+#include <sched.h>
 
 #define REMOTE_ROUND_TRIP_NS 1000000
+#define AWAKE_NS 1000000
 #define COPY_NS_PER_BYTE 1
 #define LEAST_WASTE_NS 100000000
 #define MIDWAY_BATCH_WINDOWS 2
@@ -37,10 +39,17 @@ static struct ghcdebug_error *read_unless_released(struct ghcdebug_heap *heap,
     return heap->fetch.released ? NULL : heap->source->ops->read(heap->source, reads, count);
 }
 
+/* The lock is held for one transfer. A thread that sleeps on it tends to be woken on the core of
+ * the one that let go, and the two then take turns there, so it first waits awake. */
 static void lock_for_reading(struct ghcdebug_heap *heap)
 {
-    if (!heap->source->concurrent_reads)
-        g_mutex_lock(&heap->source_lock);
+    if (heap->source->concurrent_reads)
+        return;
+    for (uint64_t start = gd_monotonic_ns(); gd_monotonic_ns() - start < AWAKE_NS; sched_yield()) {
+        if (g_mutex_trylock(&heap->source_lock))
+            return;
+    }
+    g_mutex_lock(&heap->source_lock);
 }
 
 static void unlock_for_reading(struct ghcdebug_heap *heap)

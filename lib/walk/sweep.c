@@ -228,7 +228,14 @@ visit_simple(struct gd_worker *worker, const struct gd_slot *slot, bool has_visi
         if (size > line->max)
             line->max = (uint16_t)size;
 
-        const uint8_t *field = bytes + offset + line->first_pointer;
+        /* A guess that the processor can act on before it has the line, which a list waits for. The
+         * empty assembly keeps the compiler from turning the branch back into a dependency. */
+        const uint8_t *field = bytes + offset + header;
+        __asm__("" : "+r"(field));
+        if (line->first_pointer != header) {
+            field += line->first_pointer - header;
+            __asm__ volatile("");
+        }
         for (unsigned left = line->pointers; left; left--, field += GD_WORD) {
             uint64_t target = gd_untag(gd_load64(field));
             if (target - base < GD_MEGABLOCK) {
