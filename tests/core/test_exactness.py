@@ -31,7 +31,7 @@ def test_result_is_the_same_at_any_thread_count_and_memory_limit():
         edges.add("threads")
         for key in ("closure-type", "two-level"):
             first = harness.census("--by", key, "--threads", 1, edges.socket)
-            for options in (["--threads", 6], ["--memory-limit", "32M"]):
+            for options in (["--threads", "6"], ["--memory-limit", "32M"]):
                 assert harness.census("--by", key, *options, edges.socket) == first
 
 

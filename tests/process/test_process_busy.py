@@ -69,7 +69,7 @@ def test_a_thread_that_is_never_saved(mode, flags):
         done = harness.run("census", "--format", "json", "--pid", program.pid)
         [sample] = attaching.samples(done.stdout)
         assert sample["complete"] and attaching.count_in(sample) == ITEMS
-        assert RUNNING in done.stderr
+        assert RUNNING in done.stderr and sample["approximate"]
         assert program.process.poll() is None
 
 
