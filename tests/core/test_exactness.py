@@ -8,8 +8,6 @@ import pytest
 @pytest.mark.parametrize("mode", exactness.MODES)
 @pytest.mark.parametrize("ghc", harness.GHCS)
 def test_census_equals_the_runtimes_own(ghc, mode):
-    if (ghc, mode) == ("8.10.7", "prof"):
-        pytest.skip("conda-forge's GHC has no profiling libraries")
     with exactness.start(ghc, *exactness.MODES[mode]) as edges:
         edges.check(harness.census(edges.socket))
         edges.check(harness.census("--pause", edges.socket))
