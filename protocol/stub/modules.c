@@ -14,6 +14,14 @@
 #define MODULE_ROOM (PATH_MAX + 4096)
 #define SELF "/proc/self/exe"
 
+static int each_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    gds_defer_forks();
+    int result = dl_iterate_phdr(visit, context);
+    gds_allow_forks();
+    return result;
+}
+
 static size_t padded(size_t size)
 {
     return (size + 3) & ~(size_t)3;
@@ -101,7 +109,7 @@ static int list_module(struct dl_phdr_info *module, size_t size, void *context)
 void gds_modules_list(struct gds_group reply, uint64_t first)
 {
     struct listing listing = {gds_pack_array(gds_field(reply, "modules")), 0, first};
-    if (dl_iterate_phdr(list_module, &listing))
+    if (each_module(list_module, &listing))
         gds_pack_uint(gds_field(reply, "next"), listing.index);
 }
 
@@ -122,7 +130,7 @@ int gds_modules_open(uint64_t address)
 {
     struct search search = {.address = address};
     /* The kernel's vDSO has a name, but no file. */
-    if (!dl_iterate_phdr(find_module, &search) || !strchr(search.path, '/'))
+    if (!each_module(find_module, &search) || !strchr(search.path, '/'))
         return -1;
     return open(search.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
@@ -150,6 +158,6 @@ static int find_data(struct dl_phdr_info *module, size_t size, void *context)
 struct gds_range gds_modules_data(const char *name)
 {
     struct data_search search = {name, {0, 0}};
-    dl_iterate_phdr(find_data, &search);
+    each_module(find_data, &search);
     return search.found;
 }

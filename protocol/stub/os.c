@@ -15,6 +15,7 @@
 #define MAX_OWNED 128
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t forks = PTHREAD_MUTEX_INITIALIZER;
 /* A futex, since a condition variable's waiters would linger in a fork of the program. */
 static uint32_t announcements;
 static int owned[MAX_OWNED];
@@ -68,6 +69,16 @@ bool gds_await(uint64_t deadline)
     return true;
 }
 
+void gds_defer_forks(void)
+{
+    pthread_mutex_lock(&forks);
+}
+
+void gds_allow_forks(void)
+{
+    pthread_mutex_unlock(&forks);
+}
+
 bool gds_spawn(void *(*run)(void *), void *argument)
 {
     pthread_attr_t attributes;
@@ -119,11 +130,24 @@ void gds_close(int fd)
     gds_unlock();
 }
 
+void gds_os_before_fork(void)
+{
+    gds_defer_forks();
+    gds_lock();
+}
+
+void gds_os_in_parent(void)
+{
+    gds_unlock();
+    gds_allow_forks();
+}
+
 void gds_os_after_fork(void)
 {
     while (owned_count > 0)
         close(owned[--owned_count]);
     gds_unlock();
+    gds_allow_forks();
 }
 
 void gds_say(const char *format, ...)

@@ -1,4 +1,4 @@
-/* Time, threads, descriptors and the one lock that guards all of the stub's shared state. */
+/* Time, threads, descriptors, forks, and the one lock that guards the stub's shared state. */
 #ifndef GDS_OS_H
 #define GDS_OS_H
 
@@ -38,6 +38,12 @@ void gds_unlock(void);
 void gds_announce(void);
 bool gds_await(uint64_t deadline);
 
+/* Surround a call that takes a lock of the loader's, libc's or the runtime's which fork() does not
+ * reset: a fork of the program would wait for it for ever. One thread at a time, and not while it
+ * has the lock above. */
+void gds_defer_forks(void);
+void gds_allow_forks(void);
+
 /* Starts a detached thread that takes none of the program's signals. */
 bool gds_spawn(void *(*run)(void *), void *argument);
 
@@ -47,7 +53,10 @@ int gds_own(int fd);
 /* Without the lock. -1 is allowed. */
 void gds_disown(int fd);
 void gds_close(int fd);
-/* In a fork of the program: closes those descriptors and frees the lock. */
+
+/* The handlers for pthread_atfork. The last, in the child, also closes those descriptors. */
+void gds_os_before_fork(void);
+void gds_os_in_parent(void);
 void gds_os_after_fork(void);
 
 /* One line on the program's standard error. */

@@ -4,8 +4,6 @@
 #include "layout_fields.h"
 #include "rts.h"
 
-#include <pthread.h>
-
 #if !defined(__linux__) || !defined(__x86_64__)
 #error "ghcdebug-stub needs x86-64 Linux"
 #endif
@@ -105,13 +103,11 @@ static bool look_up(uint64_t address, InfoProvEnt *out)
 
 void gds_runtime_name(struct gds_group reply, uint64_t address)
 {
-    /* The first lookup builds a table, which a second would read half built. That is slow, so it
-     * has a lock of its own. */
-    static pthread_mutex_t lookups = PTHREAD_MUTEX_INITIALIZER;
+    /* The first lookup builds a table, which a second, or a fork, would find half built. */
     InfoProvEnt entry;
-    pthread_mutex_lock(&lookups);
+    gds_defer_forks();
     bool found = look_up(address, &entry);
-    pthread_mutex_unlock(&lookups);
+    gds_allow_forks();
     if (!found)
         return;
     pack_name_part(reply, "module", entry.prov.module);

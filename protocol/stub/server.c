@@ -136,7 +136,7 @@ bool ghcdebug_stub_first_use(void)
     static bool used;
     if (__atomic_exchange_n(&used, true, __ATOMIC_SEQ_CST))
         return false;
-    pthread_atfork(gds_lock, gds_unlock, after_fork);
+    pthread_atfork(gds_os_before_fork, gds_os_in_parent, after_fork);
     return true;
 }
 

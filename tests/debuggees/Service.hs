@@ -139,7 +139,7 @@ pauseHolding count = bracket (forM [1 .. count] (\i -> evaluate (Phase i i)) >>=
   \_ -> pause >> resume
 
 forkAndWait :: IO (Maybe ProcessStatus)
-forkAndWait = forkProcess (performMajorGC >> performMajorGC) >>= getProcessStatus True False
+forkAndWait = forkProcess (useLoader >> performMajorGC >> performMajorGC) >>= getProcessStatus True False
 
 foreign import ccall "&spinning" spinning :: Ptr CInt
 foreign import ccall unsafe "is_spinning" isSpinning :: IO CInt
@@ -147,4 +147,5 @@ foreign import ccall unsafe "watch_process" watchProcess :: IO ()
 foreign import ccall unsafe "side_effects" sideEffects :: IO CInt
 foreign import ccall unsafe "lock_and_map" lockAndMap :: CString -> IO CInt
 foreign import ccall unsafe "unlock_and_unmap" unlockAndUnmap :: IO ()
+foreign import ccall unsafe "use_loader" useLoader :: IO ()
 foreign import ccall safe "await_input" awaitInput :: IO ()

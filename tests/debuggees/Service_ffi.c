@@ -1,6 +1,8 @@
 /* What Service.hs needs to see whether a frozen copy leaves any trace. */
+#define _GNU_SOURCE 1
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -67,6 +69,20 @@ void unlock_and_unmap(void)
 {
     munmap(mapped, 4096);
     close(locked);
+}
+
+static int stop_at_first(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)module, (void)size, (void)context;
+    return 1;
+}
+
+/* Takes the lock that dlopen and unwinding need. A fork that was born with it held dies here. */
+void use_loader(void)
+{
+    alarm(30);
+    dl_iterate_phdr(stop_at_first, NULL);
+    alarm(0);
 }
 
 void await_input(void)

@@ -320,32 +320,50 @@ def test_the_program_exits_while_a_client_reads(ghc, flags, arguments):
 
 
 @contextlib.contextmanager
-def freezing_all_the_time(program: harness.Debuggee):
-    def freeze_until_told() -> int:
+def all_the_time(program: harness.Debuggee, step):
+    def repeat_until_told() -> int:
         count = 0
         while not told:
-            client.freeze(hold=True)
-            client.call("release")
+            step(client)
             count += 1
         return count
 
     told = False
     with Client(program.socket) as client, ThreadPoolExecutor() as pool:
-        freezes = pool.submit(freeze_until_told)
+        steps = pool.submit(repeat_until_told)
         try:
             yield
         finally:
             told = True
-        assert freezes.result() > 0
+        assert steps.result() > 0
+
+
+def hold_and_release(client: Client) -> None:
+    client.freeze(hold=True)
+    client.call("release")
+
+
+def list_modules(client: Client) -> None:
+    client.socket.sendall(frame({"id": 1, "op": "modules"}) * 100)
+    for _ in range(100):
+        assert client.receive()["modules"]
 
 
 @every_runtime
 @pytest.mark.parametrize("forks", [20, pytest.param(3000, marks=pytest.mark.slow)])
 def test_fork_process_while_a_client_freezes(ghc, flags, forks):
     with service(ghc=ghc, flags=flags) as program:
-        with freezing_all_the_time(program):
+        with all_the_time(program, hold_and_release):
             assert program.ask(f"fork {forks}", timeout=500) == "True"
         assert_census_works(program.socket)
+        assert program.ask("audit") == "balanced" and program.finish() == 0
+
+
+def test_a_fork_is_not_born_with_the_loader_locked():
+    with service(flags=DYNAMIC) as program:
+        with all_the_time(program, list_modules):
+            for _ in range(50):
+                assert program.ask("fork 1") == "True"
         assert program.ask("audit") == "balanced" and program.finish() == 0
 
 
