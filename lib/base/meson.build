@@ -1,1 +1,1 @@
-lib_sources += files('env.c', 'error.c', 'file.c', 'memory.c', 'queue.c', 'sort.c', 'text.c', 'thread.c')
+lib_sources += files('env.c', 'error.c', 'file.c', 'memory.c', 'queue.c', 'sort.c', 'sorted.c', 'text.c', 'thread.c')

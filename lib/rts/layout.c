@@ -15,6 +15,7 @@ static const struct series {
     {906, 120, 26, 32, 8, 72, true}, /* The label moved into the heap. */
     {908, 120, 26, 32, 8, 72, true},
     {910, 128, 32, 40, 8, 80, true}, /* why_blocked grew to 32 bits. */
+    {912, 128, 32, 40, 8, 80, true},
 };
 
 static struct gd_layout layout_of(const struct series *series, uint64_t way)

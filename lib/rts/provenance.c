@@ -4,17 +4,27 @@
 
 #define MOST_ENTRIES (UINT64_C(1) << 22)
 
-/* The size of an entry tells its layout, from rts/include/rts/IPE.h. */
-enum {
-    ENTRY_902 = 48, /* Six pointers to strings, after the info pointer. */
-    ENTRY_906 = 40, /* The info pointer, seven offsets and padding. */
-    ENTRY_908 = 32, /* The same without the info pointer. */
-    ENTRY_910 = 24, /* Six fields: the module has moved to the node. */
+static const uint64_t entry_sizes[] = {
+    [GD_IPE_902] = 48, [GD_IPE_943] = 32, [GD_IPE_906] = 40, [GD_IPE_908] = 32, [GD_IPE_910] = 24,
 };
 
-bool gd_ipe_is_readable(uint32_t ghc_version)
+enum gd_ipe_layout gd_ipe_layout_of(uint32_t ghc_version, uint32_t ghc_patch)
 {
-    return ghc_version >= 902 && ghc_version <= 910;
+    switch (ghc_version) {
+    case 902:
+        return GD_IPE_902;
+    case 904:
+        return ghc_patch < 3 ? GD_IPE_902 : GD_IPE_943;
+    case 906:
+        return GD_IPE_906;
+    case 908:
+        return GD_IPE_908;
+    case 910:
+    case 912:
+        return GD_IPE_910;
+    default:
+        return GD_IPE_UNKNOWN;
+    }
 }
 
 static bool is_address(uint64_t word)
@@ -22,66 +32,62 @@ static bool is_address(uint64_t word)
     return word >= GD_BLOCK && word < GD_ADDRESS_LIMIT;
 }
 
-static bool parse_902(uint64_t address, const uint64_t *words, struct gd_ipe_node *out)
+static bool parse_lone_entry(uint64_t address, const uint64_t *words, struct gd_ipe_node *node)
 {
-    *out = (struct gd_ipe_node){.count = 1,
-                                .tables = address,
-                                .table_stride = GD_WORD,
-                                .entries = address + GD_WORD,
-                                .entry_size = ENTRY_902};
-    for (size_t i = 0; i <= ENTRY_902 / GD_WORD; i++)
+    node->count = 1;
+    node->tables = address;
+    node->entries = address + GD_WORD;
+    for (size_t i = 0; i <= node->entry_size / GD_WORD; i++)
         if (!is_address(words[i]))
             return false;
     return true;
 }
 
-static bool parse_906(uint64_t address, const uint64_t *words, struct gd_ipe_node *out)
+static bool parse_entries_within(uint64_t address, const uint64_t *words, struct gd_ipe_node *node)
 {
-    *out = (struct gd_ipe_node){.strings = words[1],
-                                .count = words[2],
-                                .tables = address + 3 * GD_WORD,
-                                .table_stride = ENTRY_906,
-                                .entries = address + 3 * GD_WORD,
-                                .entry_size = ENTRY_906};
-    bool padded = words[7] >> 32 == 0;
-    return is_address(out->strings) && is_address(words[3]) && padded;
+    node->strings = words[1];
+    node->count = words[2];
+    node->tables = node->entries = address + 3 * GD_WORD;
+    node->table_stride = node->entry_size;
+    bool padded = node->layout != GD_IPE_906 || words[7] >> 32 == 0;
+    return is_address(node->strings) && is_address(words[3]) && padded;
 }
 
-static bool parse_908(const uint64_t *words, struct gd_ipe_node *out)
+static bool parse_entries_apart(const uint64_t *words, struct gd_ipe_node *node)
 {
-    if (words[1] > 1 || words[2] == 0 || words[2] > MOST_ENTRIES)
-        return false;
-    *out = (struct gd_ipe_node){.compressed = words[1],
-                                .count = words[2],
-                                .tables = words[3],
-                                .table_stride = GD_WORD,
-                                .entries = words[4],
-                                .entry_size = words[5] / words[2],
-                                .strings = words[6],
-                                .strings_size = words[7],
-                                .unit = (uint32_t)words[8],
-                                .module = words[8] >> 32};
-    return (out->entry_size == ENTRY_908 || out->entry_size == ENTRY_910) &&
-           words[5] % words[2] == 0 && is_address(out->tables) && is_address(out->entries) &&
-           is_address(out->strings);
+    node->compressed = words[1];
+    node->count = words[2];
+    node->tables = words[3];
+    node->entries = words[4];
+    node->strings = words[6];
+    node->strings_size = words[7];
+    node->unit = (uint32_t)words[8];
+    node->module = words[8] >> 32;
+    return words[1] <= 1 && words[5] == node->count * node->entry_size &&
+           is_address(node->tables) && is_address(node->entries) && is_address(node->strings);
 }
 
-bool gd_ipe_parse_node(uint32_t ghc_version, uint64_t address,
+bool gd_ipe_parse_node(enum gd_ipe_layout layout, uint64_t address,
                        const uint64_t words[GD_IPE_NODE_WORDS], struct gd_ipe_node *out)
 {
-    if (ghc_version < 906)
-        return parse_902(address, words, out);
+    *out = (struct gd_ipe_node){
+        .layout = layout, .entry_size = entry_sizes[layout], .table_stride = GD_WORD};
+    if (layout == GD_IPE_902)
+        return parse_lone_entry(address, words, out);
     bool linked = words[0] == 0 || is_address(words[0]);
-    return linked && (ghc_version < 908 ? parse_906(address, words, out) : parse_908(words, out)) &&
+    return linked &&
+           (layout < GD_IPE_908 ? parse_entries_within(address, words, out)
+                                : parse_entries_apart(words, out)) &&
            out->count > 0 && out->count <= MOST_ENTRIES;
 }
 
 struct gd_ipe_entry gd_ipe_parse_entry(const struct gd_ipe_node *node, const uint8_t *bytes)
 {
     struct gd_cursor cursor = {.at = bytes, .left = node->entry_size};
-    size_t width = node->entry_size == ENTRY_902 ? 8 : 4;
-    bool shares = node->entry_size == ENTRY_910;
-    gd_take(&cursor, node->entry_size == ENTRY_906 ? GD_WORD + width : width);
+    size_t width = node->layout == GD_IPE_902 ? 8 : 4;
+    bool shares = node->layout == GD_IPE_910;
+    bool has_table = node->layout == GD_IPE_943 || node->layout == GD_IPE_906;
+    gd_take(&cursor, has_table ? GD_WORD + width : width);
 
     struct gd_ipe_entry entry = {.unit = shares ? node->unit : GD_IPE_NO_STRING};
     uint64_t closure_type = gd_take_le(&cursor, width);
@@ -90,7 +96,7 @@ struct gd_ipe_entry gd_ipe_parse_entry(const struct gd_ipe_node *node, const uin
     entry.label = gd_take_le(&cursor, width);
     entry.module = shares ? node->module : gd_take_le(&cursor, width);
     entry.file = gd_take_le(&cursor, width);
-    entry.span = node->entry_size == ENTRY_902 ? GD_IPE_NO_STRING : gd_take_le(&cursor, width);
+    entry.span = node->layout < GD_IPE_906 ? GD_IPE_NO_STRING : gd_take_le(&cursor, width);
     return entry;
 }
 

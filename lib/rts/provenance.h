@@ -4,10 +4,22 @@
 
 #include "rts/info.h"
 
-/* The entries of one module, as the compiler wrote them; before GHC 9.6, a single entry. The
+/* From rts/include/rts/IPE.h, each named after the release that brought it. */
+enum gd_ipe_layout {
+    GD_IPE_UNKNOWN,
+    GD_IPE_902, /* Six pointers to strings, after the info pointer. */
+    GD_IPE_943, /* The info pointer and six offsets. */
+    GD_IPE_906, /* File and span are apart. */
+    GD_IPE_908, /* The info pointers have an array of their own. */
+    GD_IPE_910, /* The module has moved to the node. */
+};
+enum gd_ipe_layout gd_ipe_layout_of(uint32_t ghc_version, uint32_t ghc_patch);
+
+/* The entries of one module, as the compiler wrote them; before GHC 9.4.3, a single entry. The
  * runtime links these nodes into a list and later indexes them in a hash table, but never moves
  * them. */
 struct gd_ipe_node {
+    enum gd_ipe_layout layout;
     uint64_t count;
     uint64_t tables; /* The first info pointer. */
     uint64_t table_stride;
@@ -22,9 +34,8 @@ struct gd_ipe_node {
 #define GD_IPE_NODE_WORDS 9
 #define GD_IPE_MOST_ENTRY_SIZE 48
 
-bool gd_ipe_is_readable(uint32_t ghc_version);
 /* Whether the words found at `address` have the form of a node. */
-bool gd_ipe_parse_node(uint32_t ghc_version, uint64_t address,
+bool gd_ipe_parse_node(enum gd_ipe_layout layout, uint64_t address,
                        const uint64_t words[GD_IPE_NODE_WORDS], struct gd_ipe_node *out);
 
 #define GD_IPE_NO_STRING UINT64_MAX

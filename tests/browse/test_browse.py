@@ -146,7 +146,7 @@ def test_saved_objects_and_saving_while_the_program_runs(debuggee):
         terminal.press("x")
         terminal.expect("x works on a ByteArray#")
         terminal.press("Enter")
-        terminal.expect("2: .*SBS")
+        terminal.expect("2: .*(SBS|ByteArray)")
         terminal.press("End", "Enter")
         terminal.expect("0: ByteArray#")
         terminal.press("End")

@@ -13,7 +13,7 @@ import Control.Monad
 import Data.Bits
 import qualified Data.ByteString.Char8 as B
 import Data.IORef
-import Data.List (foldl')
+import qualified Data.List as List
 import qualified Data.Map.Strict as Map
 import qualified Data.Text as T
 import Foreign.StablePtr
@@ -44,7 +44,7 @@ listOf make = go []
     go !rest n = let !x = make n in go (x : rest) (n - 1)
 
 records :: Int -> Record
-records n = foldl' add NoRecord [1 .. n]
+records n = List.foldl' add NoRecord [1 .. n]
   where
     add rest i = let !d = fromIntegral i in Record i (T.copy (T.pack ("customer-" ++ show i))) d rest
 

@@ -1,5 +1,5 @@
 {-# LANGUAGE BangPatterns, CPP, MagicHash, UnboxedTuples #-}
-{-# OPTIONS_GHC -Wno-unused-top-binds -fno-full-laziness -fno-cse #-}
+{-# OPTIONS_GHC -Wno-unused-top-binds -Wno-deprecations -fno-full-laziness -fno-cse #-}
 -- | Holds a different constructor alive through each kind of edge alone, beside some garbage.
 --
 -- It collects, lets @+RTS -hT@ take a sample, says "ready" and waits for a line:

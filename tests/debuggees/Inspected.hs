@@ -91,7 +91,7 @@ values one = do
       , shown (Just (-n / 3), n * 1e10) (id @(Maybe Float, Float))
       , shown [n, 2 ^ (200 * one), -(10 ^ (38 * one))] (id @[Integer])
       , shown (n, 3 ^ (90 * one), Just (-n % 3)) (id @(Natural, Natural, Maybe Rational))
-      , shown (text, head text, '\'', (), one > 0) id
+      , shown (text, last text, '\'', (), one > 0) id
       , shown (T.drop one (T.pack text), TL.fromChunks [T.pack text, T.pack text]) id
       , shown (B.drop one (B.pack bytes), Short.toShort (B.pack bytes)) id
       , shown (BL.fromChunks [B.pack bytes, B.pack text]) id
@@ -148,7 +148,7 @@ pinned :: Int -> IO ()
 pinned one = do
   blobs <- forM [one .. 2000] $ \i -> do
     pieces <- forM [1 .. 50 + one] $ \j -> evaluate (B.replicate 100 (toEnum ((i + j) `mod` 256)))
-    Blob i <$> evaluate (head pieces)
+    Blob i <$> evaluate (last pieces)
   keep blobs
 
 descend :: MVar () -> Int -> IO Int

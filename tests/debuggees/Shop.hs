@@ -8,7 +8,7 @@ import Control.Concurrent (threadDelay)
 import Control.Exception (evaluate)
 import Control.Monad (replicateM_, unless)
 import Data.IORef (IORef, newIORef, readIORef, writeIORef)
-import Data.List (foldl')
+import qualified Data.List as List
 import Foreign.StablePtr (newStablePtr)
 import GHC.Debug.Stub (Box (..), saveClosures, withGhcDebug)
 import System.Environment (getArgs)
@@ -23,7 +23,7 @@ data Odd = !Int :+: !Int | !Int :\. !Int | Größe !Int !Int
 
 -- | Puts n evaluated elements before a list.
 prepend :: (Int -> a) -> Int -> [a] -> IO [a]
-prepend make n rest = evaluate (foldl' (\list i -> let x = make i in x `seq` x : list) rest [1 .. n])
+prepend make n rest = evaluate (List.foldl' (\list i -> let x = make i in x `seq` x : list) rest [1 .. n])
 {-# NOINLINE prepend #-}
 
 grow :: IORef [Order] -> Int -> IO ()

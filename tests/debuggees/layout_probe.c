@@ -71,9 +71,9 @@ static void show_capability(void)
     SHOW(capability_calls, OFFSET_Capability_mut_lists - 16);
     SHOW(capability_weak_list, OFFSET_Capability_weak_ptr_list_hd);
 #ifdef THREADED_RTS
-    SHOW(weak_list_to_inbox, OFFSET_Capability_sparks - 16 - OFFSET_Capability_weak_ptr_list_hd);
+    SHOW(capability_inbox, OFFSET_Capability_sparks - 16);
 #else
-    SHOW(weak_list_to_inbox, 0);
+    SHOW(capability_inbox, 0);
 #endif
 }
 

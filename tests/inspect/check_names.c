@@ -1,9 +1,9 @@
 #include "base/file.h"
+#include "base/sorted.h"
 #include "fake_module.h"
 #include "heap/names/spelling.h"
 #include "source/symbols/demangle.h"
 #include "source/symbols/ipe.h"
-#include "source/symbols/sorted.h"
 #include "source/symbols/symbols.h"
 #include "suite.h"
 
@@ -226,6 +226,8 @@ static void write_ipe(struct fake_module *fake, uint32_t version, bool compresse
     const uint64_t node_902[] = {
         TABLE,           STRINGS,          STRINGS + KIND,    STRINGS + TYPE,
         STRINGS + LABEL, STRINGS + MODULE, STRINGS + LOCATION};
+    const uint64_t node_943[] = {
+        0, STRINGS, 1, TABLE, PAIR(0, KIND), PAIR(TYPE, LABEL), PAIR(MODULE, LOCATION)};
     const uint64_t node_906[] = {
         0, STRINGS, 1, TABLE, PAIR(0, KIND), PAIR(TYPE, LABEL), PAIR(MODULE, PATH), SPAN};
     const uint32_t entry_908[] = {0, KIND, TYPE, LABEL, MODULE, PATH, SPAN, 0};
@@ -243,25 +245,34 @@ static void write_ipe(struct fake_module *fake, uint32_t version, bool compresse
     place(fake, STRINGS, ipe_strings, sizeof ipe_strings, compressed);
     place(fake, ENTRIES, version == 908 ? entry_908 : entry_910, size, compressed);
     place(fake, FAKE_DATA, node_902, GD_WORD, false);
-    if (version == 902)
+    if (version == 902 || (version == 904 && fake->source.facts.ghc_patch < 3))
         place(fake, NODE, node_902, sizeof node_902, false);
+    else if (version == 904)
+        place(fake, NODE, node_943, sizeof node_943, false);
     else if (version == 906)
         place(fake, NODE, node_906, sizeof node_906, false);
     else
         place(fake, NODE, node, sizeof node, false);
 }
 
+static const struct {
+    uint32_t version, patch;
+    bool compressed;
+} ipe_builds[] = {{902, 8, false}, {904, 2, false}, {904, 3, false},
+                  {906, 6, false}, {908, 4, false}, {908, 4, true},
+                  {910, 3, false}, {910, 3, true},  {912, 1, false}};
+
 START_TEST(ipe_entries_are_found_in_each_layout)
 {
-    const uint32_t versions[] = {902, 906, 908, 910, 908, 910};
-    struct fake_module *fake = fake_module_new(versions[_i]);
-    write_ipe(fake, versions[_i], _i >= 4);
+    uint32_t version = ipe_builds[_i].version;
+    struct fake_module *fake = fake_module_new(version);
+    fake->source.facts.ghc_patch = ipe_builds[_i].patch;
+    write_ipe(fake, version, ipe_builds[_i].compressed);
     struct gd_ipe *ipe = gd_ipe_new(&fake->source);
     struct gd_name name = {0};
     assert_ok(gd_ipe_name(ipe, TABLE, &name));
     ck_assert_uint_eq(name.flags, GHCDEBUG_NAME_IPE);
-    assert_name(&name,
-                versions[_i] == 910 ? "app Main go Int M.hs:3:1-9" : "- Main go Int M.hs:3:1-9");
+    assert_name(&name, version >= 910 ? "app Main go Int M.hs:3:1-9" : "- Main go Int M.hs:3:1-9");
     assert_ok(gd_ipe_name(ipe, TABLE + 8, &name));
     assert_name(&name, "- - - - -");
     gd_ipe_free(ipe);
@@ -290,6 +301,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, records_are_sorted_within_their_memory, 0, 6);
     tcase_add_loop_test(tests, addresses_are_named_or_guessed, 0, 3);
     tcase_add_loop_test(tests, a_cut_file_has_no_symbols, 0, 8);
-    tcase_add_loop_test(tests, ipe_entries_are_found_in_each_layout, 0, 6);
+    tcase_add_loop_test(tests, ipe_entries_are_found_in_each_layout, 0, G_N_ELEMENTS(ipe_builds));
     tcase_add_test(tests, data_that_resembles_an_ipe_node_is_passed_over);
 }

@@ -67,11 +67,24 @@ END_TEST
 
 START_TEST(an_unknown_series_points_to_the_stub)
 {
-    const uint32_t versions[] = {0, 808, 907, 912};
+    const uint32_t versions[] = {0, 808, 907, 914};
     struct gd_runtime runtime;
     assert_fails(gd_runtime_init(&runtime, &(struct gd_build){.version = versions[_i]}),
                  GHCDEBUG_ERR_UNSUPPORTED, "ghcdebug-stub");
     gd_runtime_deinit(&runtime);
+}
+END_TEST
+
+START_TEST(a_patch_release_has_its_own_layout)
+{
+    const struct {
+        struct gd_build build;
+        uint32_t weak_list;
+    } known[] = {{{902, 5, 0}, 1168}, {{902, 6, 0}, 1176}, {{904, 4, 0}, 1168},
+                 {{904, 8, 0}, 1176}, {{906, 1, 0}, 1168}, {{906, 2, 0}, 1176}};
+    struct gd_runtime_layout layout;
+    assert_ok(gd_runtime_layout_of(&known[_i].build, &layout));
+    ck_assert_uint_eq(layout.capability_weak_list, known[_i].weak_list);
 }
 END_TEST
 
@@ -122,6 +135,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_version_is_the_one_that_the_runtime_prints, 0, 24);
     tcase_add_loop_test(tests, an_unknown_series_points_to_the_stub, 0, 4);
+    tcase_add_loop_test(tests, a_patch_release_has_its_own_layout, 0, 6);
     tcase_add_loop_test(tests, a_moment_is_safe_only_with_every_thread_saved, 0,
                         G_N_ELEMENTS(moments));
 }

@@ -39,11 +39,6 @@ def probe(ghc: str, macros: list[str]) -> Path:
 def test_tables_equal_the_headers(ghc, way):
     bits, macros = WAYS[way]
     theirs = numbers(probe(ghc, macros))
-    ours = numbers(harness.BUILD / "tests/process/print_layouts", harness.series(ghc), bits)
-    first, last = ours.pop("capability_weak_list"), ours.pop("capability_weak_list_last")
-    assert first <= theirs.pop("capability_weak_list") <= last
-    slack = theirs["generation_size"] - ours["generation_size"]
-    assert slack in (0, ours.pop("generation_slack"))
-    for name in ("generation_old_blocks", "generation_old_threads", "generation_size"):
-        ours[name] += slack
+    patch = ghc.split(".")[2]
+    ours = numbers(harness.BUILD / "tests/process/print_layouts", harness.series(ghc), patch, bits)
     assert {name: value for name, value in ours.items() if name not in PRIVATE} == theirs

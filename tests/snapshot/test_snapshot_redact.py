@@ -27,6 +27,8 @@ class Saved:
         """Whether some list's elements are the same where the letters are, and differ elsewhere."""
         names = snapshot_format.constructors(self.records)
         cells = {at for at, word in self.words.items() if names.get(word) == "ghc-prim:GHC.Types.:"}
+        # A static constructor without fields is saved with the next closure's header.
+        cells = {at for at in cells if at + 8 in self.words}
         for cell in cells:
             heads: list[int] = []
             while cell in cells and len(heads) < len(text):

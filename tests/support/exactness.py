@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import harness
-import pytest
 
 SINGLE = """InThunk InSelector InFunction InPap InMVar InTVar InIORef InArray InSmallArray
     InStablePtr InCaf InByteCode InByteCodePap InAp OnStack InOldChunk InHandler
@@ -56,8 +55,6 @@ def assert_same(ours: Mapping[str, int], truth: Mapping[str, int]) -> None:
 
 class Edges(harness.Debuggee):
     def __init__(self, ghc: str, flags: Sequence[str], rts: Sequence[str], stub: bool) -> None:
-        if ghc == "8.10.7" and "-prof" in flags:
-            pytest.skip("conda-forge's GHC has no profiling libraries")
         self.ghc = ghc
         self.threaded = "-threaded" in flags
         self.profiled = "-prof" in flags

@@ -16,6 +16,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import unittest
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -59,6 +60,16 @@ def compile_with(ghc: str, arguments: Sequence[object], cwd: Path) -> None:
     )
     if done.returncode:
         raise RuntimeError(f"GHC {ghc} failed:\n{done.stdout}{done.stderr}")
+
+
+@functools.cache
+def has_profiling(ghc: str) -> bool:
+    """Most of conda-forge's compilers come without the profiling libraries."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "Empty.hs").write_text("main = return ()\n")
+        done = subprocess.run([compiler(ghc), "-prof", "Empty.hs"], cwd=folder, capture_output=True)
+    # Any other failure is for the real build to report.
+    return not any(words in done.stderr for words in (b"profiling", b"_p: No such file"))
 
 
 def cached(name: str, inputs: Sequence[object], make: Callable[[Path], None]) -> Path:
@@ -106,6 +117,8 @@ def build(
 
     With the stub, the C preprocessor has WITH_STUB defined.
     """
+    if "-prof" in flags and not has_profiling(ghc):
+        raise unittest.SkipTest(f"this GHC {ghc} has no profiling libraries")
     source = ROOT / "tests/debuggees" / f"{name}.hs"
     c_files = [path for path in [source.with_name(f"{source.stem}_ffi.c")] if path.exists()]
     headers = sorted(source.parent.glob("*.h")) if c_files else []

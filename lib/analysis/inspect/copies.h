@@ -5,7 +5,7 @@
 #define GD_ANALYSIS_INSPECT_COPIES_H
 
 #include "analysis/inspect/fingerprint.h"
-#include "source/symbols/sorted.h"
+#include "base/sorted.h"
 
 #include <ghcdebug/duplicates.h>
 #include <ghcdebug/walk.h>

@@ -69,7 +69,9 @@ static struct ghcdebug_error *add_whole(struct gd_string *string, const struct g
     *added = true;
     if (slice.encoding && !slice.is_chunk)
         return add_slice(string, value->reader, &slice);
-    if (gd_term_is(value, "Data.ByteString.Short", "SBS", 1)) {
+    /* Since bytestring 0.12, a ShortByteString is a newtype of ByteArray. */
+    if (gd_term_is(value, "Data.ByteString.Short", "SBS", 1) ||
+        gd_term_is(value, "Data.Array.Byte", "ByteArray", 1)) {
         GD_TRY(gd_term_bytes(value, &range));
         return add_range(string, value->reader, range, GD_BYTES);
     }

@@ -1,7 +1,7 @@
 #include "analysis/inspect/frame_runs.h"
 #include "base/cycle.h"
+#include "base/sorted.h"
 #include "heap/names/thread_text.h"
-#include "source/symbols/sorted.h"
 
 #include <ghcdebug/describe.h>
 #include <glib.h>

@@ -34,7 +34,7 @@ struct ghcdebug_error *gd_runtime_init(struct gd_runtime *runtime, const struct 
         return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
                         "the runtime does not say which GHC built it; build the program with "
                         "ghcdebug-stub, which reports its own layout");
-    GD_TRY(gd_runtime_layout_of_series(build->version, build->way, &runtime->offsets));
+    GD_TRY(gd_runtime_layout_of(build, &runtime->offsets));
     return gd_layout_of_series(build->version, build->way, &runtime->layout);
 }
 

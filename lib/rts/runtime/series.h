@@ -3,6 +3,7 @@
 #define GD_RTS_RUNTIME_SERIES_H
 
 #include "base/error.h"
+#include "rts/runtime/build.h"
 
 /* Offsets in bytes. */
 #define GD_RUNTIME_FIELDS(X)                                                                       \
@@ -15,11 +16,9 @@
     X(capability_in_haskell) /* 8 bits */                                                          \
     X(capability_run_queue)                                                                        \
     X(capability_calls)                                                                            \
-    /* Where the patch releases of a series differ, the list lies at or between these two. */      \
     X(capability_weak_list)                                                                        \
-    X(capability_weak_list_last)                                                                   \
-    X(weak_list_to_inbox) /* 0 without -threaded. */                                               \
-    X(task_call)          /* Only without -threaded. With it, a task begins with its pthread_t. */ \
+    X(capability_inbox) /* 0 without -threaded. */                                                 \
+    X(task_call)        /* Only without -threaded. With it, a task begins with its pthread_t. */   \
     X(call_thread)                                                                                 \
     X(call_next)                                                                                   \
     X(generation_threads)                                                                          \
@@ -27,8 +26,7 @@
     X(generation_to)                                                                               \
     X(generation_old_blocks)                                                                       \
     X(generation_old_threads)                                                                      \
-    X(generation_size)                                                                             \
-    X(generation_slack) /* The last three may be larger by this, where releases differ. */
+    X(generation_size)
 
 struct gd_runtime_layout {
 #define GD_RUNTIME_MEMBER(name) uint32_t name;
@@ -39,8 +37,8 @@ struct gd_runtime_layout {
 /* No offset into a capability or a generation reaches this. */
 #define GD_MOST_RUNTIME_STRUCT 1536
 
-/* As gd_layout_of_series. */
-struct ghcdebug_error *gd_runtime_layout_of_series(uint32_t ghc_version, uint64_t way,
-                                                   struct gd_runtime_layout *out);
+/* Refuses a series that it does not know. */
+struct ghcdebug_error *gd_runtime_layout_of(const struct gd_build *build,
+                                            struct gd_runtime_layout *out);
 
 #endif

@@ -45,20 +45,11 @@ static uint64_t owner_of(const struct gd_runtime *runtime, struct gd_memory *mem
     return call && !gd_peek_word(memory, call + runtime->offsets.call_thread);
 }
 
-/* The first of the fields, `shift` bytes past each place that the weak list may have, that points
- * to a closure of this type. The fields around them hold no closures. */
-static uint64_t find_field(const struct gd_runtime *runtime, struct gd_memory *memory,
-                           const uint8_t *capability, uint32_t shift, enum ghcdebug_type type)
+/* An empty list ends in NULL or in a static closure. */
+static uint64_t list_at(const struct gd_runtime *runtime, const uint8_t *field)
 {
-    const struct gd_runtime_layout *at = &runtime->offsets;
-    for (uint32_t i = at->capability_weak_list; i <= at->capability_weak_list_last; i += GD_WORD) {
-        uint64_t word = gd_load64(capability + i + shift);
-        if (gd_within(runtime->heap, word) &&
-            (at->capability_weak_list == at->capability_weak_list_last ||
-             gd_peek_type(memory, word) == type))
-            return word;
-    }
-    return 0;
+    uint64_t word = gd_load64(field);
+    return gd_within(runtime->heap, word) ? word : 0;
 }
 
 static bool read_capability(const struct gd_runtime *runtime, struct gd_memory *memory,
@@ -66,7 +57,7 @@ static bool read_capability(const struct gd_runtime *runtime, struct gd_memory *
 {
     const struct gd_runtime_layout *at = &runtime->offsets;
     uint8_t bytes[GD_MOST_RUNTIME_STRUCT];
-    size_t size = at->capability_weak_list_last + at->weak_list_to_inbox + GD_WORD;
+    size_t size = MAX(at->capability_weak_list, at->capability_inbox) + GD_WORD;
     if (!gd_peek(memory, address, bytes, size) || bytes[at->capability_in_haskell] > 1)
         return false;
     *out = (struct gd_capability){
@@ -78,10 +69,9 @@ static bool read_capability(const struct gd_runtime *runtime, struct gd_memory *
         .black_hole = gd_load64(bytes),
         .run_queue = gd_load64(bytes + at->capability_run_queue),
         .calls = gd_load64(bytes + at->capability_calls),
-        .weak_list = find_field(runtime, memory, bytes, 0, GHCDEBUG_WEAK),
+        .weak_list = list_at(runtime, bytes + at->capability_weak_list),
+        .inbox = at->capability_inbox ? list_at(runtime, bytes + at->capability_inbox) : 0,
     };
-    if (at->weak_list_to_inbox)
-        out->inbox = find_field(runtime, memory, bytes, at->weak_list_to_inbox, GHCDEBUG_PRIM);
     return true;
 }
 
@@ -90,9 +80,7 @@ static bool read_generations(const struct gd_runtime *runtime, struct gd_memory 
                              uint64_t address, struct gd_state *state)
 {
     const struct gd_runtime_layout *at = &runtime->offsets;
-    uint64_t stride = gd_peek_word(memory, address + at->generation_to) - address;
-    uint32_t slack = stride == at->generation_size ? 0 : at->generation_slack;
-    uint32_t size = at->generation_size + slack;
+    uint32_t size = at->generation_size;
     for (uint32_t number = 0; number < MOST_GENERATIONS; number++, address += size) {
         uint8_t bytes[GD_MOST_RUNTIME_STRUCT];
         if (!gd_peek(memory, address, bytes, size) || gd_load32(bytes) != number)
@@ -101,8 +89,8 @@ static bool read_generations(const struct gd_runtime *runtime, struct gd_memory 
                                            gd_load64(bytes + at->generation_weak_list)};
         g_array_append_val(state->generations, generation);
         state->collecting |=
-            gd_within(runtime->heap, gd_load64(bytes + at->generation_old_blocks + slack)) ||
-            gd_within(runtime->heap, gd_load64(bytes + at->generation_old_threads + slack));
+            gd_within(runtime->heap, gd_load64(bytes + at->generation_old_blocks)) ||
+            gd_within(runtime->heap, gd_load64(bytes + at->generation_old_threads));
         uint64_t next = gd_load64(bytes + at->generation_to);
         if (next != address + size)
             return next == address;

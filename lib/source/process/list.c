@@ -45,8 +45,7 @@ static void add_program(struct ghcdebug_programs *programs, const struct gd_proc
     entry->public.ghc_patch = build->patch;
     entry->public.way = build->way;
     entry->public.rss = gd_proc_rss(proc);
-    entry->public.by_pid =
-        gd_succeeded(gd_runtime_layout_of_series(build->version, build->way, &offsets));
+    entry->public.by_pid = gd_succeeded(gd_runtime_layout_of(build, &offsets));
     gd_find_stub_sockets(proc, program, entry->sockets);
 }
 

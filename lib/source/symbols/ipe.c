@@ -26,6 +26,11 @@ struct area {
     size_t size;
 };
 
+static enum gd_ipe_layout layout_in(const struct gd_source *source)
+{
+    return gd_ipe_layout_of(source->facts.ghc_version, source->facts.ghc_patch);
+}
+
 /* What does not exist reads as zeros. */
 static struct ghcdebug_error *read_memory(struct gd_source *source, uint64_t address, void *into,
                                           size_t size)
@@ -132,6 +137,7 @@ static struct ghcdebug_error *scan_segment(struct gd_source *source, const struc
     g_autoptr(GArray) buffer =
         g_array_sized_new(FALSE, FALSE, GD_WORD, SCAN_WORDS + GD_IPE_NODE_WORDS);
     uint64_t *words = (void *)buffer->data;
+    enum gd_ipe_layout layout = layout_in(source);
     uint64_t start = gd_untag(segment->address), total = segment->size / GD_WORD;
     for (uint64_t i = 0; i < total; i++) {
         uint64_t address = start + i * GD_WORD;
@@ -142,7 +148,7 @@ static struct ghcdebug_error *scan_segment(struct gd_source *source, const struc
         }
         struct gd_ipe_node node;
         const uint64_t *here = words + i % SCAN_WORDS;
-        if (!gd_ipe_parse_node(source->facts.ghc_version, address, here, &node))
+        if (!gd_ipe_parse_node(layout, address, here, &node))
             continue;
         uint64_t first = (node.tables - address) / GD_WORD;
         bool genuine = first >= GD_IPE_NODE_WORDS || is_code(module, here[first]);
@@ -192,7 +198,7 @@ static struct ghcdebug_error *read_name(struct gd_source *source, struct gd_reco
     uint64_t words[GD_IPE_NODE_WORDS];
     struct gd_ipe_node node;
     GD_TRY(read_memory(source, found.first, words, sizeof words));
-    if (!gd_ipe_parse_node(source->facts.ghc_version, found.first, words, &node))
+    if (!gd_ipe_parse_node(layout_in(source), found.first, words, &node))
         return NULL;
     struct area entries = {.source = source, .address = node.entries};
     struct area strings = {.source = source, .address = node.strings};
@@ -215,7 +221,7 @@ struct ghcdebug_error *gd_ipe_name(struct gd_ipe *ipe, uint64_t address, struct 
 {
     struct gd_source *source = ipe->indexes.source;
     const struct gd_module *module = gd_module_at(source, address);
-    if (!gd_ipe_is_readable(source->facts.ghc_version) || !module || !is_code(module, address))
+    if (layout_in(source) == GD_IPE_UNKNOWN || !module || !is_code(module, address))
         return NULL;
     struct gd_sorted *table;
     uint64_t rank;

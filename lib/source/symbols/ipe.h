@@ -1,6 +1,6 @@
 /* The entries of -finfo-table-map, for a source that cannot call lookupIPE. It needs only the
- * source's `read`, `modules`, `env` and `facts.ghc_version`, and no symbols. It reads only what the
- * compiler wrote, so the program need not be stopped. Calls must come one at a time. */
+ * source's `read`, `modules`, `env` and the GHC version in `facts`, and no symbols. It reads only
+ * what the compiler wrote, so the program need not be stopped. Calls must come one at a time. */
 #ifndef GD_SOURCE_SYMBOLS_IPE_H
 #define GD_SOURCE_SYMBOLS_IPE_H
 

@@ -1,2 +1,2 @@
 lib_sources += files(
-  'demangle.c', 'elf_table.c', 'ipe.c', 'modules.c', 'sorted.c', 'symbols.c', '../../rts/provenance.c')
+  'demangle.c', 'elf_table.c', 'ipe.c', 'modules.c', 'symbols.c', '../../rts/provenance.c')

@@ -2,8 +2,8 @@
 #ifndef GD_SOURCE_SYMBOLS_MODULES_H
 #define GD_SOURCE_SYMBOLS_MODULES_H
 
+#include "base/sorted.h"
 #include "source/source.h"
-#include "source/symbols/sorted.h"
 
 /* Each gives NULL if there is none. */
 const struct gd_segment *gd_segment_at(const struct gd_module *module, uint64_t address);

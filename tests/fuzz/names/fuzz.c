@@ -38,7 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         memcpy(fake->image, data, MIN(size, FAKE_SEGMENT));
         memcpy(fake->image + FAKE_SEGMENT, data, MIN(size, FAKE_SEGMENT));
     }
-    for (uint32_t version = 904; version <= 908; version += 2) {
+    fake->source.facts.ghc_patch = 8;
+    for (uint32_t version = 902; version <= 910; version += 2) {
         fake->source.facts.ghc_version = version;
         name_some(&fake->source);
     }

@@ -1,7 +1,7 @@
 /* Records that are added in any order and then read in order. What does not fit in the memory given
  * waits in temporary files. For one thread at a time. */
-#ifndef GD_SOURCE_SYMBOLS_SORTED_H
-#define GD_SOURCE_SYMBOLS_SORTED_H
+#ifndef GD_BASE_SORTED_H
+#define GD_BASE_SORTED_H
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "source/symbols/sorted.h"
+#include "base/sorted.h"
 
 #include "base/cursor.h"
 #include "base/file.h"
