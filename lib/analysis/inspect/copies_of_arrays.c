@@ -50,7 +50,8 @@ struct ghcdebug_error *gd_copies_note_array(struct gd_copies *copies,
     if (*taken)
         return note_whole(copies, visit);
     /* This lies between a ByteString and its array, and would only tell their story again. */
-    *taken = info->pointers == 1 && g_str_has_suffix(info->key, ":GHC.ForeignPtr.PlainPtr");
+    /* Of GHC.ForeignPtr, or since 9.10 of GHC.Internal.ForeignPtr. */
+    *taken = info->pointers == 1 && g_str_has_suffix(info->key, ".ForeignPtr.PlainPtr");
     if (info->pointers != 1 || info->non_pointers < 2 || info->non_pointers > 3)
         return NULL;
     struct gd_term term;
