@@ -148,9 +148,11 @@ static int find_data(struct dl_phdr_info *module, size_t size, void *context)
         return 0;
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *header = &module->dlpi_phdr[i];
-        if (header->p_type == PT_LOAD && header->p_flags & PF_W)
-            search->found =
-                (struct gds_range){module->dlpi_addr + header->p_vaddr, header->p_memsz};
+        uint64_t segment = module->dlpi_addr + header->p_vaddr, end = segment + header->p_memsz;
+        uint64_t start = (segment + header->p_filesz + 7) & ~UINT64_C(7);
+        /* Not simply the last writable segment: patchelf appends one, as on Nix. */
+        if (header->p_type == PT_LOAD && header->p_flags & PF_W && end > start + search->found.size)
+            search->found = (struct gds_range){start, end - start};
     }
     return 1;
 }

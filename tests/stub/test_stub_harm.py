@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -58,6 +59,21 @@ def test_a_busy_program_with_the_nonmoving_collector(ghc, flags, options):
         for count in samples("--samples", 4, *options, program.socket):
             assert count["main:Main.Cached"] == 77
             assert count["main:Main.Account"] == ACCOUNTS and count["TSO"] >= 3
+        assert_unharmed(program)
+
+
+@pytest.mark.parametrize("ghc", harness.GHCS)
+def test_a_shared_runtime_that_patchelf_has_rewritten(ghc, tmp_path):
+    linked = subprocess.check_output(["ldd", harness.build("Service", ghc, DYNAMIC)], text=True)
+    runtime = next(word for word in linked.split() if "/libHSrts" in word)
+    patched = shutil.copy(runtime, tmp_path)
+    subprocess.run(["patchelf", "--add-rpath", "/long" * 100, patched], check=True)
+    with service("+RTS", "--nonmoving-gc", ghc=ghc, flags=DYNAMIC, LD_PRELOAD=patched) as program:
+        assert patched in Path(f"/proc/{program.pid}/maps").read_text()
+        for command in ["cache 70", *["collect"] * 3, "cache 7"]:
+            program.ask(command)
+        for target in ([program.socket], ["--pid", program.pid]):
+            assert samples("--samples", 1, *target)[0]["main:Main.Cached"] == 77
         assert_unharmed(program)
 
 
