@@ -29,6 +29,7 @@ data Bank = Bank
   { books :: MVar (Map.Map Account Int)
   , transfers :: IORef Int
   , workers :: IORef [ThreadId]
+  , buffers :: IORef [(ForeignPtr Word8, Int)]
   }
 
 accounts :: Int
@@ -51,7 +52,7 @@ serve :: IO ()
 serve = do
   watchProcess
   let opening = Map.fromList [(Account n n, 100) | n <- [1 .. accounts]]
-  bank <- Bank <$> (newMVar $! opening) <*> newIORef 0 <*> newIORef []
+  bank <- Bank <$> (newMVar $! opening) <*> newIORef 0 <*> newIORef [] <*> newIORef []
   _ <- newStablePtr bank
   putStrLn "ready"
   let loop = do
@@ -69,7 +70,8 @@ obey bank command = case command of
   ["block"] -> done (putStrLn "blocking" >> awaitInput)
   ["capabilities", n] -> done (setNumCapabilities (read n))
   ["collect"] -> done performMajorGC
-  ["fill", n] -> done (fill (read n))
+  ["fill", n] -> done (fill bank (read n))
+  ["rewrite"] -> done (readIORef (buffers bank) >>= mapM_ overwrite)
   ["save", n] -> done (forM [1 .. read n] (\i -> Box <$> evaluate (Saved i i)) >>= saveClosures)
   ["cache", n] -> done (cache (read n))
   ["pause", n] -> done (pauseHolding (read n))
@@ -119,12 +121,15 @@ awaitSpin :: IO ()
 awaitSpin = isSpinning >>= \state -> when (state /= 2) (yield >> awaitSpin)
 
 -- | Keeps this many MiB of the heap alive and resident.
-fill :: Int -> IO ()
-fill mebibytes = do
+fill :: Bank -> Int -> IO ()
+fill bank mebibytes = do
   let size = mebibytes * 1024 * 1024
-  bytes <- mallocForeignPtrBytes size :: IO (ForeignPtr Word8)
-  withForeignPtr bytes (\start -> fillBytes start 1 size)
-  void (newStablePtr bytes)
+  bytes <- mallocForeignPtrBytes size
+  overwrite (bytes, size)
+  modifyIORef (buffers bank) ((bytes, size) :)
+
+overwrite :: (ForeignPtr Word8, Int) -> IO ()
+overwrite (bytes, size) = withForeignPtr bytes (\start -> fillBytes start 1 size)
 
 -- | Only the runtime's own list leads to these weak pointers, whose key lives.
 cache :: Int -> IO ()

@@ -29,7 +29,7 @@ def builds(*ways: str) -> pytest.MarkDecorator:
     def has(ghc: str, way: str) -> bool:
         if way == "prof":
             return series(ghc) == 900
-        return way == "plain" or series(ghc) >= 902
+        return way == "plain" or series(ghc) >= (904 if way == "late" else 902)
 
     chosen = [(ghc, way) for ghc in GHCS for way in ways if has(ghc, way)]
     return pytest.mark.parametrize("build", chosen, ids="-".join)

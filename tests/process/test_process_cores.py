@@ -11,6 +11,9 @@ import harness
 import pytest
 from attaching import ITEM, ITEMS, busy
 
+# It could begin just as the core is taken.
+NO_IDLE_GC = "-I0"
+
 
 def refusal(*arguments):
     done = harness.run("census", *arguments, status=1)
@@ -20,7 +23,7 @@ def refusal(*arguments):
 
 def test_a_binary_that_has_moved(tmp_path):
     first, second = Path(shutil.copy(attaching.busy_program(), tmp_path)), tmp_path / "moved"
-    with harness.Debuggee(first, "idle", ITEMS) as program:
+    with harness.Debuggee(first, "idle", ITEMS, "+RTS", NO_IDLE_GC) as program:
         core = attaching.gcore(program)
         first.rename(second)
         assert "say where it is with --exe" in refusal(core)
@@ -34,7 +37,7 @@ def test_a_binary_that_has_moved(tmp_path):
 
 @pytest.mark.parametrize("take", [attaching.gcore, attaching.kernel_core])
 def test_a_core_that_is_cut(take):
-    with busy("idle") as program:
+    with busy("idle", NO_IDLE_GC) as program:
         core = take(program)
         for size in (core.stat().st_size * 9 // 10, 100_000, 1000, 100, 20):
             os.truncate(core, size)

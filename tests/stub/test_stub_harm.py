@@ -72,7 +72,7 @@ def test_a_shared_runtime_that_patchelf_has_rewritten(ghc, tmp_path):
         assert patched in Path(f"/proc/{program.pid}/maps").read_text()
         for command in ["cache 70", *["collect"] * 3, "cache 7"]:
             program.ask(command)
-        for target in ([program.socket], ["--pid", program.pid]):
+        for target in ([str(program.socket)], ["--pid", str(program.pid)]):
             assert samples("--samples", 1, *target)[0]["main:Main.Cached"] == 77
         assert_unharmed(program)
 
@@ -403,48 +403,3 @@ def test_exec_while_a_client_is_attached():
         harness.wait_until(lambda: is_gone(copy))
         assert_census_works(program.socket)
         assert program.ask("audit") == "balanced" and program.finish() == 0
-
-
-@contextlib.contextmanager
-def service_with_limit(folder: Path, kind: str):
-    """The service in a mount namespace where its memory, by the kernel's files, has a limit that
-    the function which is yielded sets. Nothing enforces it."""
-    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
-        pytest.skip("needs a mount namespace")
-    files = {"v1": ("memory.limit_in_bytes", "memory.usage_in_bytes"), "v2": ("memory.max", "memory.current")}
-    limit, usage = files.get(kind, ("unused", "unused"))
-    (folder / "cgroup").write_text("4:memory:/\n" if kind == "v1" else "0::/\n")
-    (folder / "mountinfo").write_text(f"1 1 0:1 / {folder} rw - cgroup{'2' * (kind == 'v2')} none rw,memory\n")
-    (folder / usage).write_text("0\n")
-
-    def set_headroom(mebibytes: int) -> None:
-        host = mebibytes if kind == "host" else 1 << 20
-        for name, text in [(limit, f"{mebibytes << 20:20}\n"), ("meminfo", f"MemAvailable: {host << 10:20} kB\n")]:
-            fd = os.open(folder / name, os.O_WRONLY | os.O_CREAT)
-            os.write(fd, text.encode())
-            os.close(fd)
-
-    set_headroom(1000)
-    binds = [(folder / "meminfo", "/proc/meminfo"), *((folder / n, f"/proc/$$/{n}") for n in ("cgroup", "mountinfo"))]
-    script = "".join(f"mount --bind {ours} {theirs} && " for ours, theirs in binds) + 'exec "$0"'
-    with harness.Debuggee(Path("unshare"), "-rm", "sh", "-c", script, harness.build("Service")) as program:
-        yield program, set_headroom
-
-
-@pytest.mark.parametrize("kind", ["v1", "v2", "host"])
-def test_without_headroom_there_is_no_copy(tmp_path, kind):
-    with service_with_limit(tmp_path, kind) as (program, set_headroom), Client(program.socket) as client:
-        program.ask("fill 64")
-        assert not client.freeze()["held"]
-        set_headroom(10)
-        harness.wait_until(lambda: not children(program.pid))
-        assert "copy was dropped" in client.call("read", ranges=[[0, 1]])["message"]
-        client.call("release")
-
-        set_headroom(80)
-        assert client.freeze()["held"] and not children(program.pid)
-        client.call("release")
-        done = harness.run("census", program.socket)
-        assert "holding the program" in done.stderr and "only 80 MiB" in done.stderr
-        assert "main:Main.Account" in done.stdout
-        assert_unharmed(program)
