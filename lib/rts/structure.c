@@ -16,9 +16,10 @@ struct lister {
 
 uint64_t gd_own_size(const struct gd_layout *layout, const struct ghcdebug_closure *closure)
 {
-    if (closure->info->type == GHCDEBUG_COMPACT_NFDATA)
-        return layout->header_size + COMPACT_WORDS * GD_WORD;
-    return closure->size;
+    if (closure->info->type != GHCDEBUG_COMPACT_NFDATA)
+        return closure->size;
+    bool has_link = closure->info->non_pointers != COMPACT_WORDS - 1; /* Since GHC 9.0. */
+    return layout->header_size + (COMPACT_WORDS - !has_link) * GD_WORD;
 }
 
 struct ghcdebug_error *gd_compact_contents(struct gd_access *access, uint64_t group, uint64_t used,
@@ -30,8 +31,11 @@ struct ghcdebug_error *gd_compact_contents(struct gd_access *access, uint64_t gr
     GD_TRY(gd_read_word(access, fields + COMPACT_NURSERY * GD_WORD, &nursery));
     GD_TRY(gd_read_word(access, fields + COMPACT_HP * GD_WORD, &hp));
     *start = group + GD_COMPACT_GROUP_HEADER;
-    if (*start == owner)
-        *start = fields + COMPACT_WORDS * GD_WORD;
+    if (*start == owner) {
+        struct ghcdebug_closure region;
+        GD_TRY(gd_decode_closure(access, owner, &region));
+        *start += gd_own_size(access->layout, &region);
+    }
     /* The descriptor of the group that is being filled lags behind. */
     *end = nursery == group ? hp : group + used;
     return NULL;
