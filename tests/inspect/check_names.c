@@ -78,6 +78,17 @@ START_TEST(constructors_are_shortened)
 }
 END_TEST
 
+START_TEST(builtins_are_known_in_either_package)
+{
+    ck_assert(gd_is_builtin(&(struct ghcdebug_info){.key = "ghc-prim:GHC.Types.:"}, ":"));
+    ck_assert(
+        gd_is_builtin(&(struct ghcdebug_info){.key = "ghc-internal:GHC.Internal.Types.C#"}, "C#"));
+    const char *const others[] = {"ghc-prim:GHC.Types.I#", "main:My.Types.C#", "C#", "THUNK"};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        ck_assert(!gd_is_builtin(&(struct ghcdebug_info){.key = others[i]}, "C#"));
+}
+END_TEST
+
 START_TEST(records_are_sorted_within_their_memory)
 {
     const uint64_t counts[] = {0, 1, 512, 513, 1024, 40000}, count = counts[_i], memory = 24576;
@@ -298,6 +309,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, symbols_are_demangled, 0, G_N_ELEMENTS(symbols));
     tcase_add_loop_test(tests, constructors_are_shortened, 0, G_N_ELEMENTS(constructors));
+    tcase_add_test(tests, builtins_are_known_in_either_package);
     tcase_add_loop_test(tests, records_are_sorted_within_their_memory, 0, 6);
     tcase_add_loop_test(tests, addresses_are_named_or_guessed, 0, 3);
     tcase_add_loop_test(tests, a_cut_file_has_no_symbols, 0, 8);

@@ -29,8 +29,7 @@ static struct gd_class *class_at(struct gd_classes *classes, uint32_t number)
 
 static uint8_t element_fields(const struct ghcdebug_info *info)
 {
-    if (g_str_has_suffix(info->key, ":GHC.Types.:") ||
-        g_str_has_suffix(info->key, ":Data.Set.Internal.Bin"))
+    if (gd_is_builtin(info, ":") || g_str_has_suffix(info->key, ":Data.Set.Internal.Bin"))
         return 1;
     return g_str_has_suffix(info->key, ":Data.Map.Internal.Bin") ? 2 : 0;
 }

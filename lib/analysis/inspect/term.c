@@ -51,13 +51,12 @@ bool gd_term_is(const struct gd_term *value, const char *module, const char *nam
 
 bool gd_is_cons(const struct ghcdebug_info *info)
 {
-    return info->pointers == 2 && g_str_has_suffix(info->key, ":GHC.Types.:");
+    return info->pointers == 2 && gd_is_builtin(info, ":");
 }
 
 bool gd_is_char(const struct ghcdebug_info *info)
 {
-    return info->pointers == 0 && info->non_pointers == 1 &&
-           g_str_has_suffix(info->key, ":GHC.Types.C#");
+    return info->pointers == 0 && info->non_pointers == 1 && gd_is_builtin(info, "C#");
 }
 
 struct ghcdebug_error *gd_read_char_cell(struct ghcdebug_reader *reader,

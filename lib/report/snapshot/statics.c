@@ -20,8 +20,7 @@ static void place(struct gd_placement *statics, uint64_t address, uint64_t origi
 
 static bool is_table_entry(const struct ghcdebug_info *info)
 {
-    return g_str_has_suffix(info->key, ":GHC.Types.C#") ||
-           g_str_has_suffix(info->key, ":GHC.Types.I#");
+    return gd_is_builtin(info, "C#") || gd_is_builtin(info, "I#");
 }
 
 /* Returns the next free address of the pool. */
