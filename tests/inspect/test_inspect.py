@@ -32,7 +32,7 @@ def builds(*ways: str) -> pytest.MarkDecorator:
         return way == "plain" or series(ghc) >= (904 if way == "late" else 902)
 
     chosen = [(ghc, way) for ghc in GHCS for way in ways if has(ghc, way)]
-    return pytest.mark.parametrize("build", chosen, ids="-".join)
+    return pytest.mark.parametrize("build", chosen, ids=["-".join(build) for build in chosen])
 
 
 def program(build: Build) -> Path:
@@ -248,7 +248,7 @@ def test_a_growing_stack_names_its_thread_and_frame(build, tmp_path):
     assert threads["stack_size"] == entries["STACK"]["size"]
     deep, mutual, workers = threads["groups"][:3]
     assert (deep["state"], deep["count"]) == ("blocked on an MVar", 1)
-    assert deep["commonest"]["frame"].startswith("Main.descend")
+    assert deep["commonest"]["frame"].startswith("~" * (series(build[0]) < 900) + "Main.descend")
     assert deep["commonest"]["count"] in (100000, 100001)
     cycle = max(mutual["stack"], key=lambda run: run["size"])
     assert {frame[:9] for frame in cycle["frames"]} >= {"Main.ping", "Main.pong"}

@@ -35,8 +35,9 @@ SHAPES = [
     ("records", "thunk-chain", r"length 39,999 .* lazy fields of Main\.Tally", "IORef"),
     ("counters", "thunk-chain", r"200 thunk chains, the largest of length 199.*Map\.Bin", "IORef"),
     ("caf", "caf", r"CAF Main\.primes .* stream .* list of 40,000 elements", "CAF Main.primes"),
-    ("pinned", "pinned", r"[34],\d\d\d nearly empty pinned blocks.*Main\.Row", "Main.Row"),
-    ("stack", "stack", r"stack of thread \d+.* 40,00\d are Main\.acceptLoop", "stack x"),
+    # GHC 9.8 leaves each Row a thunk.
+    ("pinned", "pinned", r"[34],\d\d\d nearly empty pinned blocks.*Main\.(keep)?Row", "Row"),
+    ("stack", "stack", r"stack of thread \d+.* 40,00\d are ~?Main\.acceptLoop", "stack x"),
     ("arrays", "container", r"2,000 Main\.Packet and 2,000 ByteArray#, held by TVar", "TQueue"),
     ("sessions", "container", r"Main\.sessionsByThread.* 4,000 threads that have finished", "ThreadId"),
     ("environments", "container", r"30 Main\.Environment.* thunk ~?Main\.reload", "(:) x 30 "),

@@ -100,7 +100,8 @@ def test_a_foreign_call_is_shown_under_its_caller(ghc, flags, work):
         stack, count = stacks(debuggee).most_common(1)[0]
     assert count > 150 and stack[-2:] == ("(foreign call)", "crunch")
     assert "(truncated)" not in stack and len(stack) > 3
-    assert stack[-3].startswith(f"Main.call{work.title()}ly" if flags == THREADED else "~Main.")
+    guess = "~" if harness.series(ghc) < 900 else ""
+    assert stack[-3].startswith(f"{guess}Main.call{work.title()}ly" if flags == THREADED else "~Main.")
 
 
 @each_ghc

@@ -2,7 +2,9 @@
 
 import contextlib
 import random
+import re
 import struct
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -80,7 +82,9 @@ def test_only_loaded_files_can_be_read(program):
     binary = program.program.read_bytes()
     with Client(program.socket) as client:
         module = client.call("modules")["modules"][0]
-        assert module["path"] == str(program.program) and bytes.fromhex(module["build_id"]) in binary
+        assert module["path"] == str(program.program)
+        notes = subprocess.check_output(["readelf", "-n", program.program], text=True)
+        assert [module[key] for key in module if key == "build_id"] == re.findall(r"Build ID: (\w+)", notes)
         ranges = [[0, 200000], [len(binary) - 10, 30], [2**63, 1]]
         reply = client.call("read_module", address=module["segments"][0][0], ranges=ranges)
         assert reply["got"] == [200000, 10, 0]
