@@ -248,10 +248,11 @@ def test_a_growing_stack_names_its_thread_and_frame(build, tmp_path):
     assert threads["stack_size"] == entries["STACK"]["size"]
     deep, mutual, workers = threads["groups"][:3]
     assert (deep["state"], deep["count"]) == ("blocked on an MVar", 1)
-    assert deep["commonest"]["frame"].startswith("~" * (series(build[0]) < 900) + "Main.descend")
+    guess = "~" if series(build[0]) < 900 else ""
+    assert deep["commonest"]["frame"].startswith(f"{guess}Main.descend")
     assert deep["commonest"]["count"] in (100000, 100001)
     cycle = max(mutual["stack"], key=lambda run: run["size"])
-    assert {frame[:9] for frame in cycle["frames"]} >= {"Main.ping", "Main.pong"}
+    assert {frame.removeprefix(guess)[:9] for frame in cycle["frames"]} >= {"Main.ping", "Main.pong"}
     assert cycle["repeats"] in (10000, 10001)
     assert (workers["state"], workers["count"], len(workers["ids"])) == ("blocked in STM", 300, 8)
     if series(build[0]) >= 906:

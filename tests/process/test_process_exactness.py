@@ -43,8 +43,9 @@ def test_by_pid_with_symbols_equals_the_stub(ghc, mode):
 
 
 @pytest.mark.parametrize("extreme", ["threads", "deep", pytest.param("array", marks=pytest.mark.slow)])
-def test_extreme_heaps_by_pid(extreme, without_symbols):
-    with exactness.start() as edges:
+@pytest.mark.parametrize("ghc", harness.GHCS)
+def test_extreme_heaps_by_pid(ghc, extreme, without_symbols):
+    with exactness.start(ghc) as edges:
         edges.add(extreme)
         edges.check(by_pid(edges, "--memory-limit", "32M"))
 
