@@ -143,8 +143,11 @@ pauseHolding :: Int -> IO ()
 pauseHolding count = bracket (forM [1 .. count] (\i -> evaluate (Phase i i)) >>= newStablePtr) freeStablePtr $
   \_ -> pause >> resume
 
+-- | Without -threaded the stub cannot run during the wait, and would refuse after too many in a row.
 forkAndWait :: IO (Maybe ProcessStatus)
-forkAndWait = forkProcess (useLoader >> performMajorGC >> performMajorGC) >>= getProcessStatus True False
+forkAndWait = do
+  yield
+  forkProcess (useLoader >> performMajorGC >> performMajorGC) >>= getProcessStatus True False
 
 foreign import ccall "&spinning" spinning :: Ptr CInt
 foreign import ccall unsafe "is_spinning" isSpinning :: IO CInt
