@@ -125,3 +125,10 @@ struct ghcdebug_error *gd_copy_opts(void *ours, size_t our_size, const void *the
     memcpy(ours, theirs, MIN(our_size, their_size));
     return NULL;
 }
+
+bool gd_succeeded(struct ghcdebug_error *err)
+{
+    bool succeeded = !err;
+    ghcdebug_error_free(err);
+    return succeeded;
+}

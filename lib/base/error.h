@@ -52,4 +52,7 @@ static inline struct ghcdebug_error *gd_unless_local(struct ghcdebug_error *err)
 /* Copies a caller's size-first option struct, older or newer than ours or NULL, into ours. */
 struct ghcdebug_error *gd_copy_opts(void *ours, size_t our_size, const void *theirs);
 
+/* Frees the error, for a caller that only asks whether something worked. */
+bool gd_succeeded(struct ghcdebug_error *err);
+
 #endif

@@ -3,6 +3,7 @@
 #include "transport/connection.h"
 
 #include "transport/dial.h"
+#include "transport/relay.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -19,7 +20,7 @@ struct gd_connection {
     uv_loop_t loop;
     uv_poll_t socket, cancel;
     uv_timer_t timer;
-    bool has_loop, ready, late;
+    bool has_loop, ready, late, relayed;
     size_t start, end;
     uint8_t buffer[BUFFER_SIZE];
 };
@@ -120,11 +121,16 @@ static struct ghcdebug_error *await_in_time(struct gd_connection *self, int even
                     self->name, (double)self->env->timeout_ms / 1000);
 }
 
+void gd_connection_set_relayed(struct gd_connection *self, bool relayed)
+{
+    self->relayed = relayed;
+}
+
 /* What a send or recv that moved nothing means. NULL: wait, and try again. */
 static struct ghcdebug_error *judge(const struct gd_connection *self, ssize_t result)
 {
     if (result == 0 || errno == EPIPE || errno == ECONNRESET)
-        return gd_error(GHCDEBUG_ERR_ENDED, "the program at %s has ended", self->name);
+        return gd_peer_is_gone(self->env, self->name, self->relayed);
     if (errno == EAGAIN || errno == EINTR)
         return NULL;
     return gd_error_errno(errno, "lost the connection to %s", self->name);

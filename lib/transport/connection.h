@@ -1,7 +1,7 @@
 /* A stream to a stub, over a Unix socket or TCP. Every wait ends at the deadline of `env` or when
  * the caller cancels, and no signal is raised. Use it from one thread at a time.
  *
- * A peer that has gone is GHCDEBUG_ERR_ENDED. After any error the place in the stream is unknown,
+ * A peer that has gone gives gd_peer_is_gone. After any error the place in the stream is unknown,
  * so all that is left to do is to close it. */
 #ifndef GD_TRANSPORT_CONNECTION_H
 #define GD_TRANSPORT_CONNECTION_H
@@ -36,6 +36,9 @@ struct ghcdebug_error *gd_connection_wait(struct gd_connection *connection, uint
 /* Sends a few bytes if that needs no wait, even after a cancellation or an error: for a last
  * "resume". It may run beside a receive or a wait on another thread. */
 bool gd_connection_try_send(struct gd_connection *connection, const void *bytes, size_t size);
+
+/* See relay.h. */
+void gd_connection_set_relayed(struct gd_connection *connection, bool relayed);
 
 /* For handing the socket to another process. Closing the connection does not shut it down. */
 int gd_connection_fd(const struct gd_connection *connection);

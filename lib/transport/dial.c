@@ -13,12 +13,14 @@ static struct ghcdebug_error *refusal(const char *name, int failure)
 {
     bool tcp = g_str_has_prefix(name, GD_TCP_PREFIX);
     if (failure == ECONNREFUSED && tcp)
-        return gd_error(GHCDEBUG_ERR_NOT_FOUND,
-                        "nobody listens at %s; start the program, with GHC_DEBUG_TOKEN set", name);
+        return gd_error(
+            GHCDEBUG_ERR_NOT_FOUND,
+            "nobody listens at %s; check any tunnel, or start the program with GHC_DEBUG_TOKEN set",
+            name);
     if (failure == ECONNREFUSED)
         return gd_error(GHCDEBUG_ERR_NOT_FOUND,
-                        "the socket %s is stale: nobody listens on it; start the program again, "
-                        "or see 'ghcdebug list'",
+                        "the socket %s is stale: nobody listens on it, so its program or tunnel "
+                        "has gone; see 'ghcdebug list'",
                         name);
     if (failure == EACCES && !tcp)
         return gd_error(GHCDEBUG_ERR_PERMISSION,

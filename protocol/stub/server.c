@@ -6,6 +6,7 @@
 #include "listener.h"
 #include "settings.h"
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -23,6 +24,7 @@
 struct client {
     struct gds_server *server; /* NULL if the slot is free. */
     int fd;
+    uint16_t port; /* Its own, over TCP. */
 };
 
 struct gds_server {
@@ -56,7 +58,7 @@ static void *serve_client(void *slot)
     /* TCP sizes its own buffer better. */
     if (*server->listener.path)
         setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
-    gds_session_run(fd, &server->policy, gds_listener_admits(&server->listener, fd));
+    gds_session_run(fd, client->port, &server->policy, gds_listener_admits(&server->listener, fd));
     gds_lock();
     client->server = NULL;
     gds_unlock();
@@ -82,12 +84,15 @@ static struct client *await_slot(struct gds_server *server)
 
 static void accept_client(struct gds_server *server, struct client *slot)
 {
+    /* Both families of TCP keep the port in the same place. */
+    struct sockaddr_in peer = {0};
+    socklen_t size = sizeof peer;
     gds_lock();
     bool closing = server->closing;
-    int fd = closing
-                 ? -1
-                 : gds_own(accept4(server->listener.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    *slot = (struct client){server, fd};
+    int fd = closing ? -1
+                     : gds_own(accept4(server->listener.fd, (struct sockaddr *)&peer, &size,
+                                       SOCK_CLOEXEC | SOCK_NONBLOCK));
+    *slot = (struct client){server, fd, peer.sin_family == AF_UNIX ? 0 : ntohs(peer.sin_port)};
     bool started = fd >= 0 && gds_spawn(serve_client, slot);
     if (started)
         server->users++;

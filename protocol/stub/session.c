@@ -21,6 +21,7 @@
 struct session {
     const struct gds_policy *policy;
     bool admitted, greeted;
+    uint16_t client_port;
     struct gds_freeze *freeze;
     struct gds_request request;
     struct gds_failure failure;
@@ -81,6 +82,7 @@ static bool hello(struct session *session)
     gds_pack_uint(gds_field(reply, "instance"), policy->instance);
     gds_pack_uint(gds_field(reply, "lease_ms"), policy->lease / GDS_MS);
     gds_pack_uint(gds_field(reply, "pid"), (uint64_t)getpid());
+    gds_pack_uint(gds_field(reply, "client_port"), session->client_port);
     gds_pack_string(gds_field(reply, "program"), program_invocation_short_name);
     gds_runtime_describe(reply);
     return end_reply(session);
@@ -330,13 +332,14 @@ static bool answer_knock(struct gds_peer *peer)
     return true;
 }
 
-void gds_session_run(int fd, const struct gds_policy *policy, bool admitted)
+void gds_session_run(int fd, uint16_t client_port, const struct gds_policy *policy, bool admitted)
 {
     struct session *session = calloc(1, sizeof *session);
     if (!session)
         return;
     session->policy = policy;
     session->admitted = admitted;
+    session->client_port = client_port;
     session->peer.fd = fd;
     session->peer.lease = policy->lease;
     session->peer.deadline = gds_now() + GREETING_LIMIT;

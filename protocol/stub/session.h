@@ -16,6 +16,6 @@ struct gds_policy {
 
 /* Returns when the client has gone and the program is free of it. `fd` does not block. A client
  * that is not `admitted` is only told so. */
-void gds_session_run(int fd, const struct gds_policy *policy, bool admitted);
+void gds_session_run(int fd, uint16_t client_port, const struct gds_policy *policy, bool admitted);
 
 #endif

@@ -130,6 +130,7 @@ def test_the_program_ending_within_a_census(shop, first):
     with socket.socket(socket.AF_UNIX) as relay, socket.socket(socket.AF_UNIX) as stub:
         relay.bind("relay.sock")
         relay.listen()
+        relay.settimeout(harness.PATIENCE)
         stub.connect(str(shop.socket))
         with profiling(*arguments) as census, relay.accept()[0] as client:
             replied = 0
@@ -142,6 +143,8 @@ def test_the_program_ending_within_a_census(shop, first):
                     replied += len(data)
             shop.process.kill()
             client.close()
+            for _ in range(2):
+                relay.accept()[0].close()
             assert "ended" in the_line(census.communicate()[1])
     assert census.returncode == (1 if first else 0)
     assert not os.path.exists("a.json") if first else len(samples_in("a.json")) == 1

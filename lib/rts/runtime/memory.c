@@ -11,13 +11,6 @@ bool gd_within_any(const GArray *extents, uint64_t address)
     return false;
 }
 
-bool gd_succeeded(struct ghcdebug_error *err)
-{
-    bool succeeded = !err;
-    ghcdebug_error_free(err);
-    return succeeded;
-}
-
 static struct ghcdebug_error *read_bytes(struct gd_access *access, uint64_t address, void *into,
                                          size_t size)
 {

@@ -55,7 +55,4 @@ typedef void gd_word_fn(void *context, uint64_t slot, uint64_t word);
 void gd_each_word(struct gd_memory *memory, struct gd_extent extent, gd_word_fn *each,
                   void *context);
 
-/* Frees the error, for a caller that only asks whether something decodes. */
-bool gd_succeeded(struct ghcdebug_error *err);
-
 #endif

@@ -2,6 +2,7 @@
 #include "source/origins.h"
 #include "source/stub/stub.h"
 #include "transport/dial.h"
+#include "transport/relay.h"
 #include "wire.h"
 
 #define REPLY_HEADER_SIZE 6
@@ -159,7 +160,7 @@ static struct ghcdebug_error *measure_round_trip(struct gd_stub *stub)
 
 static struct ghcdebug_error *ended(const struct gd_stub *stub)
 {
-    return gd_error(GHCDEBUG_ERR_ENDED, "the program at %s has ended", stub->name);
+    return gd_peer_is_gone(stub->env, stub->name, false);
 }
 
 static struct ghcdebug_error *connect_again(struct gd_stub *stub)
@@ -167,6 +168,7 @@ static struct ghcdebug_error *connect_again(struct gd_stub *stub)
     struct gd_connection *connection = NULL;
     struct answer answer = {0};
     GD_TRY(knock(stub->env, stub->name, false, &connection, &answer));
+    gd_connection_set_relayed(connection, stub->relayed);
     stub->channel = gd_channel_new(stub->name, connection);
     if (!is_ours(&answer))
         return ended(stub);
@@ -189,7 +191,7 @@ static struct ghcdebug_error *mend(struct gd_stub *stub)
     if (code != GHCDEBUG_ERR_NOT_FOUND && code != GHCDEBUG_ERR_PROTOCOL)
         return err;
     ghcdebug_error_free(err);
-    return ended(stub);
+    return gd_peer_is_gone(stub->env, stub->name, stub->relayed);
 }
 
 static struct ghcdebug_error *freeze_origin(struct gd_origin *origin, struct gd_source **out)
@@ -217,13 +219,15 @@ static void close_origin(struct gd_origin *origin)
     g_free(stub);
 }
 
-static struct ghcdebug_error *introduce(struct gd_stub *stub)
+static struct ghcdebug_error *introduce(struct gd_stub *stub, struct gd_connection *connection)
 {
     struct gd_value reply;
     GD_TRY(gd_refuse_options(stub->env, GD_OPTION_GC | GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE,
                              "a stub's socket"));
     GD_TRY(say_hello(stub, &reply));
     GD_TRY(take_description(stub, reply));
+    stub->relayed = gd_is_relayed(connection, stub->facts.pid, small_number(reply, "client_port"));
+    gd_connection_set_relayed(connection, stub->relayed);
     return measure_round_trip(stub);
 }
 
@@ -237,7 +241,7 @@ struct ghcdebug_error *gd_open_stub(const struct gd_env *env, const char *name,
     stub->env = env;
     stub->name = g_strdup(name);
     stub->channel = gd_channel_new(name, connection);
-    struct ghcdebug_error *err = introduce(stub);
+    struct ghcdebug_error *err = introduce(stub, connection);
     if (err)
         close_origin(&stub->origin);
     else

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #define LONGEST_INPUT 65536
+/* The client may try to connect again. */
+#define NOWHERE "/dev/null/socket"
 
 static struct ghcdebug_error *take_root(void *context, const struct gd_root *root)
 {
@@ -51,8 +53,8 @@ static struct ghcdebug_error *converse(const struct gd_env *env, int fd)
     struct gd_connection *connection = NULL;
     struct gd_origin *origin = NULL;
     struct gd_source *source = NULL;
-    GD_TRY(gd_connection_adopt(env, "", fd, &connection));
-    GD_TRY(gd_open_stub(env, "", connection, &origin));
+    GD_TRY(gd_connection_adopt(env, NOWHERE, fd, &connection));
+    GD_TRY(gd_open_stub(env, NOWHERE, connection, &origin));
     struct ghcdebug_error *err = origin->ops->freeze(origin, &source);
     if (!err)
         use_heap(source);

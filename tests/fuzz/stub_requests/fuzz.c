@@ -76,7 +76,7 @@ static GByteArray *stream_of(const uint8_t *data, size_t size)
 static void *run_session(void *fd)
 {
     static const struct gds_policy policy = {"t", GDS_SECOND, GDS_NEVER, 1};
-    gds_session_run(GPOINTER_TO_INT(fd), &policy, true);
+    gds_session_run(GPOINTER_TO_INT(fd), 0, &policy, true);
     shutdown(GPOINTER_TO_INT(fd), SHUT_WR);
     return NULL;
 }
