@@ -134,42 +134,53 @@ static struct ghcdebug_error *emit_frames(struct gd_edges *edges,
     return gd_emit_stack(edges, start, end);
 }
 
-struct ghcdebug_error *gd_decode_edges(struct gd_access *access,
-                                       const struct ghcdebug_closure *closure,
-                                       ghcdebug_edge_fn *each, void *context)
+static struct ghcdebug_error *emit_closure(struct gd_edges *edges,
+                                           const struct ghcdebug_closure *closure)
 {
-    struct gd_edges edges = {access, each, context, false};
+    struct gd_access *access = edges->access;
     uint64_t address, count;
     switch (closure->info->type) {
     case GHCDEBUG_IND:
     case GHCDEBUG_IND_STATIC:
     case GHCDEBUG_BLACKHOLE:
-        return emit_word(&edges, GHCDEBUG_EDGE_FIELD, word_address(access, closure, 0));
+        return emit_word(edges, GHCDEBUG_EDGE_FIELD, word_address(access, closure, 0));
     case GHCDEBUG_BCO:
-        return gd_emit_words(&edges, GHCDEBUG_EDGE_FIELD, word_address(access, closure, 0),
+        return gd_emit_words(edges, GHCDEBUG_EDGE_FIELD, word_address(access, closure, 0),
                              BCO_POINTERS, NULL);
     case GHCDEBUG_PAP:
-        return emit_partial(&edges, closure, PAP_FUNCTION);
+        return emit_partial(edges, closure, PAP_FUNCTION);
     case GHCDEBUG_AP:
-        return emit_partial(&edges, closure, THUNK_PAYLOAD + PAP_FUNCTION);
+        return emit_partial(edges, closure, THUNK_PAYLOAD + PAP_FUNCTION);
     case GHCDEBUG_AP_STACK:
-        GD_TRY(emit_word(&edges, GHCDEBUG_EDGE_FIELD,
+        GD_TRY(emit_word(edges, GHCDEBUG_EDGE_FIELD,
                          word_address(access, closure, AP_STACK_FUNCTION)));
-        return emit_frames(&edges, closure);
+        return emit_frames(edges, closure);
     case GHCDEBUG_STACK:
     case GHCDEBUG_CONTINUATION:
-        return emit_frames(&edges, closure);
+        return emit_frames(edges, closure);
     case GHCDEBUG_TSO:
-        return emit_thread(&edges, closure->address);
+        return emit_thread(edges, closure->address);
     case GHCDEBUG_WEAK:
-        return emit_weak(&edges, closure->address);
+        return emit_weak(edges, closure->address);
     case GHCDEBUG_TREC_CHUNK:
-        return emit_transaction(&edges, closure);
+        return emit_transaction(edges, closure);
     default:
         GD_TRY(gd_decode_fields(access, closure, &address, &count));
-        GD_TRY(gd_emit_words(&edges, GHCDEBUG_EDGE_FIELD, address, count, NULL));
+        GD_TRY(gd_emit_words(edges, GHCDEBUG_EDGE_FIELD, address, count, NULL));
         if (closure->info->srt)
-            emit_edge(&edges, GHCDEBUG_EDGE_SRT, 0, closure->info->srt);
+            emit_edge(edges, GHCDEBUG_EDGE_SRT, 0, closure->info->srt);
         return NULL;
     }
+}
+
+struct ghcdebug_error *gd_decode_edges(struct gd_access *access,
+                                       const struct ghcdebug_closure *closure,
+                                       ghcdebug_edge_fn *each, void *context)
+{
+    struct gd_edges edges = {access, each, context, false};
+    struct ghcdebug_error *err = emit_closure(&edges, closure);
+    /* A caller that stopped may hold an error of its own, and does not expect a second. */
+    if (edges.stopped)
+        g_clear_pointer(&err, ghcdebug_error_free);
+    return err;
 }
