@@ -70,8 +70,12 @@ def test_the_package_lists_all_its_files():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("ghc", harness.GHCS)
 @pytest.mark.parametrize("way", ["--disable-profiling", "--enable-profiling", "--enable-executable-dynamic"])
-def test_the_package_builds_offline_from_its_sdist(tmp_path, way):
+def test_the_package_builds_offline_from_its_sdist(tmp_path, ghc, way):
+    if way == "--enable-profiling" and not harness.has_profiling(ghc):
+        pytest.skip(f"this GHC {ghc} has no profiling libraries")
+
     def cabal(*arguments: str, cwd: Path = tmp_path) -> str:
         env = {**os.environ, "CABAL_DIR": str(tmp_path / "home")}
         return subprocess.run(["cabal", *arguments], cwd=cwd, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -89,7 +93,7 @@ def test_the_package_builds_offline_from_its_sdist(tmp_path, way):
         " c-sources: Service_ffi.c\n ghc-options: -threaded\n default-language: Haskell2010\n"
         " build-depends: base, containers, unix, ghcdebug-stub\n"
     )
-    cabal("build", "--offline", way)
+    cabal("build", "--offline", "--with-compiler", harness.compiler(ghc), way)
     (binary,) = [path for path in tmp_path.glob("dist-newstyle/**/bank") if path.is_file()]
     with harness.Debuggee(binary) as program:
         assert_census_works(program.socket)
