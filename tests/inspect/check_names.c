@@ -305,6 +305,22 @@ START_TEST(data_that_resembles_an_ipe_node_is_passed_over)
 }
 END_TEST
 
+START_TEST(the_scan_for_ipe_ends_where_the_memory_does)
+{
+    struct fake_module *fake = fake_module_new(906);
+    struct gd_segment segments[] = {fake->module.segments[0], fake->module.segments[1]};
+    segments[1].size = GD_ADDRESS_LIMIT / 2;
+    fake->module.segments = segments;
+    write_ipe(fake, 906, false);
+    struct gd_ipe *ipe = gd_ipe_new(&fake->source);
+    struct gd_name name = {0};
+    assert_ok(gd_ipe_name(ipe, TABLE, &name));
+    assert_name(&name, "- Main go Int M.hs:3:1-9");
+    gd_ipe_free(ipe);
+    fake_module_free(fake);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, symbols_are_demangled, 0, G_N_ELEMENTS(symbols));
@@ -315,4 +331,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_cut_file_has_no_symbols, 0, 8);
     tcase_add_loop_test(tests, ipe_entries_are_found_in_each_layout, 0, G_N_ELEMENTS(ipe_builds));
     tcase_add_test(tests, data_that_resembles_an_ipe_node_is_passed_over);
+    tcase_add_test(tests, the_scan_for_ipe_ends_where_the_memory_does);
 }

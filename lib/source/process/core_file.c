@@ -76,10 +76,13 @@ static struct ghcdebug_error *read_segments(struct parser *parser)
     GD_TRY(check_holds(parser, header.e_phoff, size));
     g_array_set_size(parser->segments, first.sh_info);
     GD_TRY(read_whole(parser, header.e_phoff, parser->segments->data, size));
+    uint64_t stored = 0;
     /* From the last, so that the message tells the whole size. */
     for (guint i = parser->segments->len; i-- > 0;) {
         const Elf64_Phdr *segment = &g_array_index(parser->segments, Elf64_Phdr, i);
         GD_TRY(check_holds(parser, segment->p_offset, segment->p_filesz));
+        if ((stored += segment->p_filesz) > parser->file_size)
+            return corrupt(parser, "its segments share bytes");
     }
     return NULL;
 }

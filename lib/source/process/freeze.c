@@ -14,13 +14,15 @@ struct live {
     atomic_bool held;
 };
 
-/* What the copy lacks, up to the end of the page. In the heap that is a free block. Outside the
- * modules it is such as a name that GHCi made, which the process still has. */
+/* What the copy lacks, up to the end of the page. In the heap that is a free block, and in .bss a
+ * page never written. Outside the modules it is such as a name that GHCi made, which the process
+ * still has. */
 static size_t read_uncopied(struct live *live, uint64_t address, void *into, size_t size)
 {
     struct gd_program *program = &live->process->program;
     size = MIN(size, GD_PAGE - address % GD_PAGE);
-    if (!gd_within(program->runtime.heap, address)) {
+    if (!gd_within(program->runtime.heap, address) &&
+        !gd_binaries_began_as_zero(&program->binaries, address)) {
         size_t got = gd_binaries_read(&program->binaries, address, into, size);
         return got ? got : gd_program_peek(program, address, into, size);
     }

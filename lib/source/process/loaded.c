@@ -196,15 +196,27 @@ enum gd_region gd_binaries_region(const struct gd_binaries *binaries, uint64_t a
     return mapping && mapping->executable ? GD_REGION_CODE : GD_REGION_OTHER;
 }
 
+static uint64_t end_of_file_pages(const struct gd_piece *piece)
+{
+    uint64_t end = piece->file->module.bias + piece->load->p_vaddr + piece->load->p_filesz;
+    return MIN(piece->extent.end, page_down(end + GD_PAGE - 1));
+}
+
+bool gd_binaries_began_as_zero(const struct gd_binaries *binaries, uint64_t address)
+{
+    const struct gd_piece *piece = gd_binaries_piece(binaries, address);
+    return piece && address >= end_of_file_pages(piece);
+}
+
 size_t gd_binaries_read(const struct gd_binaries *binaries, uint64_t address, void *into,
                         size_t size)
 {
     const struct gd_piece *piece = gd_binaries_piece(binaries, address);
-    if (!piece || piece->file->fd < 0)
+    if (!piece || piece->file->fd < 0 || address >= end_of_file_pages(piece))
         return 0;
     const Elf64_Phdr *load = piece->load;
     uint64_t start = piece->file->module.bias + load->p_vaddr, stored_end = start + load->p_filesz;
-    size = MIN(size, piece->extent.end - address);
+    size = MIN(size, end_of_file_pages(piece) - address);
     size_t stored = address < stored_end ? MIN(size, stored_end - address) : 0;
     ssize_t got = gd_read_at(piece->file->fd, load->p_offset + address - start, into, stored);
     if (got != (ssize_t)stored)

@@ -46,9 +46,12 @@ void gd_binaries_update(struct gd_binaries *binaries, GArray *mappings, uint64_t
 const struct gd_piece *gd_binaries_piece(const struct gd_binaries *binaries, uint64_t address);
 enum gd_region gd_binaries_region(const struct gd_binaries *binaries, uint64_t address);
 /* Reads what the files say of memory, which for a writable segment is how it began. It stops at the
- * end of a segment. Safe from any thread. */
+ * last page of a segment that the file holds, since a header may claim any number of zeros after
+ * that. Safe from any thread. */
 size_t gd_binaries_read(const struct gd_binaries *binaries, uint64_t address, void *into,
                         size_t size);
+/* Whether the address is among those zeros. */
+bool gd_binaries_began_as_zero(const struct gd_binaries *binaries, uint64_t address);
 /* As a source's `read_module`. */
 struct ghcdebug_error *gd_binaries_read_module(const struct gd_binaries *binaries, size_t index,
                                                struct gd_read *read);

@@ -32,14 +32,18 @@ static enum gd_ipe_layout layout_in(const struct gd_source *source)
 }
 
 /* What does not exist reads as zeros. */
+static struct ghcdebug_error *read_padded(struct gd_source *source, struct gd_read *read)
+{
+    if (read->address < GD_ADDRESS_LIMIT)
+        GD_TRY(source->ops->read(source, read, 1));
+    memset((uint8_t *)read->into + read->got, 0, read->size - read->got);
+    return NULL;
+}
+
 static struct ghcdebug_error *read_memory(struct gd_source *source, uint64_t address, void *into,
                                           size_t size)
 {
-    struct gd_read read = {.address = address, .size = size, .into = into};
-    if (address < GD_ADDRESS_LIMIT)
-        GD_TRY(source->ops->read(source, &read, 1));
-    memset((uint8_t *)into + read.got, 0, size - read.got);
-    return NULL;
+    return read_padded(source, &(struct gd_read){.address = address, .size = size, .into = into});
 }
 
 static struct ghcdebug_error *unpack(struct area *area, uint64_t size)
@@ -143,8 +147,11 @@ static struct ghcdebug_error *scan_segment(struct gd_source *source, const struc
         uint64_t address = start + i * GD_WORD;
         if (i % SCAN_WORDS == 0) {
             GD_TRY(gd_check_cancel(source->env));
-            GD_TRY(read_memory(source, address, words,
-                               (MIN(total - i, SCAN_WORDS) + GD_IPE_NODE_WORDS) * GD_WORD));
+            size_t size = (MIN(total - i, SCAN_WORDS) + GD_IPE_NODE_WORDS) * GD_WORD;
+            struct gd_read read = {.address = address, .size = size, .into = words};
+            GD_TRY(read_padded(source, &read));
+            if (!read.got)
+                break;
         }
         struct gd_ipe_node node;
         const uint64_t *here = words + i % SCAN_WORDS;
