@@ -26,18 +26,23 @@ def is_waiting(program):
     )
 
 
-def last_sample(program):
-    found = [harness.hp_samples(path.read_text()) for path in program.folder.glob("*.hp")]
-    return found[0][-1] if found and found[0] else {}
+def own_samples(program):
+    return [sample for path in program.folder.glob("*.hp") for sample in harness.hp_samples(path.read_text())]
 
 
 def assert_comes_to_agree(program):
-    """The runtime's last sample is of the idle heap only once its idle collection has run."""
+    """The runtime's last sample is of the idle heap only once its idle collection has run.
+
+    A census wakes the program and so puts that collection off. Take one for each new sample.
+    """
+    compared = 0
 
     def agrees():
-        theirs = last_sample(program)
-        if not theirs or not is_waiting(program):
+        nonlocal compared
+        samples = own_samples(program)
+        if len(samples) == compared or not is_waiting(program):
             return False
+        compared, theirs = len(samples), samples[-1]
         ours = {key: entry["size"] for key, entry in harness.census("--pid", program.pid).items()}
         least = LARGE * sum(theirs.values())
         large = {key for sizes in (ours, theirs) for key, size in sizes.items() if size >= least} - {"ARR_WORDS"}
