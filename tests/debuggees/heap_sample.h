@@ -8,7 +8,11 @@ void sample_heap(void);
 void sample_heap(void)
 {
     Time interval = RtsFlags.ProfFlags.heapProfileInterval;
+    bool parallel = RtsFlags.ParFlags.parGcEnabled;
     RtsFlags.ProfFlags.heapProfileInterval = 0;
+    /* Two collector threads may both copy a closure, and -hT counts the copy that lost too. */
+    RtsFlags.ParFlags.parGcEnabled = false;
     performMajorGC();
+    RtsFlags.ParFlags.parGcEnabled = parallel;
     RtsFlags.ProfFlags.heapProfileInterval = interval;
 }
