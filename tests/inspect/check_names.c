@@ -291,16 +291,21 @@ START_TEST(ipe_entries_are_found_in_each_layout)
 }
 END_TEST
 
+static void assert_ipe_name(struct fake_module *fake, const char *expected)
+{
+    struct gd_ipe *ipe = gd_ipe_new(&fake->source);
+    struct gd_name name = {0};
+    assert_ok(gd_ipe_name(ipe, TABLE, &name));
+    assert_name(&name, expected);
+    gd_ipe_free(ipe);
+}
+
 START_TEST(data_that_resembles_an_ipe_node_is_passed_over)
 {
     struct fake_module *fake = fake_module_new(906);
     write_ipe(fake, 906, false);
     place(fake, STRINGS + KIND, "ab", 2, false);
-    struct gd_ipe *ipe = gd_ipe_new(&fake->source);
-    struct gd_name name = {0};
-    assert_ok(gd_ipe_name(ipe, TABLE, &name));
-    assert_name(&name, "- - - - -");
-    gd_ipe_free(ipe);
+    assert_ipe_name(fake, "- - - - -");
     fake_module_free(fake);
 }
 END_TEST
@@ -312,11 +317,7 @@ START_TEST(the_scan_for_ipe_ends_where_the_memory_does)
     segments[1].size = GD_ADDRESS_LIMIT / 2;
     fake->module.segments = segments;
     write_ipe(fake, 906, false);
-    struct gd_ipe *ipe = gd_ipe_new(&fake->source);
-    struct gd_name name = {0};
-    assert_ok(gd_ipe_name(ipe, TABLE, &name));
-    assert_name(&name, "- Main go Int M.hs:3:1-9");
-    gd_ipe_free(ipe);
+    assert_ipe_name(fake, "- Main go Int M.hs:3:1-9");
     fake_module_free(fake);
 }
 END_TEST

@@ -34,7 +34,7 @@ def test_by_pid_with_symbols_equals_the_stub(ghc, mode):
     with exactness.start(ghc, *exactness.MODES[mode]) as edges:
         entries = by_pid(edges)
         edges.check(entries)
-        # The stub's stop wakes the I/O manager, which writes to a variable.
+        # The stop by pid wakes the I/O manager, which writes to a variable.
         ours, stubs = (
             {key: entry for key, entry in found.items() if not key.startswith("MUT_VAR_")}
             for found in (entries, harness.census(edges.socket))

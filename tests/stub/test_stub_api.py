@@ -73,8 +73,8 @@ def test_the_package_lists_all_its_files():
 @pytest.mark.parametrize("ghc", harness.GHCS)
 @pytest.mark.parametrize("way", ["--disable-profiling", "--enable-profiling", "--enable-executable-dynamic"])
 def test_the_package_builds_offline_from_its_sdist(tmp_path, ghc, way):
-    if way == "--enable-profiling" and not harness.has_profiling(ghc):
-        pytest.skip(f"this GHC {ghc} has no profiling libraries")
+    if way == "--enable-profiling":
+        harness.skip_without_profiling(ghc)
 
     def cabal(*arguments: str, cwd: Path = tmp_path) -> str:
         env = {**os.environ, "CABAL_DIR": str(tmp_path / "home")}

@@ -72,6 +72,11 @@ def has_profiling(ghc: str) -> bool:
     return not any(words in done.stderr for words in (b"profiling", b"_p: No such file"))
 
 
+def skip_without_profiling(ghc: str) -> None:
+    if not has_profiling(ghc):
+        raise unittest.SkipTest(f"this GHC {ghc} has no profiling libraries")
+
+
 def cached(name: str, inputs: Sequence[object], make: Callable[[Path], None]) -> Path:
     """A folder that `make` fills once for these inputs. A Path counts by its contents."""
     digest = hashlib.sha256()
@@ -117,8 +122,8 @@ def build(
 
     With the stub, the C preprocessor has WITH_STUB defined.
     """
-    if "-prof" in flags and not has_profiling(ghc):
-        raise unittest.SkipTest(f"this GHC {ghc} has no profiling libraries")
+    if "-prof" in flags:
+        skip_without_profiling(ghc)
     source = ROOT / "tests/debuggees" / f"{name}.hs"
     c_files = [path for path in [source.with_name(f"{source.stem}_ffi.c")] if path.exists()]
     headers = sorted(source.parent.glob("*.h")) if c_files else []
