@@ -16,6 +16,8 @@ add_project_arguments(
 standalone = get_option('standalone')
 glib = dependency('glib-2.0', version: '>= 2.68', static: standalone, include_type: 'system')
 public_headers = include_directories('include')
+# Every C file under lib/ and tools/ is built. After adding one: meson setup --reconfigure.
+list_c_files = ['sh', '-c', 'find * -name "*.c" | LC_ALL=C sort']
 
 subdir('lib')
 subdir('tools')

@@ -12,17 +12,17 @@ lib_deps = [
 ]
 private_headers = include_directories('.', '../protocol')
 
-# Each folder adds its files.
-lib_sources = []
-foreach part : [
-  'base', 'rts', 'rts/runtime', 'transport',
-  'source', 'source/stub', 'source/ghc_debug', 'source/process', 'source/snapshot',
-  'source/symbols',
-  'heap', 'heap/names', 'walk', 'census', 'census/named',
-  'analysis/graph', 'analysis/inspect', 'analysis/leaks', 'analysis/sample',
-  'report', 'report/snapshot', 'report/export',
-]
-  subdir(part)
+lib_sources = files(run_command(list_c_files, check: true).stdout().split(),
+  '../protocol/stub/pack.c')
+
+embed = find_program('report/page/embed.py')
+page_parts = run_command('find', 'report/page', '-name', '*.js', '-o', '-name', '*.css', check: true)
+foreach name : ['chart', 'report']
+  lib_sources += custom_target(name + '_page',
+    input: 'report/page' / name + '.html',
+    output: name + '_page.c',
+    depend_files: page_parts.stdout().split(),
+    command: [embed, 'gd_@0@_page'.format(name), '@INPUT@', '@OUTPUT@'])
 endforeach
 
 version_script = meson.current_source_dir() / 'ghcdebug.map'

@@ -1,9 +1,6 @@
-# Each folder adds its files, and any library of its own.
-tool_sources = []
-tool_deps = [ghcdebug_dep, glib]
-foreach part : [
-  'cli', 'census', 'snapshot', 'resume', 'process', 'graph', 'inspect', 'leaks', 'export',
-  'browse', 'sample',
+tool_sources = files(run_command(list_c_files, check: true).stdout().split())
+tool_deps = [
+  ghcdebug_dep,
+  glib,
+  dependency('ncursesw', static: standalone, include_type: 'system'),
 ]
-  subdir(part)
-endforeach

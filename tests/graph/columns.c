@@ -1,6 +1,6 @@
 /* Columns hold the same words whether they are in memory or on disk, and tell when the disk fails.
  */
-#include "analysis/graph/column.h"
+#include "graph/column.h"
 #include "suite.h"
 
 #define COLUMNS 4

@@ -1,7 +1,7 @@
 /* Dominators, paths and referrers of random heaps, against the definitions themselves: a closure
  * retains what cannot be reached without it. */
-#include "analysis/graph/graph.h"
 #include "fake_heap.h"
+#include "graph/graph.h"
 #include "suite.h"
 
 #include <ghcdebug/dominators.h>

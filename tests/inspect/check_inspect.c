@@ -1,6 +1,6 @@
-#include "analysis/inspect/frame_runs.h"
 #include "fake_heap.h"
 #include "heap/heap.h"
+#include "inspect/frame_runs.h"
 #include "suite.h"
 
 #include <glib.h>

@@ -1,7 +1,7 @@
 /* Reading a runtime's version from its code, and judging a moment. */
 #include "suite.h"
 
-#include "rts/runtime/state.h"
+#include "rts/live/state.h"
 
 #define CODE UINT64_C(0x400000)
 #define CONSTANTS UINT64_C(0x430000)

@@ -1,5 +1,5 @@
-#include "analysis/sample/account.h"
-#include "analysis/sample/fold.h"
+#include "sampler/account.h"
+#include "sampler/fold.h"
 #include "suite.h"
 
 static void assert_folds(const char *frames, const char *expected)

@@ -1,6 +1,6 @@
 /* The window coding, and the API on hand-built heaps. */
 #include "fake_heap.h"
-#include "report/snapshot/encoder.h"
+#include "snapshot/write/encoder.h"
 #include "suite.h"
 
 #include <ghcdebug/snapshot.h>

@@ -1,8 +1,8 @@
 /* The parts of ghcdebug_heap_export. */
-#ifndef GD_REPORT_EXPORT_H
-#define GD_REPORT_EXPORT_H
+#ifndef GD_REPORT_EXPORT_EXPORT_H
+#define GD_REPORT_EXPORT_EXPORT_H
 
-#include "report/export/stacks.h"
+#include "stacks/stacks.h"
 
 #include <ghcdebug/export.h>
 #include <ghcdebug/graph.h>

@@ -1,6 +1,6 @@
 /* Collapsed stacks, as flamegraph.pl and inferno read them: "outer;inner 48" on each line. */
 #include "base/text.h"
-#include "report/export/stacks.h"
+#include "stacks/stacks.h"
 
 #include <inttypes.h>
 

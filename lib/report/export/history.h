@@ -2,8 +2,8 @@
  *
  * A point is a real sample, never an average. Past one bound, old points are cut down to their
  * largest keys; past another they are dropped. Both are spread evenly over time. */
-#ifndef GD_REPORT_HISTORY_H
-#define GD_REPORT_HISTORY_H
+#ifndef GD_REPORT_EXPORT_HISTORY_H
+#define GD_REPORT_EXPORT_HISTORY_H
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 /* The HTML pages: each is one file of web/, with its style, its scripts and a block of JSON. */
-#ifndef GD_REPORT_PAGE_H
-#define GD_REPORT_PAGE_H
+#ifndef GD_REPORT_EXPORT_PAGE_H
+#define GD_REPORT_EXPORT_PAGE_H
 
 #include "base/error.h"
 

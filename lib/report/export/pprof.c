@@ -1,6 +1,6 @@
 /* pprof's format: a gzipped Profile message, with the field numbers of its profile.proto. */
 #include "base/text.h"
-#include "report/export/stacks.h"
+#include "stacks/stacks.h"
 
 #include <zlib.h>
 

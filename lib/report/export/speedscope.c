@@ -1,6 +1,6 @@
 /* speedscope's own format: two "sampled" profiles over shared frames, weights and then counts. */
 #include "base/text.h"
-#include "report/export/stacks.h"
+#include "stacks/stacks.h"
 
 #include <inttypes.h>
 

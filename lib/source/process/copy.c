@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/thread.h"
 #include "rts/block.h"
-#include "rts/runtime/running.h"
+#include "rts/live/running.h"
 
 #include <fcntl.h>
 #include <unistd.h>

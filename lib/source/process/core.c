@@ -1,5 +1,5 @@
 /* The origin for a core file. */
-#include "rts/runtime/roots.h"
+#include "rts/live/roots.h"
 #include "source/origins.h"
 #include "source/process/core_file.h"
 #include "source/process/frozen.h"

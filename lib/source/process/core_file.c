@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
-#include "rts/runtime/state.h"
+#include "rts/live/state.h"
 #include "source/process/elf_file.h"
 #include "source/process/proc.h"
 

@@ -2,7 +2,7 @@
 #ifndef GD_SOURCE_PROCESS_ELF_FILE_H
 #define GD_SOURCE_PROCESS_ELF_FILE_H
 
-#include "rts/runtime/memory.h"
+#include "rts/live/memory.h"
 
 #include <elf.h>
 

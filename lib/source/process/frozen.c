@@ -1,6 +1,6 @@
 #include "source/process/frozen.h"
 
-#include "rts/runtime/running.h"
+#include "rts/live/running.h"
 #include "source/raw.h"
 #include "source/symbols/ipe.h"
 

@@ -2,7 +2,7 @@
 #ifndef GD_SOURCE_PROCESS_FROZEN_H
 #define GD_SOURCE_PROCESS_FROZEN_H
 
-#include "rts/runtime/state.h"
+#include "rts/live/state.h"
 #include "source/process/program.h"
 
 struct gd_frozen;

@@ -2,7 +2,7 @@
 #ifndef GD_SOURCE_PROCESS_MAPPING_H
 #define GD_SOURCE_PROCESS_MAPPING_H
 
-#include "rts/runtime/memory.h"
+#include "rts/live/memory.h"
 
 struct gd_mapping {
     struct gd_extent extent;

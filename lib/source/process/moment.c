@@ -1,6 +1,6 @@
 #include "source/process/moment.h"
 
-#include "rts/runtime/roots.h"
+#include "rts/live/roots.h"
 
 #define MS UINT64_C(1000000)
 #define LOOK_EVERY (5 * MS)

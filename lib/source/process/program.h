@@ -2,7 +2,7 @@
 #ifndef GD_SOURCE_PROCESS_PROGRAM_H
 #define GD_SOURCE_PROCESS_PROGRAM_H
 
-#include "rts/runtime/runtime.h"
+#include "rts/live/runtime.h"
 #include "source/process/loaded.h"
 
 /* It must not move once initialised. */

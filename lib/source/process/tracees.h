@@ -8,7 +8,7 @@
 #ifndef GD_SOURCE_PROCESS_TRACEES_H
 #define GD_SOURCE_PROCESS_TRACEES_H
 
-#include "rts/runtime/state.h"
+#include "rts/live/state.h"
 #include "source/process/process.h"
 
 /* A thread, with all signals blocked, whose end lets go of whatever it still traces. */

@@ -1,6 +1,6 @@
 /* The client's end of our own stub. */
-#ifndef GD_SOURCE_STUB_H
-#define GD_SOURCE_STUB_H
+#ifndef GD_SOURCE_STUB_STUB_H
+#define GD_SOURCE_STUB_STUB_H
 
 #include "source/source.h"
 #include "transport/channel.h"

@@ -1,7 +1,7 @@
 /* The input is a core file, and stands in for every file that it names too. */
 #include "../fuzz.h"
 
-#include "rts/runtime/state.h"
+#include "rts/live/state.h"
 #include "source/process/core_file.h"
 #include "source/process/program.h"
 

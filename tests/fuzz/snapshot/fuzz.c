@@ -4,7 +4,7 @@
 #include "../fuzz.h"
 #include "../../snapshot/exercise.h"
 
-#include "report/snapshot/output.h"
+#include "snapshot/write/output.h"
 
 #include <stdlib.h>
 

@@ -1,1 +1,0 @@
-lib_sources += files('census.c', 'custom.c', 'take.c', 'two_level.c')

@@ -1,0 +1,215 @@
+/* Building and freeing a graph, and finding nodes in it. */
+#include "graph/graph.h"
+
+#include "graph/tree.h"
+#include "heap/parts.h"
+
+#include <ghcdebug/describe.h>
+#include <inttypes.h>
+
+/* Of the 24 that we promise, the rest is for results and the cache. */
+#define BYTES_PER_NODE 22
+#define DEFAULT_CACHE (4 * GD_MIB)
+#define MOST_CACHE (64 * GD_MIB)
+#define BYTES_PER_INFO 512
+#define LEAST_SHARE (2 * GD_MIB)
+#define LEAST_BUDGET (16 * GD_MIB)
+#define MOST_INDIRECTIONS 1000
+
+struct ghcdebug_error *gd_tolerate(struct ghcdebug_error *err)
+{
+    if (!gd_error_is_local(err))
+        return err;
+    ghcdebug_error_free(err);
+    return NULL;
+}
+
+struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
+                                         uint64_t done, uint64_t total)
+{
+    GD_TRY(gd_store_error(graph->store));
+    return gd_progress(graph->env, phase, done, total);
+}
+
+/* Under a limit, the cache and the flat columns take over the share that the walk had, less what
+ * the classes and the names of a large program will take. */
+static uint64_t find_share(struct ghcdebug_heap *heap)
+{
+    uint64_t names = (uint64_t)gd_heap_info_count(heap) * BYTES_PER_INFO;
+    return MAX(heap->walk_bytes - MIN(names, heap->walk_bytes), LEAST_SHARE);
+}
+
+static uint64_t cache_size(const struct ghcdebug_graph *graph)
+{
+    return graph->env->memory_limit_given ? MIN(graph->share / 2, MOST_CACHE) : DEFAULT_CACHE;
+}
+
+static uint64_t budget(const struct ghcdebug_graph *graph)
+{
+    uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
+    if (!graph->env->memory_limit_given)
+        return wanted;
+    return MIN(wanted, graph->share - cache_size(graph));
+}
+
+static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph)
+{
+    struct gd_walk_result walk;
+    struct ghcdebug_walk_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_WALK_PARALLEL};
+    GD_TRY(gd_walk(graph->heap, &opts, NULL, NULL, &walk));
+    graph->problem = g_steal_pointer(&walk.problem);
+    graph->summary = (struct ghcdebug_summary){
+        .facts = ghcdebug_heap_facts(graph->heap),
+        .missed = walk.missed,
+        .problem = graph->problem ? ghcdebug_error_message(graph->problem) : NULL,
+        .complete = !walk.missed,
+    };
+    graph->share = find_share(graph->heap);
+    graph->store = gd_store_new(graph->env->tmpdir, cache_size(graph));
+    gd_store_set_budget(graph->store, graph->env->memory_limit_given ? 0 : UINT64_MAX);
+    struct ghcdebug_error *err = gd_index_new(graph->heap, walk.live, graph->store, &graph->index);
+    gd_walk_result_clear(&walk);
+    return err;
+}
+
+static uint32_t first_target(struct ghcdebug_graph *graph, uint32_t node)
+{
+    uint32_t edge = gd_get(graph->first_edge, node);
+    return edge < gd_get(graph->first_edge, node + 1) ? gd_get(graph->edges, edge) : GD_NO_NODE;
+}
+
+/* Optimised code holds the value of a CAF directly, and without the box around an IORef or MVar. So
+ * a path seldom passes the CAF, whose name is the one that the programmer knows. */
+static void note_cafs(struct ghcdebug_graph *graph)
+{
+    for (uint32_t number = 1; number < graph->classes.all->len; number++) {
+        const struct gd_class *caf = gd_class(graph, number);
+        if (!caf->caf)
+            continue;
+        void *name = (void *)gd_label(graph, caf->label)->name;
+        uint32_t value = gd_index_node(graph->index, caf->caf);
+        value = gd_graph_value(graph, first_target(graph, value));
+        const struct gd_class *class = gd_class_of(graph, value);
+        if (class->weight)
+            g_hash_table_insert(graph->cafs, GUINT_TO_POINTER(value), name);
+        if (gd_class_is_box(class, gd_class_of(graph, first_target(graph, value))))
+            g_hash_table_insert(graph->cafs, GUINT_TO_POINTER(first_target(graph, value)), name);
+    }
+}
+
+static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
+{
+    GD_TRY(number_closures(graph));
+    graph->end = gd_index_end(graph->index);
+    gd_store_set_budget(graph->store, budget(graph));
+    graph->class_of = gd_column_new(graph->store, graph->end);
+    graph->marks = gd_column_new(graph->store, graph->end / GD_MARKS_PER_WORD + 1);
+    graph->first_edge = gd_column_new(graph->store, graph->end + 1);
+    graph->edges = gd_column_new(graph->store, 0);
+    graph->roots = gd_column_new(graph->store, 0);
+    graph->ties = gd_column_new(graph->store, 0);
+    graph->parent = gd_column_new(graph->store, graph->end);
+
+    GD_FOCUS(gd_index_column(graph->index), graph->marks, graph->edges, graph->first_edge,
+             graph->class_of, graph->ties);
+    GD_TRY(gd_graph_mark_roots(graph));
+    GD_TRY(gd_graph_scan(graph));
+    GD_TRY(gd_graph_reach(graph));
+    gd_column_clear(&graph->ties);
+    GD_TRY(gd_classes_label(&graph->classes, graph->heap));
+    note_cafs(graph);
+    return gd_store_error(graph->store);
+}
+
+struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap, struct ghcdebug_graph **out)
+{
+    struct ghcdebug_graph *graph = g_new0(struct ghcdebug_graph, 1);
+    graph->heap = heap;
+    graph->reader = ghcdebug_heap_reader(heap);
+    graph->env = gd_heap_env(heap);
+
+    graph->cafs = g_hash_table_new(NULL, NULL);
+    gd_classes_init(&graph->classes);
+    struct ghcdebug_error *err = build(graph);
+    if (err)
+        ghcdebug_graph_free(graph);
+    else
+        *out = graph;
+    return err;
+}
+
+void ghcdebug_graph_free(struct ghcdebug_graph *graph)
+{
+    if (!graph)
+        return;
+    gd_tree_free(graph->tree);
+    gd_column_clear(&graph->class_of);
+    gd_column_clear(&graph->marks);
+    gd_column_clear(&graph->first_edge);
+    gd_column_clear(&graph->edges);
+    gd_column_clear(&graph->roots);
+    gd_column_clear(&graph->ties);
+    gd_column_clear(&graph->parent);
+    gd_index_free(graph->index);
+    gd_store_free(graph->store);
+    g_hash_table_unref(graph->cafs);
+    gd_classes_deinit(&graph->classes);
+    ghcdebug_error_free(graph->problem);
+    g_free(graph);
+}
+
+struct ghcdebug_heap *ghcdebug_graph_heap(const struct ghcdebug_graph *graph)
+{
+    return graph->heap;
+}
+
+const struct ghcdebug_summary *ghcdebug_graph_summary(const struct ghcdebug_graph *graph)
+{
+    return &graph->summary;
+}
+
+uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node)
+{
+    for (int i = 0; i < MOST_INDIRECTIONS && gd_class_of(graph, node)->is_indirection; i++)
+        node = first_target(graph, node);
+    return node;
+}
+
+struct ghcdebug_error *gd_graph_find(struct ghcdebug_graph *graph, uint64_t pointer, uint32_t *node)
+{
+    *node = gd_graph_value(graph, gd_index_node(graph->index, gd_untag(pointer)));
+    GD_TRY(gd_store_error(graph->store));
+    if (*node)
+        return NULL;
+    return gd_error_at(GHCDEBUG_ERR_NOT_FOUND, pointer,
+                       "no live closure that holds memory is at 0x%" PRIx64
+                       "; addresses change at each collection, so work on one snapshot",
+                       pointer);
+}
+
+const char *gd_graph_caf_name(const struct ghcdebug_graph *graph, uint32_t node)
+{
+    return g_hash_table_lookup(graph->cafs, GUINT_TO_POINTER(node));
+}
+
+uint32_t gd_visible_parent(struct ghcdebug_graph *graph, uint32_t node)
+{
+    do
+        node = gd_parent(graph, node);
+    while (node && gd_class_of(graph, node)->label == GD_UNSEEN);
+    return node;
+}
+
+struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node, bool with_caf,
+                                     GStringChunk *strings, const char **out)
+{
+    struct ghcdebug_closure closure;
+    char *name;
+    GD_TRY(ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, node), &closure));
+    GD_TRY(ghcdebug_describe_closure(graph->reader, &closure, &name));
+    const char *caf = with_caf ? gd_graph_caf_name(graph, node) : NULL;
+    g_autofree char *text = caf ? g_strdup_printf("%s (%s)", name, caf) : NULL;
+    *out = g_string_chunk_insert_const(strings, text ? text : name);
+    free(name);
+    return NULL;
+}

@@ -1,0 +1,118 @@
+/* The graph as its builders and its questions share it. */
+#ifndef GD_GRAPH_GRAPH_H
+#define GD_GRAPH_GRAPH_H
+
+#include "graph/classes.h"
+#include "graph/index.h"
+
+#include <ghcdebug/graph.h>
+
+/* Set beside a class: a list or map that is an element of one, and so no part of its spine. */
+#define GD_ELEMENT (UINT32_C(1) << 31)
+
+enum gd_mark {
+    GD_MARK_ROOT = 1,
+    GD_MARK_TIED = 2,      /* A weak pointer whose key holds it, its value and its finalizer. */
+    GD_MARK_FINALIZER = 4, /* A root only because its key has died. */
+    GD_MARK_ELEMENT = 8,
+};
+#define GD_MARKS_PER_WORD 8
+
+/* The fields of one weak pointer in `ties`. */
+enum gd_tie {
+    GD_TIE_WEAK,
+    GD_TIE_FINALIZER,
+    GD_TIE_VALUE,
+    GD_TIE_KEY,
+    GD_TIE_LINK, /* First the next tie of the same key; then where its edges are. */
+    GD_TIE_WORDS
+};
+#define GD_TIE_EDGES 3
+
+struct ghcdebug_graph {
+    struct ghcdebug_heap *heap;
+    struct ghcdebug_reader *reader;
+    const struct gd_env *env;
+    struct ghcdebug_summary summary;
+    struct ghcdebug_error *problem;
+    uint64_t share; /* Of an explicit memory limit. */
+    struct gd_store *store;
+    struct gd_index *index;
+    struct gd_classes classes;
+    GHashTable *cafs; /* By the node that is its value: the name of a CAF. */
+    uint32_t end;     /* Nodes run from 1 to just before this. */
+
+    struct gd_column *class_of;   /* By node, with GD_ELEMENT. */
+    struct gd_column *marks;      /* gd_mark bits by node. */
+    struct gd_column *first_edge; /* By node, and one more. */
+    struct gd_column *edges;      /* Target nodes. Some are GD_NO_NODE. */
+    struct gd_column *roots;
+    struct gd_column *ties;
+    struct gd_column *parent; /* By node. A root has itself, as 0 means not yet reached. */
+    struct gd_tree *tree;     /* NULL until it is asked for. */
+};
+
+/* The steps of building, in their order. */
+struct ghcdebug_error *gd_graph_mark_roots(struct ghcdebug_graph *graph);
+struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph);
+struct ghcdebug_error *gd_graph_reach(struct ghcdebug_graph *graph);
+
+/* Passes through indirections in the heap. GD_NO_NODE if they lead out of the graph. */
+uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node);
+/* The node for a caller's pointer, through any indirections in the heap. */
+struct ghcdebug_error *gd_graph_find(struct ghcdebug_graph *graph, uint64_t pointer,
+                                     uint32_t *node);
+/* The name of the CAF that the node is the value of, or NULL. */
+const char *gd_graph_caf_name(const struct ghcdebug_graph *graph, uint32_t node);
+/* The nearest node before it on its path that results show, or GD_NO_NODE. */
+uint32_t gd_visible_parent(struct ghcdebug_graph *graph, uint32_t node);
+/* The description of this very closure, perhaps with its CAF. Kept in `strings`. */
+struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node, bool with_caf,
+                                     GStringChunk *strings, const char **out);
+
+/* Drops an error that spoils one closure only. The walk has counted it among what it missed. */
+struct ghcdebug_error *gd_tolerate(struct ghcdebug_error *err);
+
+struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
+                                         uint64_t done, uint64_t total);
+
+/* For each turn of a long loop: reports progress, and fails on cancellation or a full disk. */
+static inline struct ghcdebug_error *gd_tick(struct ghcdebug_graph *graph, const char *phase,
+                                             uint64_t done, uint64_t total)
+{
+    return G_LIKELY((done + 1) % 65536) ? NULL : gd_graph_progress(graph, phase, done, total);
+}
+
+static inline const struct gd_class *gd_class(const struct ghcdebug_graph *graph, uint32_t number)
+{
+    return &g_array_index(graph->classes.all, struct gd_class, number & ~GD_ELEMENT);
+}
+
+static inline const struct gd_class *gd_class_of(const struct ghcdebug_graph *graph, uint32_t node)
+{
+    return gd_class(graph, gd_get(graph->class_of, node));
+}
+
+static inline const struct gd_label *gd_label(const struct ghcdebug_graph *graph, uint32_t number)
+{
+    return &g_array_index(graph->classes.labels, struct gd_label, number);
+}
+
+/* The node before it on its shortest path, or GD_NO_NODE for a root. */
+static inline uint32_t gd_parent(const struct ghcdebug_graph *graph, uint32_t node)
+{
+    uint32_t parent = gd_get(graph->parent, node);
+    return parent == node ? GD_NO_NODE : parent;
+}
+
+static inline unsigned gd_marks(const struct ghcdebug_graph *graph, uint32_t node)
+{
+    return gd_get(graph->marks, node / GD_MARKS_PER_WORD) >> node % GD_MARKS_PER_WORD * 4 & 15;
+}
+
+static inline void gd_mark(struct ghcdebug_graph *graph, uint32_t node, unsigned marks)
+{
+    *gd_at(graph->marks, node / GD_MARKS_PER_WORD) |= marks << node % GD_MARKS_PER_WORD * 4;
+}
+
+#endif

@@ -1,0 +1,250 @@
+/* The column holds the addresses of the static closures, and then each window in whichever form is
+ * smaller: the sorted word offsets of its closures, or for every 64 words the next node and a
+ * bitmap. That is at most 4 bytes per closure, and less than 1 in a dense heap. */
+#include "graph/graph.h"
+#include "heap/reader.h"
+
+#define GROUP_WORDS 3
+#define BITMAP_WORDS (GD_LIVE_WORDS * GROUP_WORDS)
+#define MEMO_SIZE 1024
+
+struct window {
+    uint64_t start; /* In the column. */
+    uint32_t first; /* Node. */
+    uint32_t count;
+};
+
+struct gd_index {
+    struct ghcdebug_heap *heap;
+    struct gd_column *column;
+    struct window *windows;
+    uint32_t window_count;
+    uint32_t static_count;
+    uint32_t end;
+    /* Where the last lookups were, as the next are likely to be near. */
+    uint32_t address_window;
+    uint32_t next_node;            /* The one after the last whose address was asked for. */
+    uint64_t next_base, next_bits; /* What is left of that one's part of a bitmap. */
+    struct {
+        uint64_t address;
+        uint32_t node;
+    } statics_seen[MEMO_SIZE];
+};
+
+static bool note_edge(void *context, const struct ghcdebug_edge *edge)
+{
+    (void)edge;
+    *(bool *)context = true;
+    return false;
+}
+
+static struct ghcdebug_error *add_static(struct gd_index *index, uint64_t address)
+{
+    struct ghcdebug_reader *reader = ghcdebug_heap_reader(index->heap);
+    struct ghcdebug_closure closure;
+    bool has_edges = false;
+    struct ghcdebug_error *err = ghcdebug_read_closure(reader, address, &closure);
+    if (!err)
+        err = ghcdebug_closure_edges(reader, &closure, note_edge, &has_edges);
+    GD_TRY(gd_tolerate(err));
+    if (has_edges) {
+        gd_push64(index->column, address);
+        index->static_count++;
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *add_window(struct gd_index *index, struct window *window,
+                                         const uint64_t *bits)
+{
+    *window = (struct window){.start = index->column->length, .first = index->end};
+    for (size_t i = 0; i < GD_LIVE_WORDS; i++)
+        window->count += __builtin_popcountll(bits[i]);
+    if (window->count > GD_MOST_NODES - index->end)
+        return gd_error(GHCDEBUG_ERR_LIMIT, "the heap has over 2 billion closures, which is too "
+                                            "many for a graph; a census still works");
+    for (uint32_t i = 0; i < GD_LIVE_WORDS; i++) {
+        if (window->count >= BITMAP_WORDS) {
+            gd_push(index->column, index->end);
+            gd_push64(index->column, bits[i]);
+        } else {
+            for (uint64_t rest = bits[i]; rest; rest &= rest - 1)
+                gd_push(index->column, i * 64 + __builtin_ctzll(rest));
+        }
+        index->end += __builtin_popcountll(bits[i]);
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *fill(struct gd_index *index, struct gd_live *live)
+{
+    const struct gd_env *env = gd_heap_env(index->heap);
+    size_t static_count;
+    const uint64_t *statics = gd_live_statics(live, &static_count);
+    for (size_t i = 0; i < static_count; i++)
+        GD_TRY(add_static(index, statics[i]));
+    index->end = 1 + index->static_count;
+
+    uint64_t bits[GD_LIVE_WORDS];
+    for (uint32_t i = 0; i < index->window_count; i++) {
+        GD_TRY(gd_check_cancel(env));
+        GD_TRY(gd_live_window(live, i, bits));
+        GD_TRY(add_window(index, &index->windows[i], bits));
+    }
+    return gd_store_error(index->column->store);
+}
+
+struct ghcdebug_error *gd_index_new(struct ghcdebug_heap *heap, struct gd_live *live,
+                                    struct gd_store *store, struct gd_index **out)
+{
+    struct gd_index *index = g_new0(struct gd_index, 1);
+    index->heap = heap;
+    index->column = gd_column_new(store, 0);
+    index->window_count = gd_heap_window_count(heap);
+    index->windows = g_new0(struct window, index->window_count);
+    GD_FOCUS(index->column);
+    struct ghcdebug_error *err = fill(index, live);
+    if (err)
+        gd_index_free(index);
+    else
+        *out = index;
+    return err;
+}
+
+void gd_index_free(struct gd_index *index)
+{
+    if (!index)
+        return;
+    gd_column_clear(&index->column);
+    g_free(index->windows);
+    g_free(index);
+}
+
+uint32_t gd_index_end(const struct gd_index *index)
+{
+    return index->end;
+}
+
+struct gd_column *gd_index_column(const struct gd_index *index)
+{
+    return index->column;
+}
+
+static uint32_t search_statics(struct gd_index *index, uint64_t address)
+{
+    uint64_t low = 0, high = index->static_count;
+    while (low < high) {
+        uint64_t middle = (low + high) / 2;
+        uint64_t there = gd_get64(index->column, 2 * middle);
+        if (there == address)
+            return (uint32_t)middle + 1;
+        if (there < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return GD_NO_NODE;
+}
+
+static uint32_t static_node(struct gd_index *index, uint64_t address)
+{
+    size_t slot = address / GD_WORD % MEMO_SIZE;
+    if (index->statics_seen[slot].address != address) {
+        index->statics_seen[slot].address = address;
+        index->statics_seen[slot].node = search_statics(index, address);
+    }
+    return index->statics_seen[slot].node;
+}
+
+/* The builtin is a call into libgcc, unless the build assumes a newer processor. */
+static inline uint32_t count_bits(uint64_t bits)
+{
+    bits -= bits >> 1 & UINT64_C(0x5555555555555555);
+    bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
+    bits = (bits + (bits >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    return (uint32_t)(bits * UINT64_C(0x0101010101010101) >> 56);
+}
+
+static inline uint32_t node_at(struct gd_index *index, uint64_t address)
+{
+    uint32_t number = gd_blocks_window(&index->heap->blocks, address);
+    if (number == GD_NO_WINDOW)
+        return static_node(index, address);
+    const struct window *window = &index->windows[number];
+    uint32_t word = (uint32_t)(address % GD_MEGABLOCK / GD_WORD);
+    if (window->count < BITMAP_WORDS) {
+        uint64_t rank = gd_column_rank(index->column, window->start, 1, window->count, word);
+        bool found = rank && gd_get(index->column, window->start + rank - 1) == word;
+        return found ? window->first + (uint32_t)rank - 1 : GD_NO_NODE;
+    }
+    uint64_t group = window->start + word / 64 * GROUP_WORDS;
+    uint64_t bits = gd_get64(index->column, group + 1), bit = UINT64_C(1) << word % 64;
+    if (!(bits & bit))
+        return GD_NO_NODE;
+    return gd_get(index->column, group) + count_bits(bits & (bit - 1));
+}
+
+static uint32_t compact_node(struct gd_index *index, uint64_t address)
+{
+    uint64_t region;
+    struct ghcdebug_error *err =
+        gd_read_compact_owner(ghcdebug_heap_reader(index->heap), address, &region);
+    uint32_t node = err ? GD_NO_NODE : node_at(index, region);
+    ghcdebug_error_free(err); /* The walk has counted it among what it missed. */
+    return node;
+}
+
+uint32_t gd_index_node(struct gd_index *index, uint64_t address)
+{
+    uint32_t node = node_at(index, address);
+    bool in_heap = gd_blocks_window(&index->heap->blocks, address) != GD_NO_WINDOW;
+    return node || !in_heap ? node : compact_node(index, address);
+}
+
+static const struct window *window_holding(struct gd_index *index, uint32_t node)
+{
+    const struct window *recent = &index->windows[index->address_window];
+    if (node - recent->first < recent->count)
+        return recent;
+    uint32_t low = 0, high = index->window_count;
+    while (high - low > 1) {
+        uint32_t middle = (low + high) / 2;
+        if (index->windows[middle].first <= node)
+            low = middle;
+        else
+            high = middle;
+    }
+    index->address_window = low;
+    return &index->windows[low];
+}
+
+static uint64_t take_next(struct gd_index *index)
+{
+    uint64_t word = index->next_bits ? __builtin_ctzll(index->next_bits) : 0;
+    index->next_bits &= index->next_bits - 1;
+    index->next_node++;
+    return index->next_base + word * GD_WORD;
+}
+
+uint64_t gd_index_address(struct gd_index *index, uint32_t node)
+{
+    if (node == index->next_node && index->next_bits)
+        return take_next(index);
+    if (node == GD_NO_NODE)
+        return 0;
+    if (node <= index->static_count)
+        return gd_get64(index->column, 2 * (uint64_t)(node - 1));
+    const struct window *window = window_holding(index, node);
+    uint64_t base = gd_heap_window_address(index->heap, index->address_window);
+    if (window->count < BITMAP_WORDS)
+        return base + gd_get(index->column, window->start + node - window->first) * GD_WORD;
+
+    uint64_t group = gd_column_rank(index->column, window->start + GROUP_WORDS, GROUP_WORDS,
+                                    GD_LIVE_WORDS - 1, node);
+    index->next_base = base + group * 64 * GD_WORD;
+    index->next_node = gd_get(index->column, window->start + group * GROUP_WORDS);
+    index->next_bits = gd_get64(index->column, window->start + group * GROUP_WORDS + 1);
+    while (index->next_node < node && index->next_bits)
+        take_next(index);
+    return take_next(index);
+}

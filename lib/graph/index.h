@@ -1,0 +1,29 @@
+/* Numbers the live closures from 1: the static ones, and then the heap by rising address. */
+#ifndef GD_GRAPH_INDEX_H
+#define GD_GRAPH_INDEX_H
+
+#include "graph/column.h"
+#include "walk/walk.h"
+
+#define GD_NO_NODE 0
+#define GD_MOST_NODES (UINT32_MAX / 2)
+
+struct gd_index;
+
+/* Static closures without pointers, such as [] and Nothing, are left out: they hold nothing, and
+ * in many heaps a third of all pointers lead to them. */
+struct ghcdebug_error *gd_index_new(struct ghcdebug_heap *heap, struct gd_live *live,
+                                    struct gd_store *store, struct gd_index **out);
+void gd_index_free(struct gd_index *index);
+
+/* One more than the last node. */
+uint32_t gd_index_end(const struct gd_index *index);
+/* What lookups read, for GD_FOCUS. */
+struct gd_column *gd_index_column(const struct gd_index *index);
+
+/* The node at an untagged address, or GD_NO_NODE. All of a compact region is one node. */
+uint32_t gd_index_node(struct gd_index *index, uint64_t address);
+/* Fastest when asked for one node after another. */
+uint64_t gd_index_address(struct gd_index *index, uint32_t node);
+
+#endif

@@ -1,0 +1,38 @@
+/* Turns a shape, and the closures on the paths that have it, into a ghcdebug_path. */
+#ifndef GD_GRAPH_TRAIL_H
+#define GD_GRAPH_TRAIL_H
+
+#include "graph/shapes.h"
+
+#include <ghcdebug/retainers.h>
+
+struct ghcdebug_retainers {
+    struct ghcdebug_stats total;
+    GPtrArray *paths;       /* struct ghcdebug_path */
+    GPtrArray *allocations; /* What they point to. */
+    GStringChunk *strings;
+};
+
+struct ghcdebug_retainers *gd_retainers_new(void);
+
+/* Adds the shortest path of one node. */
+struct ghcdebug_error *gd_graph_add_path(struct ghcdebug_graph *graph, uint32_t target,
+                                         struct ghcdebug_retainers *retainers,
+                                         struct ghcdebug_path **out);
+
+struct gd_trail;
+
+struct gd_trail *gd_trail_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
+                              uint32_t shape);
+/* Give it each node on the paths once, each path from its end up. `shape` is that of the node's own
+ * path, and `held` is the node after it, if any. */
+void gd_trail_add(struct gd_trail *trail, uint32_t node, uint32_t shape, uint32_t held);
+/* Adds the path to `retainers`, and leaves its counts and sizes to the caller. */
+struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_retainers *retainers,
+                                       struct ghcdebug_path **out);
+void gd_trail_free(struct gd_trail *trail);
+
+/* The one line for a path whose other fields are set. */
+const char *gd_path_text(const struct ghcdebug_path *path, GStringChunk *strings);
+
+#endif

@@ -1,1 +1,0 @@
-lib_sources += files('describe.c', 'names.c', 'spelling.c', 'thread_text.c')

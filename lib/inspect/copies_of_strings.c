@@ -1,0 +1,125 @@
+#include "inspect/copies.h"
+
+/* Every cell of a String is marked as a cell, and once more for each cell whose tail it is. A
+ * String starts at a cell that is the tail of none, or of several. */
+enum mark {
+    CELL = 1,
+    TAIL = 2
+};
+
+static struct ghcdebug_error *keep_mark(struct gd_copies *copies, uint64_t marked)
+{
+    struct gd_record record = {gd_untag(marked), marked & GD_TAG_MASK, 0};
+    return marked ? gd_sorted_add(copies->marks, record) : NULL;
+}
+
+static struct ghcdebug_error *mark(struct gd_copies *copies, uint64_t address, enum mark kind)
+{
+    uint64_t *slot = &copies->meeting[address / GD_WORD % GD_MEETING_SLOTS], waiting = *slot;
+    bool cancels = waiting == (address | (CELL + TAIL - kind));
+    *slot = cancels ? 0 : address | kind;
+    return cancels ? NULL : keep_mark(copies, waiting);
+}
+
+/* As gd_read_char_cell, for a cell in the heap. */
+static struct ghcdebug_error *read_cell(struct ghcdebug_reader *reader,
+                                        const struct ghcdebug_closure *cell, bool *is_char,
+                                        uint32_t *character, struct ghcdebug_closure *rest)
+{
+    *is_char = false;
+    if (cell->flags & GHCDEBUG_CLOSURE_STATIC)
+        return NULL;
+    return gd_read_char_cell(reader, cell, is_char, character, rest);
+}
+
+struct ghcdebug_error *gd_copies_note_cell(struct gd_copies *copies,
+                                           const struct ghcdebug_visit *visit, bool *is_cell)
+{
+    struct ghcdebug_closure rest, further;
+    uint32_t character;
+    bool goes_on;
+    GD_TRY(read_cell(visit->reader, &visit->closure, is_cell, &character, &rest));
+    if (!*is_cell)
+        return NULL;
+    GD_TRY(mark(copies, visit->closure.address, CELL));
+    GD_TRY(read_cell(visit->reader, &rest, &goes_on, &character, &further));
+    return goes_on ? mark(copies, rest.address, TAIL) : NULL;
+}
+
+static struct ghcdebug_error *find_starts(struct gd_copies *copies)
+{
+    for (size_t i = 0; i < GD_MEETING_SLOTS; i++)
+        GD_TRY(keep_mark(copies, copies->meeting[i]));
+    GD_TRY(gd_sorted_finish(copies->marks));
+    uint64_t count = gd_sorted_count(copies->marks);
+    struct gd_record start = {0};
+    int64_t tails = 0; /* Less one for the cell itself. */
+    for (uint64_t i = 0; i <= count; i++) {
+        struct gd_record next = {0};
+        GD_TRY(gd_copies_pace(copies, "finding strings", i, copies->marks));
+        if (i < count)
+            GD_TRY(gd_sorted_get(copies->marks, i, &next));
+        if (next.key != start.key) {
+            if (tails != 0)
+                GD_TRY(gd_sorted_add(copies->starts, start));
+            if (tails > 0)
+                GD_TRY(gd_sorted_add(copies->shared, start));
+            start.key = next.key;
+            tails = 0;
+        }
+        tails += next.first == TAIL ? 1 : -1;
+    }
+    g_clear_pointer(&copies->marks, gd_sorted_free);
+    GD_TRY(gd_sorted_finish(copies->starts));
+    return gd_sorted_finish(copies->shared);
+}
+
+static struct ghcdebug_error *is_shared(struct gd_copies *copies, uint64_t address, bool *out)
+{
+    uint64_t rank;
+    struct gd_record record = {0};
+    GD_TRY(gd_sorted_rank(copies->shared, address, &rank));
+    if (rank)
+        GD_TRY(gd_sorted_get(copies->shared, rank - 1, &record));
+    *out = record.key == address;
+    return NULL;
+}
+
+/* A String ends where it joins another, which also ends a cycle. The bound on its size is for a
+ * damaged heap, in which the marks were missed. */
+static struct ghcdebug_error *add_string(struct gd_copies *copies, uint64_t address)
+{
+    struct ghcdebug_reader *reader = ghcdebug_heap_reader(copies->heap);
+    struct ghcdebug_closure cell, rest;
+    struct gd_fingerprint print = {0};
+    uint64_t size = 0;
+    GD_TRY(ghcdebug_read_closure(reader, address, &cell));
+    for (bool joins = false; !joins && size <= copies->summary.live; cell = rest) {
+        bool is_char;
+        uint32_t character;
+        GD_TRY(read_cell(reader, &cell, &is_char, &character, &rest));
+        if (!is_char)
+            break;
+        gd_fingerprint_add(&print, character);
+        size += cell.size;
+        GD_TRY(is_shared(copies, rest.address, &joins));
+    }
+    gd_fingerprint_add(&print, cell.address);
+    return gd_sorted_add(copies->values, gd_copy_record(print, size, address));
+}
+
+struct ghcdebug_error *gd_copies_add_strings(struct gd_copies *copies)
+{
+    GD_TRY(find_starts(copies));
+    for (uint64_t i = 0; i < gd_sorted_count(copies->starts); i++) {
+        struct gd_record start;
+        GD_TRY(gd_copies_pace(copies, "reading strings", i, copies->starts));
+        GD_TRY(gd_sorted_get(copies->starts, i, &start));
+        struct ghcdebug_error *err = add_string(copies, start.key);
+        if (err && !gd_error_is_local(err))
+            return err;
+        copies->summary.complete &= !err;
+        ghcdebug_error_free(err);
+    }
+    return NULL;
+}

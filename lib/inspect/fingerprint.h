@@ -1,0 +1,22 @@
+/* Hashes that are equal for equal values, wherever they lie. */
+#ifndef GD_INSPECT_FINGERPRINT_H
+#define GD_INSPECT_FINGERPRINT_H
+
+#include "inspect/term.h"
+
+/* Zero it to begin. */
+struct gd_fingerprint {
+    uint64_t low, high;
+};
+
+void gd_fingerprint_add(struct gd_fingerprint *print, uint64_t word);
+struct ghcdebug_error *gd_fingerprint_bytes(struct ghcdebug_reader *reader, struct gd_range range,
+                                            struct gd_fingerprint *print);
+
+/* Adds a constructor with all that it points to. `*is_small` is false if that is
+ * more than a few closures. `keys` caches a uint64_t for each info record, and clears new ones. */
+struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GArray *keys,
+                                              const struct ghcdebug_closure *closure,
+                                              struct gd_fingerprint *print, bool *is_small);
+
+#endif

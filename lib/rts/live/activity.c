@@ -1,0 +1,181 @@
+#include "rts/live/activity.h"
+
+#include "base/cursor.h"
+#include "rts/live/running.h"
+
+/* Of an InCall, in rts/Task.h. */
+#define CALL_TASK 40
+#define MOST_CALLS 256
+
+/* StgRun begins by taking RESERVED_C_STACK_BYTES and room for six registers from the machine's
+ * stack, whose pointer then stays put while Haskell code runs: rts/StgCRun.c. */
+#define RUN_FRAME_BYTES 0x4030
+static const uint8_t run_prologue[] = {
+    0x48, 0x83, 0xec, 0x30,             /* sub $0x30,%rsp */
+    0x48, 0x89, 0xe0,                   /* mov %rsp,%rax */
+    0x48, 0x81, 0xec, 0,    0x40, 0, 0, /* sub $0x4000,%rsp */
+};
+#define CALL_OPCODE 0xe8
+#define CALL_ALIGNMENT UINT64_C(16)
+#define MOST_ARGUMENT_BYTES 256
+
+static bool is_threaded(const struct gd_runtime *runtime)
+{
+    return runtime->build.way & GHCDEBUG_WAY_THREADED;
+}
+
+/* Without -threaded there is one capability, and nothing says which thread holds it. */
+static bool is_owner(const struct gd_runtime *runtime, const struct gd_os_thread *thread,
+                     uint64_t owner)
+{
+    return is_threaded(runtime) ? thread->registers[GD_REGISTER_FS_BASE] == owner
+                                : owner && thread->is_main;
+}
+
+/* The TSO whose safe foreign call the thread is making, among those of one capability. */
+static uint64_t find_caller(const struct gd_runtime *runtime, struct gd_memory *memory,
+                            uint64_t call, const struct gd_os_thread *thread)
+{
+    for (int seen = 0; call && seen < MOST_CALLS; seen++) {
+        uint64_t task = gd_peek_word(memory, call + CALL_TASK);
+        if (is_owner(runtime, thread, is_threaded(runtime) ? gd_peek_word(memory, task) : task))
+            return gd_peek_word(memory, call + runtime->offsets.call_thread);
+        call = gd_peek_word(memory, call + runtime->offsets.call_next);
+    }
+    return 0;
+}
+
+static bool runs_on(const struct gd_runtime *runtime, const struct gd_capability *capability,
+                    const struct gd_os_thread *thread)
+{
+    uint64_t base = capability->address + runtime->offsets.capability_registers;
+    return is_owner(runtime, thread, capability->owner) ||
+           (!is_threaded(runtime) && capability->in_haskell &&
+            thread->registers[GD_REGISTER_BASE] == base);
+}
+
+struct gd_activity gd_find_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
+                                    const struct gd_state *state, const struct gd_os_thread *owner)
+{
+    const struct gd_capability *first = (const void *)state->capabilities->data;
+    const struct gd_capability *end = first + state->capabilities->len;
+    for (const struct gd_capability *at = first; at < end; at++) {
+        if (!runs_on(runtime, at, owner))
+            continue;
+        if (at->in_haskell)
+            return (struct gd_activity){GD_PLACE_HASKELL, at->thread, at};
+        return (struct gd_activity){.place =
+                                        state->collecting ? GD_PLACE_COLLECTOR : GD_PLACE_RUNTIME};
+    }
+    for (const struct gd_capability *at = first; at < end; at++) {
+        uint64_t thread = find_caller(runtime, memory, at->calls, owner);
+        if (thread)
+            return (struct gd_activity){.place = GD_PLACE_FOREIGN, .thread = thread};
+    }
+    return (struct gd_activity){.place = GD_PLACE_OTHER};
+}
+
+bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
+                              struct gd_state *state, const struct gd_os_thread *owner,
+                              struct gd_activity *out)
+{
+    const struct gd_runtime_layout *at = &runtime->offsets;
+    uint64_t address = owner->registers[GD_REGISTER_BASE] - at->capability_registers;
+    for (guint i = 0; i < state->capabilities->len; i++) {
+        struct gd_capability *capability =
+            &g_array_index(state->capabilities, struct gd_capability, i);
+        uint8_t bytes[GD_MOST_RUNTIME_STRUCT];
+        if (capability->address != address ||
+            !gd_peek(memory, address, bytes, at->capability_in_haskell + 1) ||
+            bytes[at->capability_in_haskell] != 1)
+            continue;
+        /* The register outlasts the capability in a safe foreign call. */
+        uint64_t task = gd_load64(bytes + at->capability_task);
+        if (is_threaded(runtime) && !is_owner(runtime, owner, gd_peek_word(memory, task)))
+            return false;
+        capability->thread = gd_load64(bytes + at->capability_thread);
+        *out = (struct gd_activity){GD_PLACE_HASKELL, capability->thread, capability};
+        return true;
+    }
+    return false;
+}
+
+static bool is_code(struct gd_memory *memory, uint64_t address)
+{
+    return memory->region(memory->context, address) == GD_REGION_CODE;
+}
+
+/* By its code, as the binary may be stripped. */
+static bool follows_call_of_stg_run(struct gd_memory *memory, uint64_t address)
+{
+    uint8_t call[5], callee[sizeof run_prologue];
+    return is_code(memory, address) && gd_peek(memory, address - sizeof call, call, sizeof call) &&
+           call[0] == CALL_OPCODE &&
+           gd_peek(memory, address + (uint64_t)(int32_t)gd_load32(call + 1), callee,
+                   sizeof callee) &&
+           memcmp(callee, run_prologue, sizeof callee) == 0;
+}
+
+uint64_t gd_find_haskell_machine_sp(struct gd_memory *memory, const struct gd_os_thread *owner)
+{
+    uint64_t end = gd_machine_stack(owner).end - RUN_FRAME_BYTES, word;
+    for (uint64_t sp = owner->registers[GD_REGISTER_MACHINE_SP];
+         sp < end && gd_peek(memory, sp + RUN_FRAME_BYTES, &word, sizeof word); sp += GD_WORD) {
+        if (follows_call_of_stg_run(memory, word))
+            return sp;
+    }
+    return 0;
+}
+
+/* Only the call's arguments, and padding, lie between. */
+uint64_t gd_find_foreign_caller(struct gd_memory *memory, const struct gd_os_thread *owner,
+                                uint64_t haskell_sp)
+{
+    uint64_t lowest =
+        MAX(owner->registers[GD_REGISTER_MACHINE_SP], haskell_sp - MOST_ARGUMENT_BYTES);
+    for (uint64_t slot = haskell_sp - CALL_ALIGNMENT; slot >= lowest; slot -= CALL_ALIGNMENT) {
+        uint64_t word = gd_peek_word(memory, slot);
+        if (is_code(memory, word))
+            return word;
+    }
+    return 0;
+}
+
+bool gd_is_collector_function(const char *name)
+{
+    static const char *const prefixes[] = {
+        "GarbageCollect",
+        "gcWorkerThread",
+        "scheduleDoGC",
+        "waitForGcThreads",
+        "releaseGCThreads",
+        "evacuate",
+        "scavenge",
+        "eval_thunk_selector",
+        "copy_tag",
+        "alloc_todo_block",
+        "todo_block_full",
+        "markCapability",
+        "markStable",
+        "markCAFs",
+        "markWeakPtrList",
+        "markQueue",
+        "mark_",
+        "nonmoving",
+        "resetNurseries",
+        "resizeNurser",
+        "traverseWeakPtrList",
+        "tidyWeakList",
+        "gcStableNameTable",
+        "pruneSparkQueue",
+        "stat_startGC",
+        "stat_endGC",
+        "update_fwd",
+        "update_bkwd",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(name, prefixes[i]))
+            return true;
+    }
+    return false;
+}

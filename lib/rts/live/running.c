@@ -1,0 +1,359 @@
+#include "rts/live/running.h"
+
+#include "rts/decode.h"
+#include "rts/thread.h"
+
+#define RED_ZONE 128
+/* Haskell code spills registers at the bottom of 16 KiB that it keeps on the machine stack. The top
+ * of that is littered by the collector. In a foreign call the frames of C lie below. */
+#define SPILL_BYTES (8 * UINT64_C(1024))
+#define FOREIGN_BYTES (64 * UINT64_C(1024))
+/* A frame is written before the stack pointer moves down to it. */
+#define UNSAVED_BYTES (16 * GD_WORD)
+#define RESERVED_STACK_BYTES (21 * GD_WORD)
+#define MOST_TOP_BYTES (32 * UINT64_C(1024))
+#define MOST_CODE_BYTES (16 * UINT64_C(1024))
+#define MOST_CODE_TABLES 8
+#define MOST_CLOSURES_CHECKED 128
+#define MOST_NURSERY_BLOCKS (UINT32_C(1) << 24)
+#define FREE_BLOCK UINT64_MAX
+
+struct flight {
+    const struct gd_runtime *runtime;
+    struct gd_memory *memory;
+    const struct gd_capability *capability;
+    const uint64_t *registers;
+    struct gd_running_stack stack;
+    GHashTable *candidates;
+};
+
+struct gd_extent gd_machine_stack(const struct gd_os_thread *owner)
+{
+    uint64_t sp = owner->registers[GD_REGISTER_MACHINE_SP];
+    return (struct gd_extent){sp - RED_ZONE, sp + FOREIGN_BYTES};
+}
+
+/* Whether whole frames lead from `at` to the end of the chunk. */
+static bool frames_lead_to_end(struct gd_memory *memory, uint64_t at, uint64_t end)
+{
+    struct ghcdebug_frame frame;
+    do {
+        if (!gd_succeeded(gd_decode_frame(&memory->access, at, end, &frame)))
+            return false;
+        at += frame.size;
+    } while (at < end);
+    return frame.info->type == GHCDEBUG_STOP_FRAME || frame.info->type == GHCDEBUG_UNDERFLOW_FRAME;
+}
+
+static uint64_t first_whole_frame(struct gd_memory *memory, uint64_t sp, uint64_t end)
+{
+    for (uint64_t at = sp; at < end && at - sp < MOST_TOP_BYTES; at += GD_WORD) {
+        if (frames_lead_to_end(memory, at, end))
+            return at;
+    }
+    return 0;
+}
+
+/* For the first aligned word in a range. */
+struct word_search {
+    struct gd_extent range;
+    uint64_t except;
+    uint64_t found, slot;
+};
+
+static void consider_word(void *context, uint64_t slot, uint64_t word)
+{
+    struct word_search *search = context;
+    if (!search->found && word % GD_WORD == 0 && word != search->except &&
+        gd_within(search->range, word)) {
+        search->found = word;
+        search->slot = slot;
+    }
+}
+
+/* C code that needs the register has pushed it, and the interpreter may keep it in any. The stack's
+ * limit, which is in a register too, must not be taken for it. */
+static uint64_t find_sp(struct gd_memory *memory, const struct gd_os_thread *owner,
+                        struct gd_extent chunk)
+{
+    struct word_search search = {.range = chunk};
+    struct gd_extent pushed = gd_machine_stack(owner);
+    pushed.start = owner->registers[GD_REGISTER_MACHINE_SP];
+    consider_word(&search, 0, owner->registers[GD_REGISTER_SP]);
+    search.except = chunk.start + RESERVED_STACK_BYTES;
+    if (!search.found)
+        gd_each_word(memory, pushed, consider_word, &search);
+    for (int i = 0; i < GD_GENERAL_REGISTERS; i++)
+        consider_word(&search, 0, owner->registers[i]);
+    return search.found;
+}
+
+bool gd_find_running_stack(const struct gd_runtime *runtime, struct gd_memory *memory,
+                           const struct gd_capability *capability, const struct gd_os_thread *owner,
+                           struct gd_running_stack *out)
+{
+    struct gd_thread thread;
+    struct ghcdebug_closure chunk;
+    uint64_t saved_sp;
+    if (gd_peek_type(memory, capability->thread) != GHCDEBUG_TSO ||
+        !gd_succeeded(gd_decode_thread(&memory->access, capability->thread, &thread)) ||
+        !gd_succeeded(gd_decode_closure(&memory->access, thread.stack, &chunk)) ||
+        chunk.info->type != GHCDEBUG_STACK ||
+        !gd_succeeded(gd_decode_stack_range(&memory->access, &chunk, &saved_sp, &out->end)))
+        return false;
+    out->chunk = chunk.address;
+    out->sp = find_sp(memory, owner,
+                      (struct gd_extent){chunk.address + runtime->layout.stack_payload, out->end});
+    if (!out->sp)
+        out->sp = saved_sp;
+    out->frames = first_whole_frame(memory, out->sp, out->end);
+    return out->frames != 0;
+}
+
+/* The closures met while one pointer is checked. */
+struct check {
+    uint64_t met[MOST_CLOSURES_CHECKED];
+    size_t count;
+};
+
+static bool meet(void *context, const struct ghcdebug_edge *edge)
+{
+    struct check *check = context;
+    for (size_t i = 0; i < check->count; i++) {
+        if (check->met[i] == edge->target)
+            return true;
+    }
+    if (check->count < MOST_CLOSURES_CHECKED)
+        check->met[check->count++] = edge->target;
+    return check->count < MOST_CLOSURES_CHECKED;
+}
+
+static bool may_be_static(enum ghcdebug_type type)
+{
+    return ghcdebug_type_family(type) == GHCDEBUG_FAMILY_CONSTRUCTOR ||
+           type == GHCDEBUG_FUN_STATIC || type == GHCDEBUG_THUNK_STATIC ||
+           type == GHCDEBUG_IND_STATIC;
+}
+
+static bool is_closure(struct flight *flight, uint64_t address, struct ghcdebug_closure *out)
+{
+    struct gd_memory *memory = flight->memory;
+    if (!gd_succeeded(gd_decode_closure(&memory->access, address, out)))
+        return false;
+    if (!gd_within(flight->runtime->heap, address))
+        return may_be_static(out->info->type) &&
+               memory->region(memory->context, address) != GD_REGION_CODE;
+    uint64_t free_field = gd_descriptor_of(address) + flight->runtime->layout.bdescr_free;
+    return address % GD_MEGABLOCK >= GD_DESCRIPTORS_SIZE &&
+           gd_peek_word(memory, free_field) != FREE_BLOCK &&
+           ghcdebug_type_family(out->info->type) != GHCDEBUG_FAMILY_FRAME;
+}
+
+/* A word left over from before a collection, or a closure half built, soon leads to nonsense. */
+static bool all_sound(struct flight *flight, struct check *check)
+{
+    for (size_t i = 0; i < check->count; i++) {
+        struct ghcdebug_closure closure;
+        if (!is_closure(flight, check->met[i], &closure))
+            return false;
+        /* Threads are roots already, and the saved top of a running one is out of date. */
+        bool is_thread = closure.info->type == GHCDEBUG_TSO || closure.info->type == GHCDEBUG_STACK;
+        if (!is_thread &&
+            !gd_succeeded(gd_decode_edges(&flight->memory->access, &closure, meet, check)))
+            return false;
+    }
+    return true;
+}
+
+static void add_candidate(void *context, uint64_t slot, uint64_t word)
+{
+    (void)slot;
+    struct flight *flight = context;
+    if (gd_within(flight->runtime->heap, word) ||
+        flight->memory->region(flight->memory->context, word) == GD_REGION_DATA)
+        g_hash_table_add(flight->candidates, GSIZE_TO_POINTER(gd_untag(word)));
+}
+
+/* Of the newest frame all that it leads to is checked, and of the others their own slots. */
+static bool is_sound_frame(struct flight *flight, const struct ghcdebug_frame *frame)
+{
+    struct check check = {.count = 0};
+    struct ghcdebug_closure closure;
+    if (!gd_succeeded(gd_decode_frame_edges(&flight->memory->access, frame, meet, &check)))
+        return false;
+    if (frame->address == flight->stack.frames)
+        return all_sound(flight, &check);
+    for (size_t i = 0; i < check.count; i++) {
+        if (!is_closure(flight, check.met[i], &closure))
+            return false;
+    }
+    return true;
+}
+
+/* Moves `frames` past those whose slots no longer hold what their bitmaps say. Returns the end of
+ * the first that stays, or 0. */
+static uint64_t skip_stale_frames(struct flight *flight)
+{
+    struct gd_running_stack *stack = &flight->stack;
+    struct ghcdebug_frame frame;
+    uint64_t top_end = 0;
+    for (uint64_t at = stack->frames; at && at < stack->end;) {
+        if (!gd_succeeded(gd_decode_frame(&flight->memory->access, at, stack->end, &frame)))
+            return 0;
+        if (is_sound_frame(flight, &frame)) {
+            at += frame.size;
+            top_end = top_end ? top_end : at;
+        } else {
+            add_candidate(flight, 0, frame.info->srt);
+            at = stack->frames = first_whole_frame(flight->memory, at + GD_WORD, stack->end);
+            top_end = 0;
+        }
+    }
+    return top_end;
+}
+
+/* The CAFs that running code may yet use are named by the info tables before it. */
+static void add_code_references(struct flight *flight, uint64_t pc)
+{
+    unsigned tables = 0;
+    for (uint64_t at = gd_untag(pc); pc - at < MOST_CODE_BYTES && tables < MOST_CODE_TABLES;
+         at -= GD_WORD) {
+        const struct gd_info *info;
+        if (gd_peek_info_type(flight->memory, at) == GHCDEBUG_INVALID_OBJECT ||
+            !gd_succeeded(flight->memory->access.info(&flight->memory->access, at, &info)))
+            continue;
+        add_candidate(flight, 0, info->public.srt);
+        enum ghcdebug_family family = ghcdebug_type_family(info->public.type);
+        /* The function that it belongs to begins here. */
+        if (family == GHCDEBUG_FAMILY_FUNCTION || family == GHCDEBUG_FAMILY_THUNK)
+            return;
+        tables++;
+    }
+}
+
+static uint64_t base_register(const struct flight *flight)
+{
+    return flight->capability->address + flight->runtime->offsets.capability_registers;
+}
+
+static bool runs_haskell_code(const struct flight *flight)
+{
+    return flight->registers[GD_REGISTER_SP] == flight->stack.sp &&
+           flight->registers[GD_REGISTER_BASE] == base_register(flight);
+}
+
+/* How far up the machine stack C code has pushed a register that held `value` in Haskell. */
+static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine,
+                          enum gd_register which, uint64_t value)
+{
+    struct word_search search = {.range = {value, value + 1}};
+    machine.start = flight->registers[GD_REGISTER_MACHINE_SP];
+    if (flight->registers[which] == value)
+        return machine.start;
+    gd_each_word(flight->memory, machine, consider_word, &search);
+    return search.found ? search.slot : machine.end;
+}
+
+static void gather_candidates(struct flight *flight, const struct gd_os_thread *owner,
+                              uint64_t top_end)
+{
+    for (int i = 0; i < GD_GENERAL_REGISTERS; i++)
+        add_candidate(flight, 0, flight->registers[i]);
+    struct gd_extent machine = gd_machine_stack(owner);
+    uint64_t sp_at = pushed_at(flight, machine, GD_REGISTER_SP, flight->stack.sp);
+    uint64_t base_at = pushed_at(flight, machine, GD_REGISTER_BASE, base_register(flight));
+    machine.end = MIN(machine.end, MAX(sp_at, base_at) + SPILL_BYTES);
+    gd_each_word(flight->memory, machine, add_candidate, flight);
+    uint64_t floor = flight->stack.chunk + flight->runtime->layout.stack_payload;
+    struct gd_extent top = {MAX(floor, flight->stack.sp - UNSAVED_BYTES), top_end};
+    gd_each_word(flight->memory, top, add_candidate, flight);
+    add_code_references(flight, flight->registers[GD_REGISTER_PC]);
+}
+
+/* The descriptors of the nursery blocks that are still to be filled, among those of candidates.
+ * They hold the garbage of the last round. */
+static GHashTable *unfilled_blocks(struct flight *flight, const struct gd_state *state)
+{
+    g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
+    GHashTable *unfilled = g_hash_table_new(NULL, NULL);
+    GHashTableIter candidates;
+    g_hash_table_iter_init(&candidates, flight->candidates);
+    for (void *key; g_hash_table_iter_next(&candidates, &key, NULL);)
+        g_hash_table_add(wanted, GSIZE_TO_POINTER(gd_descriptor_of(GPOINTER_TO_SIZE(key))));
+    for (guint i = 0; i < state->capabilities->len; i++) {
+        uint64_t block = g_array_index(state->capabilities, struct gd_capability, i).nursery_block;
+        for (uint32_t seen = 0; block && seen < MOST_NURSERY_BLOCKS; seen++) {
+            block = gd_peek_word(flight->memory, block + flight->runtime->layout.bdescr_link);
+            if (g_hash_table_contains(wanted, GSIZE_TO_POINTER(block)))
+                g_hash_table_add(unfilled, GSIZE_TO_POINTER(block));
+        }
+    }
+    return unfilled;
+}
+
+static bool is_beyond_hp(const struct flight *flight, uint64_t address)
+{
+    uint64_t hp = flight->registers[GD_REGISTER_HP], block = flight->capability->nursery_block;
+    return runs_haskell_code(flight) && gd_descriptor_of(address) == block &&
+           gd_descriptor_of(hp + GD_WORD) == block && address > hp;
+}
+
+static void add_sound_candidates(struct flight *flight, const struct gd_state *state, GArray *roots)
+{
+    g_autoptr(GHashTable) unfilled = unfilled_blocks(flight, state);
+    GHashTableIter candidates;
+    g_hash_table_iter_init(&candidates, flight->candidates);
+    for (void *key; g_hash_table_iter_next(&candidates, &key, NULL);) {
+        struct gd_runtime_root root = {GPOINTER_TO_SIZE(key), GHCDEBUG_ROOT_OTHER, false};
+        struct check check = {.met = {root.address}, .count = 1};
+        enum ghcdebug_type type = gd_peek_type(flight->memory, root.address);
+        if (type != GHCDEBUG_TSO && type != GHCDEBUG_STACK &&
+            !g_hash_table_contains(unfilled, GSIZE_TO_POINTER(gd_descriptor_of(root.address))) &&
+            !is_beyond_hp(flight, root.address) && all_sound(flight, &check))
+            g_array_append_val(roots, root);
+    }
+}
+
+static void add_patch(GArray *patches, uint64_t address, uint64_t word)
+{
+    struct gd_patch patch = {address, word};
+    g_array_append_val(patches, patch);
+}
+
+/* As the runtime would on saving the thread: a thunk under evaluation lets its free variables go.
+ * The code of the newest frame may not have loaded them yet, so `at` is the one after it. */
+static void black_hole_thunks(struct flight *flight, uint64_t at, GArray *patches)
+{
+    uint32_t header = flight->runtime->layout.header_size;
+    struct ghcdebug_frame frame;
+    for (; at < flight->stack.end &&
+           gd_succeeded(gd_decode_frame(&flight->memory->access, at, flight->stack.end, &frame));
+         at += frame.size) {
+        if (frame.info->type != GHCDEBUG_UPDATE_FRAME)
+            continue;
+        uint64_t thunk = gd_peek_word(flight->memory, at + header);
+        if (gd_within(flight->runtime->heap, thunk) && thunk % GD_WORD == 0 &&
+            ghcdebug_type_family(gd_peek_type(flight->memory, thunk)) == GHCDEBUG_FAMILY_THUNK) {
+            add_patch(patches, thunk, flight->capability->black_hole);
+            add_patch(patches, thunk + header, flight->capability->thread);
+        }
+    }
+}
+
+bool gd_settle_running(const struct gd_runtime *runtime, struct gd_memory *memory,
+                       const struct gd_state *state, const struct gd_capability *capability,
+                       const struct gd_os_thread *owner, GArray *patches, GArray *roots)
+{
+    g_autoptr(GHashTable) candidates = g_hash_table_new(NULL, NULL);
+    struct flight flight = {runtime, memory, capability, owner->registers, {0}, candidates};
+    if (!gd_find_running_stack(runtime, memory, capability, owner, &flight.stack))
+        return false;
+    uint64_t top_end = skip_stale_frames(&flight);
+    if (!top_end)
+        return false;
+    add_patch(patches, flight.stack.chunk + runtime->layout.stack_sp, flight.stack.frames);
+    black_hole_thunks(&flight, top_end, patches);
+    gather_candidates(&flight, owner, top_end);
+    add_sound_candidates(&flight, state, roots);
+    return true;
+}

@@ -1,1 +1,0 @@
-lib_sources += files('build.c', 'memory.c', 'roots.c', 'running.c', 'runtime.c', 'series.c', 'state.c')

@@ -1,0 +1,211 @@
+#include "sampler/ticker.h"
+
+#include "source/process/tracees.h"
+
+#include <inttypes.h>
+
+#define STATE_CHECK_NS 2000000
+#define MOST_STOP_NS 1000000000
+#define MOST_SAVED_PERIODS 16
+#define MOST_SHIFT_SAMPLES 1024
+#define MOST_REMEMBERED_THREADS 65536
+
+struct gd_ticker {
+    struct gd_process *process;
+    struct gd_probe *probe;
+    struct gd_tracer *tracer;
+    GMutex lock; /* Guards `stopping`. While a shift runs, the rest is the tracer's. */
+    GCond changed;
+    bool stopping;
+    GRand *random;
+    uint64_t period_ns, deadline_ns;
+    uint64_t period_start_ns, tick_ns;
+    uint64_t skipped;
+    GHashTable *spent; /* By thread, how much of its time on a processor has paid for samples. */
+    GArray *samples;
+    struct ghcdebug_error *failure;
+    uint64_t failing_since_ns;
+};
+
+/* A tick falls anywhere in its period, or it could keep step with the program's own timers. */
+static void plan_tick(struct gd_ticker *ticker)
+{
+    ticker->tick_ns = ticker->period_start_ns +
+                      (uint64_t)(g_rand_double(ticker->random) * (double)ticker->period_ns);
+}
+
+struct gd_ticker *gd_ticker_new(struct gd_process *process, uint64_t period_ns)
+{
+    struct gd_ticker *ticker = g_new(struct gd_ticker, 1);
+    *ticker = (struct gd_ticker){
+        .process = process,
+        .probe = gd_probe_new(process),
+        .random = g_rand_new(),
+        .period_ns = period_ns,
+        .period_start_ns = gd_monotonic_ns(),
+        .spent = g_hash_table_new(NULL, NULL),
+    };
+    g_mutex_init(&ticker->lock);
+    g_cond_init(&ticker->changed);
+    plan_tick(ticker);
+    return ticker;
+}
+
+void gd_ticker_free(struct gd_ticker *ticker)
+{
+    ghcdebug_error_free(ticker->failure);
+    g_hash_table_unref(ticker->spent);
+    g_rand_free(ticker->random);
+    g_cond_clear(&ticker->changed);
+    g_mutex_clear(&ticker->lock);
+    gd_probe_free(ticker->probe);
+    g_free(ticker);
+}
+
+static bool has_state(const struct gd_ticker *ticker, int64_t id, const char *states)
+{
+    struct gd_proc_stat status;
+    return gd_proc_stat(&ticker->process->proc, id, &status) && strchr(states, status.state);
+}
+
+/* A thread that waits for a processor counts as running too. So each sample is paid for with a
+ * period of the time that the thread has had on one, where the kernel tells that. */
+static bool has_earned_sample(struct gd_ticker *ticker, int64_t id)
+{
+    g_autofree char *name = g_strdup_printf("task/%" PRId64 "/schedstat", id);
+    g_autoptr(GString) text = gd_proc_read(&ticker->process->proc, name);
+    /* Its time on a processor, its time waiting for one, and its turns. */
+    if (!text || g_str_has_prefix(text->str, "0 0 0"))
+        return true;
+    uint64_t earned = g_ascii_strtoull(text->str, NULL, 10);
+    uint64_t most_saved = MOST_SAVED_PERIODS * ticker->period_ns;
+    void *known;
+    uint64_t spent = earned > most_saved ? earned - ticker->period_ns / 4 : 0;
+    if (g_hash_table_lookup_extended(ticker->spent, GINT_TO_POINTER(id), NULL, &known) &&
+        GPOINTER_TO_SIZE(known) <= earned + ticker->period_ns)
+        spent = MAX(GPOINTER_TO_SIZE(known), earned - MIN(earned, most_saved));
+    bool affordable = earned >= spent + ticker->period_ns / 2;
+    if (g_hash_table_size(ticker->spent) >= MOST_REMEMBERED_THREADS)
+        g_hash_table_remove_all(ticker->spent);
+    g_hash_table_insert(ticker->spent, GINT_TO_POINTER(id),
+                        GSIZE_TO_POINTER(spent + (affordable ? ticker->period_ns : 0)));
+    return affordable;
+}
+
+/* False if the thread has ended, or is held up in the kernel. */
+static bool await_stop(const struct gd_ticker *ticker, struct gd_tracees *tracees, int64_t id)
+{
+    for (uint64_t start = gd_monotonic_ns(); !gd_tracees_poll(tracees); gd_tracees_rest(start)) {
+        uint64_t waited = gd_monotonic_ns() - start;
+        if (waited > MOST_STOP_NS || (waited > STATE_CHECK_NS && !has_state(ticker, id, "Rt")))
+            return false;
+    }
+    return true;
+}
+
+static void note_outcome(struct gd_ticker *ticker, struct ghcdebug_error *err)
+{
+    if (!ticker->failure)
+        ticker->failing_since_ns = gd_monotonic_ns();
+    ghcdebug_error_free(ticker->failure);
+    ticker->failure = err;
+}
+
+/* False if the thread may still be traced, which only the end of the tracer undoes. */
+static bool sample_thread(struct gd_ticker *ticker, int64_t id)
+{
+    struct gd_tracees *tracees = gd_tracees_new(ticker->process);
+    note_outcome(ticker, gd_tracees_interrupt(tracees, id));
+    bool stopped = !ticker->failure && await_stop(ticker, tracees, id);
+    const GArray *threads = gd_tracees_stopped(tracees);
+    bool copied = threads->len && gd_probe_copy(ticker->probe, (const void *)threads->data);
+    gd_tracees_free(tracees);
+    if (copied) {
+        struct gd_sample sample = gd_probe_decode(ticker->probe);
+        g_array_append_val(ticker->samples, sample);
+    }
+    return stopped || ticker->failure;
+}
+
+static bool sample_running_threads(struct gd_ticker *ticker)
+{
+    g_autoptr(GArray) ids = gd_proc_numbers(&ticker->process->proc, "task");
+    for (guint i = 0; i < ids->len; i++) {
+        int64_t id = g_array_index(ids, int64_t, i);
+        if (has_state(ticker, id, "R") && has_earned_sample(ticker, id) &&
+            !sample_thread(ticker, id))
+            return false;
+    }
+    return true;
+}
+
+/* False if the shift ends first. */
+static bool await_tick(struct gd_ticker *ticker)
+{
+    g_mutex_lock(&ticker->lock);
+    while (!ticker->stopping &&
+           g_cond_wait_until(&ticker->changed, &ticker->lock, (gint64)(ticker->tick_ns / 1000)))
+        continue;
+    bool due = !ticker->stopping;
+    g_mutex_unlock(&ticker->lock);
+    return due;
+}
+
+static void plan_next_tick(struct gd_ticker *ticker)
+{
+    ticker->period_start_ns += ticker->period_ns;
+    uint64_t now = gd_monotonic_ns();
+    uint64_t late = (now - MIN(now, ticker->period_start_ns)) / ticker->period_ns;
+    ticker->skipped += late;
+    ticker->period_start_ns += late * ticker->period_ns;
+    plan_tick(ticker);
+}
+
+static void run_shift(void *context)
+{
+    struct gd_ticker *ticker = context;
+    bool all_released = true;
+    while (all_released && ticker->tick_ns < ticker->deadline_ns &&
+           ticker->samples->len < MOST_SHIFT_SAMPLES && await_tick(ticker)) {
+        all_released = sample_running_threads(ticker);
+        plan_next_tick(ticker);
+    }
+}
+
+static void clear_sample(void *sample)
+{
+    g_array_unref(((struct gd_sample *)sample)->callers);
+}
+
+struct ghcdebug_error *gd_ticker_start(struct gd_ticker *ticker, uint64_t deadline_ns)
+{
+    ticker->stopping = false;
+    ticker->deadline_ns = deadline_ns;
+    ticker->samples = g_array_new(false, false, sizeof(struct gd_sample));
+    g_array_set_clear_func(ticker->samples, clear_sample);
+    struct ghcdebug_error *err = gd_tracer_start(run_shift, ticker, &ticker->tracer);
+    if (err)
+        g_clear_pointer(&ticker->samples, g_array_unref);
+    return err;
+}
+
+GArray *gd_ticker_stop(struct gd_ticker *ticker)
+{
+    g_mutex_lock(&ticker->lock);
+    ticker->stopping = true;
+    g_cond_signal(&ticker->changed);
+    g_mutex_unlock(&ticker->lock);
+    gd_tracer_join(ticker->tracer);
+    return g_steal_pointer(&ticker->samples);
+}
+
+uint64_t gd_ticker_skipped(const struct gd_ticker *ticker)
+{
+    return ticker->skipped;
+}
+
+struct ghcdebug_error *gd_ticker_failure(struct gd_ticker *ticker, uint64_t lasting_ns)
+{
+    bool lasted = gd_monotonic_ns() - ticker->failing_since_ns >= lasting_ns;
+    return lasted ? g_steal_pointer(&ticker->failure) : NULL;
+}

@@ -1,1 +1,0 @@
-lib_sources += files('mirror.c', 'origins.c', 'raw.c')

@@ -1,1 +1,0 @@
-lib_sources += files('frozen.c', 'modules.c', 'origin.c', 'ranges.c', 'tables.c')

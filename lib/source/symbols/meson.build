@@ -1,2 +1,0 @@
-lib_sources += files(
-  'demangle.c', 'elf_table.c', 'ipe.c', 'modules.c', 'symbols.c', '../../rts/provenance.c')

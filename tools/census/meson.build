@@ -1,1 +1,0 @@
-tool_sources += files('census.c', 'outputs.c', 'budgets.c')

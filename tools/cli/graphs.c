@@ -1,0 +1,133 @@
+#include "graphs.h"
+
+struct ghcdebug_figure cli_format_growth(int64_t bytes)
+{
+    struct ghcdebug_figure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%s%s", bytes > 0 ? "+" : "", CLI_SIZE(bytes));
+    return figure;
+}
+
+void cli_print_path(FILE *out, const struct ghcdebug_path *path, int indent)
+{
+    if (path->root) {
+        fprintf(out, "%*s", indent, "");
+        cli_put_text(out, path->root);
+        fputc('\n', out);
+    }
+    uint64_t cycle_end = 0;
+    for (uint64_t i = 0; i < path->step_count; i++) {
+        const struct ghcdebug_step *step = path->steps[i];
+        fprintf(out, "%*s%s%s", indent, "", i || path->root ? "-> " : "", step->cycle ? "{" : "");
+        cli_put_text(out, step->name);
+        if (step->count > 1)
+            fprintf(out, " x %s", CLI_COUNT(step->count));
+        if (step->others)
+            fprintf(out, " among %s others", CLI_COUNT(step->others));
+        cycle_end = step->cycle ? i + step->cycle : cycle_end;
+        fputs(cycle_end == i + 1 ? "}, in turn\n" : "\n", out);
+    }
+}
+
+void cli_put_path_json(FILE *out, const struct ghcdebug_path *path)
+{
+    fputs("\"path\":", out);
+    cli_put_json(out, path->text);
+    fputs(",\"root\":", out);
+    cli_put_json(out, path->root || !path->step_count ? path->root : path->steps[0]->name);
+    fputs(",\"steps\":[", out);
+    for (uint64_t i = 0; i < path->step_count; i++) {
+        const struct ghcdebug_step *step = path->steps[i];
+        fputs(i ? ",{\"key\":" : "{\"key\":", out);
+        cli_put_json(out, step->key);
+        fputs(",\"name\":", out);
+        cli_put_json(out, step->name);
+        fprintf(out, ",\"count\":%" PRIu64 ",\"address\":\"0x%" PRIx64 "\"", step->count,
+                step->address);
+        if (step->cycle)
+            fprintf(out, ",\"cycle\":%" PRIu64, step->cycle);
+        if (step->others)
+            fprintf(out, ",\"others\":%" PRIu64, step->others);
+        fputc('}', out);
+    }
+    fputc(']', out);
+}
+
+struct ghcdebug_error *cli_parse_address(const char *option, const char *text, uint64_t *out)
+{
+    if (!text)
+        return NULL;
+    guint64 address;
+    if (!g_str_has_prefix(text, "0x") ||
+        !g_ascii_string_to_unsigned(text + 2, 16, 1, UINT64_MAX, &address, NULL))
+        return cli_usage_error("%s takes an address such as 0x4200104010, not '%s'", option, text);
+    *out = address;
+    return NULL;
+}
+
+struct ghcdebug_error *cli_incomplete(bool complete, const char *problem)
+{
+    if (complete)
+        return NULL;
+    g_autofree char *message = g_strdup_printf(
+        "the result is incomplete, as part of the heap could not be read: %s", problem);
+    return ghcdebug_error_new(GHCDEBUG_ERR_BAD_CLOSURE, message);
+}
+
+struct ghcdebug_error *cli_with_graph(struct cli *cli, struct ghcdebug_heap *heap,
+                                      cli_graph_fn *report)
+{
+    struct ghcdebug_graph *graph;
+    CLI_TRY(ghcdebug_heap_detach(heap));
+    CLI_TRY(ghcdebug_heap_graph(heap, &graph));
+    struct ghcdebug_error *err = report(cli, graph);
+    ghcdebug_graph_free(graph);
+    return err;
+}
+
+static struct ghcdebug_error *freeze(struct cli *cli, struct ghcdebug_target *target,
+                                     cli_heap_fn *use, int64_t *latest_ns)
+{
+    struct ghcdebug_heap *heap;
+    CLI_TRY(ghcdebug_target_freeze(target, &heap));
+    int64_t taken_ns = ghcdebug_heap_facts(heap)->timestamp_ns;
+    if (taken_ns && taken_ns < *latest_ns)
+        cli_say("the second heap is older than the first, so growth shows as shrinking; swap them");
+    *latest_ns = taken_ns;
+    struct ghcdebug_error *err = use(cli, heap);
+    ghcdebug_heap_close(heap);
+    return err;
+}
+
+/* Leaves the last target open. */
+static struct ghcdebug_error *freeze_twice(struct cli *cli, uint64_t interval_ms,
+                                           cli_heap_fn *earlier, cli_heap_fn *later,
+                                           struct ghcdebug_target **target)
+{
+    CLI_TRY(cli_open(cli, 0, target));
+    if (cli->target_count == 1 && !ghcdebug_target_is_live(*target))
+        return cli_usage_error("--interval needs a running program; with files, give two");
+    int64_t start = g_get_monotonic_time(), latest_ns = 0;
+    CLI_TRY(freeze(cli, *target, earlier, &latest_ns));
+    if (cli->target_count == 1) {
+        uint64_t spent_ms = (uint64_t)(g_get_monotonic_time() - start) / 1000;
+        cli_clear_progress();
+        CLI_TRY(ghcdebug_target_wait(*target, interval_ms - MIN(interval_ms, spent_ms)));
+    } else {
+        cli_close(g_steal_pointer(target), CLI_DONE);
+        CLI_TRY(cli_open(cli, 1, target));
+    }
+    return freeze(cli, *target, later, &latest_ns);
+}
+
+int cli_with_two_heaps(struct cli *cli, const char *interval, cli_heap_fn *earlier,
+                       cli_heap_fn *later)
+{
+    if (!interval == (cli->target_count == 1))
+        return cli_usage("give two targets, or one and --interval");
+    uint64_t interval_ms = 0;
+    struct ghcdebug_target *target = NULL;
+    struct ghcdebug_error *err = cli_parse_seconds("--interval", interval, &interval_ms);
+    if (!err)
+        err = freeze_twice(cli, interval_ms, earlier, later, &target);
+    return cli_close(target, cli_fail(err));
+}

@@ -1,1 +1,0 @@
-tool_sources += files('command.c', 'main.c', 'messages.c', 'targets.c', 'values.c')

@@ -1,0 +1,187 @@
+/* ghcdebug diff */
+#include "graphs.h"
+
+#define DEFAULT_TOP 10
+
+static struct {
+    char *by, *top, *interval;
+} given;
+
+static const GOptionEntry options[] = {
+    {"by", 0, 0, G_OPTION_ARG_FILENAME, &given.by, "The keys, as for a census", "KEY"},
+    {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top,
+     "How many paths to list, and in a table how many keys (10)", "N"},
+    {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
+     "Compare one target with itself, this much later", "SECONDS"},
+    {0},
+};
+
+static struct {
+    enum ghcdebug_by by;
+    uint64_t top;
+    struct ghcdebug_census *before, *after, *growth;
+    struct ghcdebug_baseline *baseline;
+    struct ghcdebug_retainers *paths;
+} diff = {.top = DEFAULT_TOP};
+
+static const struct ghcdebug_summary *first_incomplete(void)
+{
+    const struct ghcdebug_summary *before = ghcdebug_census_summary(diff.before);
+    return before->complete ? ghcdebug_census_summary(diff.after) : before;
+}
+
+static struct ghcdebug_stats stats_in(const struct ghcdebug_census *census, const char *key)
+{
+    const struct ghcdebug_entry *entry = ghcdebug_census_find(census, key);
+    return entry ? entry->stats : (struct ghcdebug_stats){0};
+}
+
+static void put_change(FILE *out, struct ghcdebug_stats before, struct ghcdebug_stats after)
+{
+    fprintf(out,
+            "\"count\":%" PRId64 ",\"size\":%" PRId64 ",\"before\":%" PRId64 ",\"after\":%" PRId64,
+            after.count - before.count, after.size - before.size, before.size, after.size);
+}
+
+static void print_json(FILE *out)
+{
+    fprintf(out, "{\"complete\":%s,", first_incomplete()->complete ? "true" : "false");
+    put_change(out, ghcdebug_census_summary(diff.before)->total,
+               ghcdebug_census_summary(diff.after)->total);
+    fputs(",\"entries\":[", out);
+    const struct ghcdebug_entry *entry;
+    for (size_t i = 0; (entry = ghcdebug_census_entry(diff.growth, i)); i++) {
+        fputs(i ? ",{\"key\":" : "{\"key\":", out);
+        cli_put_json(out, entry->key);
+        fputc(',', out);
+        put_change(out, stats_in(diff.before, entry->key), stats_in(diff.after, entry->key));
+        fputc('}', out);
+    }
+    fputs("],\"paths\":[", out);
+    const struct ghcdebug_path *path;
+    for (size_t i = 0; (path = ghcdebug_retainers_path(diff.paths, i)); i++) {
+        struct ghcdebug_stats after = {.count = (int64_t)path->count, .size = (int64_t)path->size};
+        struct ghcdebug_stats before = {.count = after.count - path->count_growth,
+                                        .size = after.size - path->growth};
+        fputs(i ? ",{" : "{", out);
+        put_change(out, before, after);
+        fputc(',', out);
+        cli_put_path_json(out, path);
+        fputc('}', out);
+    }
+    fputs("]}\n", out);
+}
+
+/* Entries run from most growth to most loss, so the greatest changes are at the two ends. */
+static void print_keys(FILE *out)
+{
+    size_t length = ghcdebug_census_length(diff.growth), grown = 0, shrunk = length;
+    while (grown < shrunk && grown + length - shrunk < diff.top) {
+        if (ghcdebug_census_entry(diff.growth, grown)->stats.size >=
+            -ghcdebug_census_entry(diff.growth, shrunk - 1)->stats.size)
+            grown++;
+        else
+            shrunk--;
+    }
+    fprintf(out, "\n%11s %12s %10s %10s  %s\n", "GROWTH", "CLOSURES", "BEFORE", "AFTER", "KEY");
+    for (size_t i = 0; i < length; i++) {
+        const struct ghcdebug_entry *entry = ghcdebug_census_entry(diff.growth, i);
+        if (i == grown && grown < shrunk)
+            fprintf(out, "%48s(%s more)\n", "", CLI_COUNT(shrunk - grown));
+        if (i >= grown && i < shrunk)
+            continue;
+        fprintf(out, "%11s %12s %10s %10s  ", cli_format_growth(entry->stats.size).text,
+                CLI_COUNT(entry->stats.count), CLI_SIZE(stats_in(diff.before, entry->key).size),
+                CLI_SIZE(stats_in(diff.after, entry->key).size));
+        cli_put_text(out, entry->key);
+        fputc('\n', out);
+    }
+}
+
+static void print_table(FILE *out)
+{
+    int64_t before = ghcdebug_census_summary(diff.before)->total.size;
+    int64_t after = ghcdebug_census_summary(diff.after)->total.size;
+    fprintf(out, "The live heap went from %s to %s (%s).\n", CLI_SIZE(before), CLI_SIZE(after),
+            cli_format_growth(after - before).text);
+    if (ghcdebug_census_length(diff.growth))
+        print_keys(out);
+    const struct ghcdebug_path *path;
+    for (size_t i = 0; (path = ghcdebug_retainers_path(diff.paths, i)); i++) {
+        /* Beside a real leak, such paths are noise. */
+        if (!given.top && path->growth < ghcdebug_retainers_path(diff.paths, 0)->growth / 100)
+            break;
+        fprintf(out, "%s\n%zu. %s, to %s\n", i ? "" : "\nThe paths that grew:\n", i + 1,
+                cli_format_growth(path->growth).text, CLI_SIZE(path->size));
+        cli_print_path(out, path, 3);
+    }
+}
+
+static struct ghcdebug_error *take_census(struct ghcdebug_heap *heap, struct ghcdebug_census **out)
+{
+    struct ghcdebug_census_opts opts = {.size = sizeof opts, .by = diff.by};
+    CLI_TRY(ghcdebug_heap_detach(heap));
+    return ghcdebug_heap_census(heap, &opts, out);
+}
+
+static struct ghcdebug_error *take_baseline(struct cli *cli, struct ghcdebug_graph *graph)
+{
+    (void)cli;
+    return ghcdebug_graph_baseline(graph, NULL, &diff.baseline);
+}
+
+static struct ghcdebug_error *find_paths(struct cli *cli, struct ghcdebug_graph *graph)
+{
+    (void)cli;
+    struct ghcdebug_retainers_opts opts = {
+        .size = sizeof opts, .limit = diff.top, .baseline = diff.baseline};
+    return ghcdebug_graph_retainers(graph, &opts, &diff.paths);
+}
+
+static struct ghcdebug_error *use_earlier(struct cli *cli, struct ghcdebug_heap *heap)
+{
+    CLI_TRY(take_census(heap, &diff.before));
+    return cli_with_graph(cli, heap, take_baseline);
+}
+
+static struct ghcdebug_error *use_later(struct cli *cli, struct ghcdebug_heap *heap)
+{
+    CLI_TRY(take_census(heap, &diff.after));
+    CLI_TRY(cli_with_graph(cli, heap, find_paths));
+    diff.growth = ghcdebug_census_new();
+    CLI_TRY(ghcdebug_census_merge(diff.growth, diff.after));
+    ghcdebug_census_subtract(diff.growth, diff.before);
+    cli_clear_progress();
+    (cli->json ? print_json : print_table)(cli->out);
+    return cli_incomplete(first_incomplete()->complete, first_incomplete()->problem);
+}
+
+static int run(struct cli *cli)
+{
+    struct ghcdebug_error *err = cli_parse_count("--top", given.top, 1, &diff.top);
+    if (!err && given.by)
+        err = ghcdebug_parse_by(given.by, &diff.by);
+    int status =
+        err ? cli_fail(err) : cli_with_two_heaps(cli, given.interval, use_earlier, use_later);
+    ghcdebug_census_free(diff.before);
+    ghcdebug_census_free(diff.after);
+    ghcdebug_census_free(diff.growth);
+    ghcdebug_baseline_free(diff.baseline);
+    ghcdebug_retainers_free(diff.paths);
+    return status;
+}
+
+const struct cli_command cli_diff_command = {
+    .name = "diff",
+    .arguments = "TARGET LATER",
+    .summary = "Show what grew between two heaps, by key and by retaining path.",
+    .examples = "Examples:\n"
+                "  ghcdebug diff monday.snapshot tuesday.snapshot\n"
+                "  ghcdebug diff --by module monday.snapshot app.sock\n"
+                "  ghcdebug diff --interval 60 --pid 4100",
+    .options = options,
+    .least_targets = 1,
+    .most_targets = 2,
+    .traits = CLI_REPORTS,
+    .run = run,
+};

@@ -1,0 +1,84 @@
+/* ghcdebug duplicates */
+#include "graphs.h"
+
+#include <ghcdebug/duplicates.h>
+
+static struct {
+    char *top;
+} given;
+static struct ghcdebug_duplicates_opts opts = {.size = sizeof opts};
+
+static void print_table(FILE *out, const struct ghcdebug_duplicates *duplicates)
+{
+    const struct ghcdebug_duplicates_summary *summary = ghcdebug_duplicates_summary(duplicates);
+    const struct ghcdebug_duplicate *entry;
+    fprintf(out, "%10s %11s %10s  %-6s  %-12s  %s\n", "WASTED", "COPIES", "EACH", "KIND", "EXAMPLE",
+            "VALUE");
+    for (size_t i = 0; (entry = ghcdebug_duplicates_entry(duplicates, i)); i++) {
+        fprintf(out, "%10s %11s %10s  %-6s  0x%-10" PRIx64 "  ", CLI_SIZE(entry->wasted),
+                CLI_COUNT(entry->count), CLI_SIZE(entry->size), entry->kind, entry->address);
+        cli_put_text(out, entry->value);
+        fputc('\n', out);
+    }
+    fprintf(out, "%10s in all, of %s live. Values with copies: %s\n", CLI_SIZE(summary->wasted),
+            CLI_SIZE(summary->live), CLI_COUNT(summary->values));
+}
+
+static void print_json(FILE *out, const struct ghcdebug_duplicates *duplicates)
+{
+    const struct ghcdebug_duplicates_summary *summary = ghcdebug_duplicates_summary(duplicates);
+    const struct ghcdebug_duplicate *entry;
+    fprintf(out,
+            "{\"complete\":%s,\"live\":%" PRIu64 ",\"values\":%" PRIu64 ",\"wasted\":%" PRIu64
+            ",\"entries\":[",
+            summary->complete ? "true" : "false", summary->live, summary->values, summary->wasted);
+    for (size_t i = 0; (entry = ghcdebug_duplicates_entry(duplicates, i)); i++) {
+        fprintf(out,
+                "%s{\"kind\":\"%s\",\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",\"wasted\":%" PRIu64
+                ",\"address\":\"0x%" PRIx64 "\",\"key\":",
+                i ? "," : "", entry->kind, entry->count, entry->size, entry->wasted,
+                entry->address);
+        cli_put_json(out, entry->key);
+        fputs(",\"value\":", out);
+        cli_put_json(out, entry->value);
+        fputc('}', out);
+    }
+    fputs("]}\n", out);
+}
+
+static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
+{
+    struct ghcdebug_duplicates *duplicates;
+    CLI_TRY(ghcdebug_heap_detach(heap));
+    CLI_TRY(ghcdebug_heap_duplicates(heap, &opts, &duplicates));
+    cli_clear_progress();
+    (cli->json ? print_json : print_table)(cli->out, duplicates);
+    bool complete = ghcdebug_duplicates_summary(duplicates)->complete;
+    ghcdebug_duplicates_free(duplicates);
+    return cli_incomplete(complete, "a census of the same target tells more");
+}
+
+static int run(struct cli *cli)
+{
+    int status = cli_fail(cli_parse_count("--top", given.top, 1, &opts.top));
+    return status ? status : cli_with_heap(cli, report);
+}
+
+static const GOptionEntry options[] = {
+    {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "Values to list (20)", "N"},
+    {0},
+};
+
+const struct cli_command cli_duplicates_command = {
+    .name = "duplicates",
+    .arguments = "TARGET",
+    .summary = "List equal strings, byte arrays and small values, by the bytes they waste",
+    .examples = "Examples:\n"
+                "  ghcdebug duplicates --pid 41\n"
+                "  ghcdebug duplicates --top 100 --format json app.snapshot\n",
+    .options = options,
+    .least_targets = 1,
+    .most_targets = 1,
+    .traits = CLI_REPORTS,
+    .run = run,
+};

@@ -1,0 +1,141 @@
+/* ghcdebug memory */
+#include "graphs.h"
+
+#include <ghcdebug/memory.h>
+
+#define BAR_WIDTH 40
+
+static gboolean no_keepers;
+
+static void print_parts(FILE *out, const struct ghcdebug_memory *memory)
+{
+    const struct ghcdebug_memory_summary *summary = ghcdebug_memory_summary(memory);
+    const struct ghcdebug_memory_part *part;
+    fprintf(out, "%-24s %11s %6s\n", "PART", "SIZE", "SHARE");
+    for (size_t i = 0; (part = ghcdebug_memory_part(memory, i)); i++) {
+        if (!part->known)
+            fprintf(out, "%-24s %11s %6s  the target does not tell\n", part->name, "unknown", "");
+        else if (part->size || i < GHCDEBUG_PART_RETURNED)
+            fprintf(out, "%-24s %11s %5.1f%%  %s\n", part->name, CLI_SIZE(part->size),
+                    100.0 * (double)part->size / (double)MAX(summary->total, 1), part->meaning);
+    }
+    fprintf(out, "%-24s %11s\n", summary->total_is_rss ? "resident (RSS)" : "total of the known",
+            CLI_SIZE(summary->total));
+}
+
+static void print_histogram(FILE *out, const char *title, const uint64_t *buckets)
+{
+    uint64_t most = 0;
+    for (size_t i = 0; i < GHCDEBUG_BUCKETS; i++)
+        most = MAX(most, buckets[i]);
+    if (!most)
+        return;
+    fprintf(out, "\n%s, by how much of each is live:\n", title);
+    for (size_t i = 0; i < GHCDEBUG_BUCKETS; i++) {
+        g_autofree char *bar = g_strnfill((buckets[i] * BAR_WIDTH + most - 1) / most, '#');
+        fprintf(out, "  up to %3zu%% %10s%s%s\n", (i + 1) * 100 / GHCDEBUG_BUCKETS,
+                CLI_COUNT(buckets[i]), *bar ? "  " : "", bar);
+    }
+}
+
+static void print_table(FILE *out, const struct ghcdebug_memory *memory)
+{
+    const struct ghcdebug_memory_summary *summary = ghcdebug_memory_summary(memory);
+    print_parts(out, memory);
+    print_histogram(out, "Megablocks (1 MiB)", summary->megablocks);
+    print_histogram(out, "Pinned blocks (4 KiB)", summary->pinned_blocks);
+    const struct ghcdebug_retainers *keepers = ghcdebug_memory_keepers(memory);
+    if (summary->sparse_blocks)
+        fprintf(out,
+                "\nNearly empty pinned blocks: %s, which lose %s. Objects that keep them: %s%s\n",
+                CLI_COUNT(summary->sparse_blocks), CLI_SIZE(summary->sparse_lost),
+                CLI_COUNT(summary->sparse_survivors), keepers ? ", held by" : ".");
+    const struct ghcdebug_path *path;
+    for (size_t i = 0; keepers && (path = ghcdebug_retainers_path(keepers, i)); i++) {
+        fprintf(out, "%12s  ", CLI_COUNT(path->count));
+        cli_put_text(out, path->text);
+        fputc('\n', out);
+    }
+}
+
+static void put_buckets(FILE *out, const char *name, const uint64_t *buckets)
+{
+    fprintf(out, ",\"%s\":[", name);
+    for (size_t i = 0; i < GHCDEBUG_BUCKETS; i++)
+        fprintf(out, "%s%" PRIu64, i ? "," : "", buckets[i]);
+    fputc(']', out);
+}
+
+static void put_keepers(FILE *out, const struct ghcdebug_retainers *keepers)
+{
+    const struct ghcdebug_path *path;
+    for (size_t i = 0; keepers && (path = ghcdebug_retainers_path(keepers, i)); i++) {
+        fprintf(out, "%s{\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",", i ? "," : "", path->count,
+                path->size);
+        cli_put_path_json(out, path);
+        fputc('}', out);
+    }
+}
+
+static void print_json(FILE *out, const struct ghcdebug_memory *memory)
+{
+    const struct ghcdebug_memory_summary *summary = ghcdebug_memory_summary(memory);
+    const struct ghcdebug_memory_part *part;
+    fprintf(out, "{\"complete\":%s,\"total\":%" PRIu64 ",\"total_is_rss\":%s,\"parts\":{",
+            summary->complete ? "true" : "false", summary->total,
+            summary->total_is_rss ? "true" : "false");
+    for (size_t i = 0; (part = ghcdebug_memory_part(memory, i)); i++) {
+        fprintf(out, "%s\"%s\":", i ? "," : "", part->name);
+        if (part->known)
+            fprintf(out, "%" PRId64, part->size);
+        else
+            fputs("null", out);
+    }
+    fputc('}', out);
+    put_buckets(out, "megablocks", summary->megablocks);
+    put_buckets(out, "pinned_blocks", summary->pinned_blocks);
+    fprintf(out,
+            ",\"sparse\":{\"blocks\":%" PRIu64 ",\"survivors\":%" PRIu64 ",\"lost\":%" PRIu64
+            ",\"keepers\":[",
+            summary->sparse_blocks, summary->sparse_survivors, summary->sparse_lost);
+    put_keepers(out, ghcdebug_memory_keepers(memory));
+    fputs("]}}\n", out);
+}
+
+static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
+{
+    struct ghcdebug_memory_opts opts = {.size = sizeof opts,
+                                        .flags = no_keepers ? 0 : GHCDEBUG_MEMORY_KEEPERS};
+    struct ghcdebug_memory *memory;
+    CLI_TRY(ghcdebug_heap_memory(heap, &opts, &memory));
+    cli_clear_progress();
+    (cli->json ? print_json : print_table)(cli->out, memory);
+    bool complete = ghcdebug_memory_summary(memory)->complete;
+    ghcdebug_memory_free(memory);
+    return cli_incomplete(complete, "a census of the same target tells more");
+}
+
+static int run(struct cli *cli)
+{
+    return cli_with_heap(cli, report);
+}
+
+static const GOptionEntry options[] = {
+    {"no-keepers", 0, 0, G_OPTION_ARG_NONE, &no_keepers,
+     "Skip the search for who keeps nearly empty pinned blocks", NULL},
+    {0},
+};
+
+const struct cli_command cli_memory_command = {
+    .name = "memory",
+    .arguments = "TARGET",
+    .summary = "Explain why the resident size is larger than the live heap",
+    .examples = "Examples:\n"
+                "  ghcdebug memory --pid 41\n"
+                "  ghcdebug memory --gc app.sock    what is left after a major collection\n",
+    .options = options,
+    .least_targets = 1,
+    .most_targets = 1,
+    .traits = CLI_REPORTS,
+    .run = run,
+};

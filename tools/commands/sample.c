@@ -1,0 +1,266 @@
+/* ghcdebug sample */
+#include "sample/account.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#define TABLE_ROWS 25
+
+static struct {
+    char *rate, *duration, *samples, *top, *format;
+    char **outputs;
+} given;
+
+enum layout {
+    TABLE,
+    JSON,
+    STACKS
+};
+
+struct output {
+    const char *path; /* "-" is standard output, and NULL wherever our table goes. */
+    enum layout layout;
+    enum ghcdebug_stacks_format stacks;
+};
+
+struct request {
+    struct ghcdebug_sample_opts opts;
+    uint64_t top; /* 0 if not given. */
+    GArray *outputs;
+};
+
+static bool is_file(const struct output *output)
+{
+    return output->path && strcmp(output->path, "-") != 0;
+}
+
+static struct ghcdebug_error *name_format(const char *name, struct output *output)
+{
+    output->layout = strcmp(name, "table") == 0 ? TABLE : strcmp(name, "json") == 0 ? JSON : STACKS;
+    struct ghcdebug_error *unknown =
+        output->layout == STACKS ? ghcdebug_parse_stacks_format(name, NULL, &output->stacks) : NULL;
+    if (!unknown)
+        return NULL;
+    ghcdebug_error_free(unknown);
+    return cli_usage_error("--format takes table, json, speedscope, pprof or folded, not '%s'",
+                           name);
+}
+
+/* A file goes by its extension, and else by --format. */
+static struct ghcdebug_error *choose_format(struct output *output)
+{
+    if (!is_file(output))
+        return name_format(given.format ? given.format : "table", output);
+    output->layout = STACKS;
+    struct ghcdebug_error *unknown =
+        ghcdebug_parse_stacks_format(NULL, output->path, &output->stacks);
+    if (!unknown)
+        return NULL;
+    ghcdebug_error_free(unknown);
+    const char *name = g_str_has_suffix(output->path, ".json")  ? "json"
+                       : g_str_has_suffix(output->path, ".txt") ? "table"
+                                                                : given.format;
+    return name ? name_format(name, output)
+                : cli_usage_error("cannot tell the format of %s; end it with .speedscope.json, "
+                                  ".pb.gz, .folded, .json or .txt, or give --format",
+                                  output->path);
+}
+
+static struct ghcdebug_error *cannot_write(const char *path, const char *cause)
+{
+    g_autofree char *message = g_strdup_printf("cannot write %s: %s", path, cause);
+    return ghcdebug_error_new(GHCDEBUG_ERR_IO, message);
+}
+
+/* Better now than after an hour of sampling. */
+static struct ghcdebug_error *check_writable(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return cannot_write(path, g_strerror(EISDIR));
+    bool replaced =
+        !g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    return access(replaced ? folder : path, W_OK) ? cannot_write(path, g_strerror(errno)) : NULL;
+}
+
+static struct ghcdebug_error *add_output(const struct cli *cli, const char *path, GArray *outputs)
+{
+    struct output output = {.path = path};
+    CLI_TRY(choose_format(&output));
+    if (path && is_file(&output)) {
+        CLI_TRY(check_writable(path));
+    } else if (output.layout == STACKS) {
+        if (!path && cli->targets[0].command)
+            return cli_usage_error("standard output is the command's; give -o FILE for --format %s",
+                                   given.format);
+        if (output.stacks == GHCDEBUG_STACKS_PPROF && isatty(STDOUT_FILENO))
+            return cli_usage_error("--format pprof is not for a terminal; give -o FILE.pb.gz");
+        output.path = "-";
+    }
+    g_array_append_val(outputs, output);
+    return NULL;
+}
+
+/* Beside files, a person gets the table, unless --format asks for something that none of them is.
+ */
+static struct ghcdebug_error *read_outputs(const struct cli *cli, GArray *outputs)
+{
+    struct output asked = {0};
+    CLI_TRY(choose_format(&asked));
+    bool served = false;
+    for (char **path = given.outputs; path && *path; path++) {
+        CLI_TRY(add_output(cli, *path, outputs));
+        const struct output *added = &g_array_index(outputs, struct output, outputs->len - 1);
+        served |= added->layout == asked.layout &&
+                  (asked.layout != STACKS || added->stacks == asked.stacks);
+    }
+    return served ? NULL : add_output(cli, NULL, outputs);
+}
+
+/* The library refuses these too, but only once a command has been launched. */
+static struct ghcdebug_error *refuse_options(const struct ghcdebug_target_opts *opts)
+{
+    const char *option = opts->flags & GHCDEBUG_TARGET_GC      ? "--gc"
+                         : opts->flags & GHCDEBUG_TARGET_PAUSE ? "--pause"
+                         : opts->max_pause_ms                  ? "--max-pause"
+                         : opts->threads                       ? "--threads"
+                                                               : NULL;
+    return option
+               ? cli_usage_error("%s does not work on a time profile, which reads no heap", option)
+               : NULL;
+}
+
+static struct ghcdebug_error *read_request(const struct cli *cli, struct request *request)
+{
+    if (cli->targets[0].name)
+        return cli_usage_error("%s cannot be sampled, as that takes a running process; give --pid "
+                               "N or -- COMMAND",
+                               cli->targets[0].name);
+    CLI_TRY(refuse_options(&cli->opts));
+    CLI_TRY(cli_parse_count("--rate", given.rate, 1, &request->opts.rate));
+    CLI_TRY(cli_parse_seconds("--duration", given.duration, &request->opts.duration_ms));
+    CLI_TRY(cli_parse_count("--samples", given.samples, 1, &request->opts.samples));
+    CLI_TRY(cli_parse_count("--top", given.top, 1, &request->top));
+    CLI_TRY(ghcdebug_check_sample_opts(&request->opts));
+    return read_outputs(cli, request->outputs);
+}
+
+static void put_account(FILE *out, const struct ghcdebug_time_profile *profile, enum layout layout,
+                        uint64_t top)
+{
+    if (layout == JSON)
+        cli_put_account_json(out, profile, top ? top : UINT64_MAX);
+    else
+        cli_print_account(out, profile, top ? top : TABLE_ROWS);
+    fflush(out);
+}
+
+static struct ghcdebug_error *save_account(const struct ghcdebug_time_profile *profile,
+                                           const struct output *output, uint64_t top)
+{
+    FILE *out = fopen(output->path, "we");
+    if (!out)
+        return cannot_write(output->path, g_strerror(errno));
+    put_account(out, profile, output->layout, top);
+    bool failed = ferror(out);
+    return fclose(out) || failed ? cannot_write(output->path, g_strerror(errno)) : NULL;
+}
+
+static struct ghcdebug_error *write_output(const struct cli *cli,
+                                           const struct ghcdebug_time_profile *profile,
+                                           const struct output *output, uint64_t top)
+{
+    if (output->layout == STACKS)
+        return ghcdebug_stacks_write(ghcdebug_time_profile_stacks(profile), output->stacks,
+                                     output->path);
+    if (is_file(output))
+        return save_account(profile, output, top);
+    put_account(output->path ? stdout : cli->out, profile, output->layout, top);
+    return NULL;
+}
+
+/* What is too little to change a reading of the profile is left to the JSON. */
+static void say_what_is_missing(const struct ghcdebug_time_summary *summary)
+{
+    if (summary->advice)
+        cli_say("%" PRIu64 " of %" PRIu64 " samples are in code that the binary does not name (~ "
+                "marks a guess from the next symbol); %s",
+                summary->guessed, summary->samples, summary->advice);
+    if (summary->truncated * 100 > summary->samples)
+        cli_say("%" PRIu64 " of %" PRIu64 " stacks lack their outer frames, and are shown under "
+                "(truncated)",
+                summary->truncated, summary->samples);
+    if (summary->skipped * summary->period_ns * 10 > summary->duration_ns)
+        cli_say("%.1f s went unsampled, as the machine was too busy for this --rate",
+                (double)(summary->skipped * summary->period_ns) / 1e9);
+}
+
+static int report(const struct cli *cli, const struct request *request,
+                  const struct ghcdebug_time_profile *profile)
+{
+    const struct ghcdebug_time_summary *summary = ghcdebug_time_profile_summary(profile);
+    if (!summary->samples) {
+        cli_say("no sample was taken: no thread of %s was seen running in %.2f s; sample for "
+                "longer, or while it has work to do",
+                summary->program, (double)summary->duration_ns / 1e9);
+        return CLI_FAILED;
+    }
+    cli_clear_progress();
+    int status = CLI_DONE;
+    for (guint i = 0; i < request->outputs->len; i++) {
+        const struct output *output = &g_array_index(request->outputs, struct output, i);
+        if (cli_fail(write_output(cli, profile, output, request->top)))
+            status = CLI_FAILED;
+    }
+    say_what_is_missing(summary);
+    if (summary->problem)
+        cli_say("sampling ended early: %s", summary->problem);
+    return summary->problem ? CLI_FAILED : status;
+}
+
+static int run(struct cli *cli)
+{
+    g_autoptr(GArray) outputs = g_array_new(false, false, sizeof(struct output));
+    struct request request = {.opts.size = sizeof request.opts, .outputs = outputs};
+    struct ghcdebug_target *target = NULL;
+    struct ghcdebug_time_profile *profile = NULL;
+    struct ghcdebug_error *err = read_request(cli, &request);
+    if (!err)
+        err = cli_open(cli, 0, &target);
+    if (!err && cli->targets[0].pid && !given.duration && !given.samples)
+        cli_say("sampling until Ctrl-C, or until the program ends");
+    if (!err)
+        err = ghcdebug_target_sample(target, &request.opts, &profile);
+    int status = err ? cli_fail(err) : report(cli, &request, profile);
+    ghcdebug_time_profile_free(profile);
+    return cli_close(target, status);
+}
+
+#define TEXT G_OPTION_ARG_FILENAME
+static const GOptionEntry options[] = {
+    {"rate", 0, 0, TEXT, &given.rate, "Samples a second of each running thread (100)", "HZ"},
+    {"duration", 0, 0, TEXT, &given.duration, "Stop sampling after this long", "SECONDS"},
+    {"samples", 0, 0, TEXT, &given.samples, "Stop sampling after this many", "N"},
+    {"top", 0, 0, TEXT, &given.top, "Functions to list (25; in JSON, all)", "N"},
+    {"format", 0, 0, TEXT, &given.format, "table (the default), json, speedscope, pprof or folded",
+     "FORMAT"},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &given.outputs,
+     "Write a .speedscope.json, .pb.gz, .folded, .json or .txt", "FILE"},
+    {0},
+};
+
+const struct cli_command cli_sample_command = {
+    .name = "sample",
+    .arguments = "TARGET",
+    .summary = "Show where a running program's time goes, with no -prof",
+    .examples = "Examples:\n"
+                "  ghcdebug sample --pid 41 --duration 10\n"
+                "  ghcdebug sample -o app.speedscope.json -- ./app input.txt\n"
+                "  ghcdebug sample -o ghc.pb.gz -- ghc -fplugin=MyPlugin Main.hs\n",
+    .options = options,
+    .least_targets = 1,
+    .most_targets = 1,
+    .traits = CLI_PROCESS_ONLY,
+    .run = run,
+};

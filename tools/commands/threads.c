@@ -1,0 +1,164 @@
+/* ghcdebug threads */
+#include "graphs.h"
+
+#include <ghcdebug/threads.h>
+
+static struct {
+    char *top;
+} given;
+static uint64_t top;
+
+static void print_run(FILE *out, const struct ghcdebug_frame_run *run)
+{
+    fputs("    ", out);
+    if (!run->frame_count) {
+        fprintf(out, "... %s more frames\n", CLI_COUNT(run->repeats));
+        return;
+    }
+    fputs(run->frame_count > 1 ? "[" : "", out);
+    for (size_t i = 0; i < run->frame_count; i++) {
+        fputs(i ? ", " : "", out);
+        cli_put_text(out, run->frames[i]);
+    }
+    fputs(run->frame_count > 1 ? "]" : "", out);
+    if (run->repeats > 1)
+        fprintf(out, " x %s", CLI_COUNT(run->repeats));
+    fputc('\n', out);
+}
+
+static void print_group(FILE *out, const struct ghcdebug_thread_group *group)
+{
+    if (group->count > 1)
+        fprintf(out, "\n%s threads like ", CLI_COUNT(group->count));
+    fprintf(out, "%sthread %" PRIu64, group->count > 1 ? "" : "\n", group->id);
+    if (group->label) {
+        fputs(" (", out);
+        cli_put_text(out, group->label);
+        fputc(')', out);
+    }
+    fprintf(out, ", %s: %s of stack, %s in use\n", group->state, CLI_SIZE(group->stack_size),
+            CLI_SIZE(group->stack_used));
+    bool is_cut = false;
+    for (size_t i = 0; i < group->run_count; i++) {
+        print_run(out, group->runs[i]);
+        is_cut |= !group->runs[i]->frame_count;
+    }
+    if (is_cut) {
+        fputs("  most of it: ", out);
+        cli_put_text(out, group->commonest);
+        fprintf(out, " x %s\n", CLI_COUNT(group->commonest_count));
+    }
+}
+
+static void print_table(FILE *out, const struct ghcdebug_threads *threads)
+{
+    const struct ghcdebug_threads_summary *summary = ghcdebug_threads_summary(threads);
+    fprintf(out, "%s thread%s: %s of stack, %s in use\n", CLI_COUNT(summary->count),
+            summary->count == 1 ? "" : "s", CLI_SIZE(summary->stack_size),
+            CLI_SIZE(summary->stack_used));
+    uint64_t left = summary->count;
+    const struct ghcdebug_thread_group *group;
+    for (size_t i = 0; i < top && (group = ghcdebug_threads_group(threads, i)); i++) {
+        print_group(out, group);
+        left -= group->count;
+    }
+    if (left)
+        fprintf(out, "\nand %s more; see --top\n", CLI_COUNT(left));
+}
+
+static void put_run(FILE *out, const struct ghcdebug_frame_run *run)
+{
+    fputs("{\"frames\":[", out);
+    for (size_t i = 0; i < run->frame_count; i++) {
+        fputs(i ? "," : "", out);
+        cli_put_json(out, run->frames[i]);
+    }
+    fprintf(out, "],\"repeats\":%" PRIu64 ",\"size\":%" PRIu64 "}", run->repeats, run->size);
+}
+
+static void put_group(FILE *out, const struct ghcdebug_thread_group *group)
+{
+    fprintf(out,
+            "{\"state\":\"%s\",\"count\":%" PRIu64 ",\"stack_size\":%" PRIu64
+            ",\"stack_used\":%" PRIu64 ",\"ids\":[",
+            group->state, group->count, group->stack_size, group->stack_used);
+    for (size_t i = 0; i < group->id_count; i++)
+        fprintf(out, "%s%" PRIu64, i ? "," : "", group->ids[i]);
+    fprintf(out,
+            "],\"id\":%" PRIu64 ",\"address\":\"0x%" PRIx64 "\",\"depth\":%" PRIu64 ",\"label\":",
+            group->id, group->address, group->depth);
+    cli_put_json(out, group->label);
+    fputs(",\"commonest\":{\"frame\":", out);
+    cli_put_json(out, group->commonest);
+    fprintf(out, ",\"count\":%" PRIu64 ",\"size\":%" PRIu64 "},\"stack\":[", group->commonest_count,
+            group->commonest_size);
+    for (size_t i = 0; i < group->run_count; i++) {
+        fputs(i ? "," : "", out);
+        put_run(out, group->runs[i]);
+    }
+    fputs("]}", out);
+}
+
+static void print_json(FILE *out, const struct ghcdebug_threads *threads)
+{
+    const struct ghcdebug_threads_summary *summary = ghcdebug_threads_summary(threads);
+    fprintf(out,
+            "{\"complete\":%s,\"count\":%" PRIu64 ",\"stack_size\":%" PRIu64
+            ",\"stack_used\":%" PRIu64 ",\"groups\":[",
+            summary->complete ? "true" : "false", summary->count, summary->stack_size,
+            summary->stack_used);
+    const struct ghcdebug_thread_group *group;
+    for (size_t i = 0; i < top && (group = ghcdebug_threads_group(threads, i)); i++) {
+        fputs(i ? "," : "", out);
+        put_group(out, group);
+    }
+    fputs("]}\n", out);
+}
+
+static void say_what_is_missing(uint64_t lacks)
+{
+    if (lacks & GHCDEBUG_LACKS_EXACT_STACKS)
+        cli_say("a thread was running, so its newest frames may be missing");
+    if (lacks & GHCDEBUG_LACKS_SYMBOLS)
+        cli_say("this target has no symbols, so only -finfo-table-map can name its frames");
+    if (lacks & GHCDEBUG_LACKS_PAYLOADS)
+        cli_say("the snapshot is redacted, so its threads have no labels");
+}
+
+static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
+{
+    struct ghcdebug_threads *threads;
+    CLI_TRY(ghcdebug_heap_threads(heap, &threads));
+    cli_clear_progress();
+    (cli->json ? print_json : print_table)(cli->out, threads);
+    say_what_is_missing(ghcdebug_heap_facts(heap)->lacks);
+    bool complete = ghcdebug_threads_summary(threads)->complete;
+    ghcdebug_threads_free(threads);
+    return cli_incomplete(complete, "a census of the same target tells more");
+}
+
+static int run(struct cli *cli)
+{
+    top = cli->json ? UINT64_MAX : 20;
+    int status = cli_fail(cli_parse_count("--top", given.top, 1, &top));
+    return status ? status : cli_with_heap(cli, report);
+}
+
+static const GOptionEntry options[] = {
+    {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "Groups to list (20; in JSON, all)", "N"},
+    {0},
+};
+
+const struct cli_command cli_threads_command = {
+    .name = "threads",
+    .arguments = "TARGET",
+    .summary = "List Haskell threads with their states and stacks, alike ones grouped",
+    .examples = "Examples:\n"
+                "  ghcdebug threads --pid 41\n"
+                "  ghcdebug threads --top 1 app.sock    the group with the most stack\n",
+    .options = options,
+    .least_targets = 1,
+    .most_targets = 1,
+    .traits = CLI_REPORTS,
+    .run = run,
+};

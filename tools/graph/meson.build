@@ -1,1 +1,0 @@
-tool_sources += files('diff.c', 'dominators.c', 'retainers.c', 'shared.c')

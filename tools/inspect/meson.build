@@ -1,1 +1,0 @@
-tool_sources += files('duplicates.c', 'memory.c', 'show.c', 'threads.c')

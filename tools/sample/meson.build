@@ -1,1 +1,0 @@
-tool_sources += files('account.c', 'sample.c')
