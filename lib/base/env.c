@@ -11,6 +11,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define DEFAULT_MAX_PAUSE_MS 2000
 #define DEFAULT_TIMEOUT_MS 30000
 #define DEFAULT_MEMORY_LIMIT (128 * GD_MIB)
 #define LEAST_MEMORY_LIMIT (32 * GD_MIB)
@@ -80,10 +81,12 @@ struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_tar
     if (!cancel)
         GD_TRY(ghcdebug_cancel_new(&cancel));
     unsigned cores = g_get_num_processors();
+    uint64_t usual_pause_ms = opts.flags & GHCDEBUG_TARGET_PAUSE ? 0 : DEFAULT_MAX_PAUSE_MS;
     *env = (struct gd_env){
         .flags = opts.flags,
         .timeout_ms = opts.timeout_ms ? opts.timeout_ms : DEFAULT_TIMEOUT_MS,
-        .max_pause_ms = opts.max_pause_ms,
+        .max_pause_ms = opts.max_pause_ms ? opts.max_pause_ms : usual_pause_ms,
+        .max_pause_given = opts.max_pause_ms != 0,
         .memory_limit = opts.memory_limit ? opts.memory_limit : DEFAULT_MEMORY_LIMIT,
         .memory_limit_given = opts.memory_limit != 0,
         .threads = opts.threads ? (unsigned)opts.threads : MIN(cores, MOST_DEFAULT_THREADS),
@@ -168,7 +171,7 @@ struct ghcdebug_error *gd_refuse_options(const struct gd_env *env, unsigned hono
     } options[] = {
         {GD_OPTION_GC, env->flags & GHCDEBUG_TARGET_GC, "--gc", "the socket of ghcdebug-stub"},
         {GD_OPTION_PAUSE, env->flags & GHCDEBUG_TARGET_PAUSE, "--pause", "a running program"},
-        {GD_OPTION_MAX_PAUSE, env->max_pause_ms != 0, "--max-pause",
+        {GD_OPTION_MAX_PAUSE, env->max_pause_given, "--max-pause",
          "ghcdebug-stub, --pid or a command"},
         {GD_OPTION_EXE, env->exe != NULL, "--exe", "a core file"},
         {GD_OPTION_PROCESS, env->process != NULL, "--process", "a command after --"},

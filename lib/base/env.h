@@ -13,6 +13,7 @@ struct gd_env {
     uint64_t flags; /* ghcdebug_target_flag bits. */
     uint64_t timeout_ms;
     uint64_t max_pause_ms; /* 0: no bound. */
+    bool max_pause_given;
     uint64_t memory_limit;
     bool memory_limit_given;
     unsigned threads;

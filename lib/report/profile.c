@@ -56,7 +56,7 @@ static struct ghcdebug_error *open_named(struct gd_profile *profile)
         .size = sizeof opts,
         .flags = env->flags,
         .timeout_ms = env->timeout_ms,
-        .max_pause_ms = env->max_pause_ms,
+        .max_pause_ms = env->max_pause_given ? env->max_pause_ms : 0,
         .memory_limit = env->memory_limit_given ? env->memory_limit : 0,
         .threads = env->threads,
         .tmpdir = env->tmpdir,

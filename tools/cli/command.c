@@ -15,7 +15,7 @@ static const GOptionEntry target_options[] = {
     {"gc", 0, 0, G_OPTION_ARG_NONE, &given.gc, "Run a major collection first", NULL},
     {"pause", 0, 0, G_OPTION_ARG_NONE, &given.pause, "Hold the program itself, not a forked copy",
      NULL},
-    {"max-pause", 0, 0, TEXT, &given.max_pause, "End a hold after this long, but not a fork",
+    {"max-pause", 0, 0, TEXT, &given.max_pause, "Longest stop (2, or no bound with --pause)",
      "SECONDS"},
     {"timeout", 0, 0, TEXT, &given.timeout, "Longest wait for a reply (30)", "SECONDS"},
     {"memory-limit", 0, 0, TEXT, &given.memory_limit, "Our own memory, 32M or more (128M)", "SIZE"},
