@@ -123,7 +123,7 @@ struct ghcdebug_error *gd_classes_label(struct gd_classes *classes, struct ghcde
             continue;
         char *name = NULL;
         GD_TRY(gd_check_cancel(gd_heap_env(heap)));
-        GD_TRY(gd_tolerate(describe(heap, class, &name)));
+        GD_TRY(gd_unless_local(describe(heap, class, &name)));
         class->label = intern_label(classes, known, class, name ? name : class->info->key);
         free(name);
     }

@@ -70,7 +70,7 @@ static struct ghcdebug_error *search_from(struct search *search, uint32_t root)
         uint32_t node = gd_get(graph->edges, visit.edge++);
         if (!node || !arrive(search, node, visit.number))
             continue;
-        GD_TRY(gd_tick(graph, "ordering closures", search->count, graph->end));
+        GD_TRY(gd_checkpoint(graph, "ordering closures", search->count, graph->end));
         suspend(search, visit);
         visit = enter(search, node, visit.number);
     }
@@ -130,7 +130,8 @@ static struct ghcdebug_error *find_semidominators(struct search *search, struct 
     GD_FOCUS(least, ancestor, search->joins, search->up, semi);
     link_joins(search->joins, least);
     for (uint32_t current = search->count; current > 0; current--) {
-        GD_TRY(gd_tick(graph, "finding dominators", search->count - current, 2 * search->count));
+        GD_TRY(
+            gd_checkpoint(graph, "finding dominators", search->count - current, 2 * search->count));
         uint32_t parent = gd_get(search->up, current), best = parent;
         for (uint64_t link = gd_get(least, current); link && best;
              link = gd_get(search->joins, 2 * link - 1)) {
@@ -154,7 +155,8 @@ static struct ghcdebug_error *find_dominators(struct search *search, struct gd_c
     GD_SCRATCH *depth = gd_column_new(graph->store, graph->end);
     GD_FOCUS(search->up, jump, depth, semi);
     for (uint32_t current = 1; current <= search->count; current++) {
-        GD_TRY(gd_tick(graph, "finding dominators", search->count + current, 2 * search->count));
+        GD_TRY(
+            gd_checkpoint(graph, "finding dominators", search->count + current, 2 * search->count));
         uint32_t found = gd_get(search->up, current), bound = gd_get(semi, current);
         while (found > bound) {
             uint32_t far = gd_get(jump, found);

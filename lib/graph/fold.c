@@ -20,8 +20,8 @@ struct group {
     struct gd_weight retained;
     uint32_t heads;
     bool has_inner; /* Some head dominates another closure. */
-    uint32_t slot;  /* Of the largest. */
-    uint64_t start; /* Of their slots in `work`. */
+    uint32_t place; /* Of the largest. */
+    uint64_t start; /* Of their places in `work`. */
     uint64_t next;
 };
 
@@ -47,7 +47,7 @@ struct folder {
 struct cursor {
     const struct gd_spine *spine;
     uint64_t head, last_head;
-    uint32_t slot, end;
+    uint32_t place, end;
     struct gd_weight own;
     uint64_t cafs;
 };
@@ -59,25 +59,25 @@ static void count_own(struct cursor *cursor, const struct gd_class *class)
     cursor->cafs += class->caf != 0;
 }
 
-/* Returns the child's slot, or 0 at the end. */
+/* Returns the child's place, or 0 at the end. */
 static uint32_t next_child(struct folder *folder, struct cursor *cursor, uint32_t *label)
 {
     const struct gd_tree *tree = folder->graph->tree;
-    for (;; cursor->slot++) {
-        bool is_head = cursor->slot >= cursor->end;
+    for (;; cursor->place++) {
+        bool is_head = cursor->place >= cursor->end;
         if (is_head && cursor->head == cursor->last_head)
             return 0;
         if (is_head) {
-            cursor->slot = gd_get(folder->work, cursor->head++);
-            cursor->end = gd_tree_after(tree, cursor->slot);
+            cursor->place = gd_get(folder->work, cursor->head++);
+            cursor->end = gd_tree_after(tree, cursor->place);
         }
-        uint32_t slot = cursor->slot, number = gd_get(tree->class, slot);
+        uint32_t place = cursor->place, number = gd_get(tree->class, place);
         const struct gd_class *class = gd_class(folder->graph, number);
         *label = class->label;
         if (!is_head && *label != GD_UNSEEN &&
             (number & GD_ELEMENT || !gd_spine_has(cursor->spine, *label))) {
-            cursor->slot = gd_tree_after(tree, slot);
-            return slot;
+            cursor->place = gd_tree_after(tree, place);
+            return place;
         }
         count_own(cursor, class);
     }
@@ -103,7 +103,7 @@ static int compare_groups(const void *left, const void *right)
     const struct group *a = left, *b = right;
     if (a->retained.size != b->retained.size)
         return a->retained.size > b->retained.size ? -1 : 1;
-    return (a->slot > b->slot) - (a->slot < b->slot);
+    return (a->place > b->place) - (a->place < b->place);
 }
 
 static void keep_largest(struct folder *folder, GArray *groups)
@@ -159,19 +159,20 @@ static void offer_bucket(struct folder *folder, GArray *groups, struct bucket *b
         all->retained.size -= largest->retained.size;
         all->retained.count -= largest->retained.count;
     }
-    all->slot = largest->slot;
+    all->place = largest->place;
     offer(folder, groups, all);
 }
 
 static struct ghcdebug_error *gather(struct folder *folder, struct cursor *cursor, GArray *groups)
 {
     struct ghcdebug_graph *graph = folder->graph;
-    for (uint32_t slot, label; (slot = next_child(folder, cursor, &label));) {
-        GD_TRY(gd_tick(graph, "folding the tree", folder->visited++, graph->end));
+    for (uint32_t place, label; (place = next_child(folder, cursor, &label));) {
+        GD_TRY(gd_checkpoint(graph, "folding the tree", folder->visited++, graph->end));
         if (!groups)
             continue;
-        struct group child = {.retained = gd_tree_retained(graph, slot), .heads = 1, .slot = slot};
-        child.has_inner = cursor->slot > slot + 1;
+        struct group child = {
+            .retained = gd_tree_retained(graph, place), .heads = 1, .place = place};
+        child.has_inner = cursor->place > place + 1;
         if (folder->opts.flags & GHCDEBUG_DOMINATORS_UNGROUPED)
             offer(folder, groups, &child);
         else
@@ -185,17 +186,17 @@ static struct ghcdebug_error *gather(struct folder *folder, struct cursor *curso
     return NULL;
 }
 
-static bool is_loner(const struct bucket *bucket, uint32_t slot)
+static bool is_loner(const struct bucket *bucket, uint32_t place)
 {
     for (unsigned i = 0; i < bucket->loners; i++)
-        if (bucket->largest[i].slot == slot)
+        if (bucket->largest[i].place == place)
             return true;
     return false;
 }
 
-static uint32_t label_at(struct folder *folder, uint32_t slot)
+static uint32_t label_at(struct folder *folder, uint32_t place)
 {
-    return gd_class(folder->graph, gd_get(folder->graph->tree->class, slot))->label;
+    return gd_class(folder->graph, gd_get(folder->graph->tree->class, place))->label;
 }
 
 /* Puts the heads of each group into `work`, which takes a second pass if one has several. */
@@ -206,16 +207,16 @@ static void distribute(struct folder *folder, struct cursor cursor, GArray *grou
         struct group *group = &g_array_index(groups, struct group, i);
         group->start = group->next = folder->work->length;
         for (uint32_t head = 0; head < heads_to_visit(group); head++)
-            gd_push(folder->work, group->slot);
+            gd_push(folder->work, group->place);
         if (heads_to_visit(group) > 1) {
-            bucket_for(folder, label_at(folder, group->slot))->kept = group;
+            bucket_for(folder, label_at(folder, group->place))->kept = group;
             again = true;
         }
     }
-    for (uint32_t slot, label; again && (slot = next_child(folder, &cursor, &label));) {
+    for (uint32_t place, label; again && (place = next_child(folder, &cursor, &label));) {
         struct bucket *bucket = bucket_for(folder, label);
-        if (bucket->kept && !is_loner(bucket, slot))
-            gd_set(folder->work, bucket->kept->next++, slot);
+        if (bucket->kept && !is_loner(bucket, place))
+            gd_set(folder->work, bucket->kept->next++, place);
     }
     for (guint i = 0; i < folder->buckets->len; i++)
         folder->bucket_of[g_array_index(folder->buckets, struct bucket, i).label] = 0;
@@ -223,12 +224,12 @@ static void distribute(struct folder *folder, struct cursor cursor, GArray *grou
 }
 
 /* At most an indirection and a box lie between. */
-static bool is_below_its_caf(struct ghcdebug_graph *graph, uint32_t slot)
+static bool is_below_its_caf(struct ghcdebug_graph *graph, uint32_t place)
 {
-    for (uint32_t above = slot; above > 0 && slot - above < 3;) {
+    for (uint32_t above = place; above > 0 && place - above < 3;) {
         above--;
         if (gd_class(graph, gd_get(graph->tree->class, above))->caf)
-            return slot < gd_tree_after(graph->tree, above);
+            return place < gd_tree_after(graph->tree, above);
     }
     return false;
 }
@@ -238,15 +239,15 @@ static struct ghcdebug_error *name_entry(struct folder *folder, const struct gro
 {
     struct ghcdebug_graph *graph = folder->graph;
     GStringChunk *strings = folder->result->strings;
-    uint32_t node = gd_get(graph->tree->node, group->slot);
+    uint32_t node = gd_get(graph->tree->node, group->place);
     const struct gd_class *class = gd_class_of(graph, node);
     entry->address = gd_index_address(graph->index, node);
     entry->key = g_string_chunk_insert_const(strings, class->info ? class->info->key : "");
     entry->name =
         g_string_chunk_insert_const(strings, node ? gd_label(graph, class->label)->name : "heap");
     if (node && group->heads == 1)
-        return gd_tolerate(gd_graph_name(graph, node, !is_below_its_caf(graph, group->slot),
-                                         strings, &entry->name));
+        return gd_unless_local(gd_graph_name(graph, node, !is_below_its_caf(graph, group->place),
+                                             strings, &entry->name));
     return NULL;
 }
 
@@ -282,14 +283,14 @@ static struct ghcdebug_error *fill(struct folder *folder, const struct group *gr
 {
     struct gd_spine spine = {0};
     if (!(folder->opts.flags & GHCDEBUG_DOMINATORS_UNFOLDED))
-        spine = gd_spine_below(folder->graph, group->slot);
+        spine = gd_spine_below(folder->graph, group->place);
     struct cursor cursor = cursor_over(group, &spine);
     g_autoptr(GArray) groups = depth ? g_array_new(false, false, sizeof(struct group)) : NULL;
     GD_TRY(gather(folder, &cursor, groups));
 
-    out->slot = group->slot;
+    out->place = group->place;
     out->public = (struct ghcdebug_dominator){
-        .heads = group->slot ? group->heads : 0,
+        .heads = group->place ? group->heads : 0,
         .count = cursor.own.count + cursor.cafs,
         .size = cursor.own.size,
         .retained = group->retained.size,
@@ -311,15 +312,15 @@ static struct ghcdebug_error *fold(struct folder *folder)
 {
     struct ghcdebug_graph *graph = folder->graph;
     struct group top = {.heads = 1, .has_inner = true};
-    GD_TRY(folder->opts.address ? gd_tree_find(graph, folder->opts.address, &top.slot)
+    GD_TRY(folder->opts.address ? gd_tree_find(graph, folder->opts.address, &top.place)
                                 : gd_tree_require(graph));
-    top.retained = gd_tree_retained(graph, top.slot);
+    top.retained = gd_tree_retained(graph, top.place);
     if (!folder->opts.min_size)
         folder->opts.min_size = MAX(top.retained.size / DEFAULT_SHARE, 1);
 
     GD_SCRATCH *work = folder->work = gd_column_new(graph->store, 0);
     GD_FOCUS(graph->tree->sums, graph->tree->below, graph->tree->class, work);
-    gd_push(work, top.slot);
+    gd_push(work, top.place);
     GD_TRY(fill(folder, &top, folder->opts.depth, &folder->result->top));
     return gd_store_error(graph->store);
 }

@@ -8,7 +8,7 @@
 
 struct gd_entry {
     struct ghcdebug_dominator public;
-    uint32_t slot; /* Of the largest head. */
+    uint32_t place; /* Of the largest head. */
 };
 
 static inline const struct gd_entry *gd_entry_of(const struct ghcdebug_dominator *public)

@@ -16,14 +16,6 @@
 #define LEAST_BUDGET (16 * GD_MIB)
 #define MOST_INDIRECTIONS 1000
 
-struct ghcdebug_error *gd_tolerate(struct ghcdebug_error *err)
-{
-    if (!gd_error_is_local(err))
-        return err;
-    ghcdebug_error_free(err);
-    return NULL;
-}
-
 struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
                                          uint64_t done, uint64_t total)
 {
@@ -103,16 +95,16 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
     graph->end = gd_index_end(graph->index);
     gd_store_set_budget(graph->store, budget(graph));
     graph->class_of = gd_column_new(graph->store, graph->end);
-    graph->marks = gd_column_new(graph->store, graph->end / GD_MARKS_PER_WORD + 1);
+    graph->flags = gd_column_new(graph->store, graph->end / GD_FLAGS_PER_WORD + 1);
     graph->first_edge = gd_column_new(graph->store, graph->end + 1);
     graph->edges = gd_column_new(graph->store, 0);
     graph->roots = gd_column_new(graph->store, 0);
     graph->ties = gd_column_new(graph->store, 0);
     graph->parent = gd_column_new(graph->store, graph->end);
 
-    GD_FOCUS(gd_index_column(graph->index), graph->marks, graph->edges, graph->first_edge,
+    GD_FOCUS(gd_index_column(graph->index), graph->flags, graph->edges, graph->first_edge,
              graph->class_of, graph->ties);
-    GD_TRY(gd_graph_mark_roots(graph));
+    GD_TRY(gd_graph_flag_roots(graph));
     GD_TRY(gd_graph_scan(graph));
     GD_TRY(gd_graph_reach(graph));
     gd_column_clear(&graph->ties);
@@ -144,7 +136,7 @@ void ghcdebug_graph_free(struct ghcdebug_graph *graph)
         return;
     gd_tree_free(graph->tree);
     gd_column_clear(&graph->class_of);
-    gd_column_clear(&graph->marks);
+    gd_column_clear(&graph->flags);
     gd_column_clear(&graph->first_edge);
     gd_column_clear(&graph->edges);
     gd_column_clear(&graph->roots);

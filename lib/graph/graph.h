@@ -10,13 +10,13 @@
 /* Set beside a class: a list or map that is an element of one, and so no part of its spine. */
 #define GD_ELEMENT (UINT32_C(1) << 31)
 
-enum gd_mark {
-    GD_MARK_ROOT = 1,
-    GD_MARK_TIED = 2,      /* A weak pointer whose key holds it, its value and its finalizer. */
-    GD_MARK_FINALIZER = 4, /* A root only because its key has died. */
-    GD_MARK_ELEMENT = 8,
+enum gd_node_flag {
+    GD_FLAG_ROOT = 1,
+    GD_FLAG_TIED = 2,      /* A weak pointer whose key holds it, its value and its finalizer. */
+    GD_FLAG_FINALIZER = 4, /* A root only because its key has died. */
+    GD_FLAG_ELEMENT = 8,
 };
-#define GD_MARKS_PER_WORD 8
+#define GD_FLAGS_PER_WORD 8
 
 /* The fields of one weak pointer in `ties`. */
 enum gd_tie {
@@ -43,7 +43,7 @@ struct ghcdebug_graph {
     uint32_t end;     /* Nodes run from 1 to just before this. */
 
     struct gd_column *class_of;   /* By node, with GD_ELEMENT. */
-    struct gd_column *marks;      /* gd_mark bits by node. */
+    struct gd_column *flags;      /* gd_node_flag bits by node. */
     struct gd_column *first_edge; /* By node, and one more. */
     struct gd_column *edges;      /* Target nodes. Some are GD_NO_NODE. */
     struct gd_column *roots;
@@ -53,7 +53,7 @@ struct ghcdebug_graph {
 };
 
 /* The steps of building, in their order. */
-struct ghcdebug_error *gd_graph_mark_roots(struct ghcdebug_graph *graph);
+struct ghcdebug_error *gd_graph_flag_roots(struct ghcdebug_graph *graph);
 struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph);
 struct ghcdebug_error *gd_graph_reach(struct ghcdebug_graph *graph);
 
@@ -70,15 +70,12 @@ uint32_t gd_visible_parent(struct ghcdebug_graph *graph, uint32_t node);
 struct ghcdebug_error *gd_graph_name(struct ghcdebug_graph *graph, uint32_t node, bool with_caf,
                                      GStringChunk *strings, const char **out);
 
-/* Drops an error that spoils one closure only. The walk has counted it among what it missed. */
-struct ghcdebug_error *gd_tolerate(struct ghcdebug_error *err);
-
 struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
                                          uint64_t done, uint64_t total);
 
 /* For each turn of a long loop: reports progress, and fails on cancellation or a full disk. */
-static inline struct ghcdebug_error *gd_tick(struct ghcdebug_graph *graph, const char *phase,
-                                             uint64_t done, uint64_t total)
+static inline struct ghcdebug_error *gd_checkpoint(struct ghcdebug_graph *graph, const char *phase,
+                                                   uint64_t done, uint64_t total)
 {
     return G_LIKELY((done + 1) % 65536) ? NULL : gd_graph_progress(graph, phase, done, total);
 }
@@ -105,14 +102,14 @@ static inline uint32_t gd_parent(const struct ghcdebug_graph *graph, uint32_t no
     return parent == node ? GD_NO_NODE : parent;
 }
 
-static inline unsigned gd_marks(const struct ghcdebug_graph *graph, uint32_t node)
+static inline unsigned gd_flags(const struct ghcdebug_graph *graph, uint32_t node)
 {
-    return gd_get(graph->marks, node / GD_MARKS_PER_WORD) >> node % GD_MARKS_PER_WORD * 4 & 15;
+    return gd_get(graph->flags, node / GD_FLAGS_PER_WORD) >> node % GD_FLAGS_PER_WORD * 4 & 15;
 }
 
-static inline void gd_mark(struct ghcdebug_graph *graph, uint32_t node, unsigned marks)
+static inline void gd_set_flags(struct ghcdebug_graph *graph, uint32_t node, unsigned flags)
 {
-    *gd_at(graph->marks, node / GD_MARKS_PER_WORD) |= marks << node % GD_MARKS_PER_WORD * 4;
+    *gd_at(graph->flags, node / GD_FLAGS_PER_WORD) |= flags << node % GD_FLAGS_PER_WORD * 4;
 }
 
 #endif

@@ -46,7 +46,7 @@ static struct ghcdebug_error *add_static(struct gd_index *index, uint64_t addres
     struct ghcdebug_error *err = ghcdebug_read_closure(reader, address, &closure);
     if (!err)
         err = ghcdebug_closure_edges(reader, &closure, note_edge, &has_edges);
-    GD_TRY(gd_tolerate(err));
+    GD_TRY(gd_unless_local(err));
     if (has_edges) {
         gd_push64(index->column, address);
         index->static_count++;
@@ -148,12 +148,12 @@ static uint32_t search_statics(struct gd_index *index, uint64_t address)
 
 static uint32_t static_node(struct gd_index *index, uint64_t address)
 {
-    size_t slot = address / GD_WORD % MEMO_SIZE;
-    if (index->statics_seen[slot].address != address) {
-        index->statics_seen[slot].address = address;
-        index->statics_seen[slot].node = search_statics(index, address);
+    size_t place = address / GD_WORD % MEMO_SIZE;
+    if (index->statics_seen[place].address != address) {
+        index->statics_seen[place].address = address;
+        index->statics_seen[place].node = search_statics(index, address);
     }
-    return index->statics_seen[slot].node;
+    return index->statics_seen[place].node;
 }
 
 /* The builtin is a call into libgcc, unless the build assumes a newer processor. */

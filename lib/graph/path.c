@@ -43,7 +43,7 @@ struct ghcdebug_error *gd_graph_add_path(struct ghcdebug_graph *graph, uint32_t 
     GD_SCRATCH *shapes = gd_shapes_new(graph);
     GD_SCRATCH *way = gd_column_new(graph->store, 0); /* Each node and its shape, from the end. */
     for (uint32_t node = target; node; node = gd_parent(graph, node)) {
-        GD_TRY(gd_tick(graph, "following the path", way->length / 2, 0));
+        GD_TRY(gd_checkpoint(graph, "following the path", way->length / 2, 0));
         gd_push64(way, node);
     }
     uint32_t shape = GD_EMPTY_SHAPE;
@@ -53,8 +53,8 @@ struct ghcdebug_error *gd_graph_add_path(struct ghcdebug_graph *graph, uint32_t 
     }
     struct gd_trail *trail = gd_trail_new(graph, shapes, shape);
     for (uint64_t i = 0; i < way->length; i += 2) {
-        uint32_t node = gd_get(way, i), held = i ? gd_get(way, i - 2) : GD_NO_NODE;
-        gd_trail_add(trail, node, gd_get(way, i + 1), held);
+        uint32_t node = gd_get(way, i), next = i ? gd_get(way, i - 2) : GD_NO_NODE;
+        gd_trail_add(trail, node, gd_get(way, i + 1), next);
     }
     struct ghcdebug_error *err = gd_trail_finish(trail, retainers, out);
     gd_trail_free(trail);

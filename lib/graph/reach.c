@@ -19,7 +19,7 @@ static struct ghcdebug_error *drain(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
     for (; search->next < search->queue->length; search->next++) {
-        GD_TRY(gd_tick(graph, "finding shortest paths", search->next, graph->end));
+        GD_TRY(gd_checkpoint(graph, "finding shortest paths", search->next, graph->end));
         uint32_t node = gd_get(search->queue, search->next);
         uint32_t end = gd_get(graph->first_edge, node + 1);
         for (uint32_t edge = gd_get(graph->first_edge, node); edge < end; edge++)
@@ -28,11 +28,11 @@ static struct ghcdebug_error *drain(struct search *search)
     return NULL;
 }
 
-static void add_root(struct search *search, uint32_t node, unsigned marks)
+static void add_root(struct search *search, uint32_t node, unsigned flags)
 {
     if (!node)
         return;
-    gd_mark(search->graph, node, marks);
+    gd_set_flags(search->graph, node, flags);
     gd_push(search->graph->roots, node);
     reach(search, node, node);
 }
@@ -71,14 +71,14 @@ struct ghcdebug_error *gd_graph_reach(struct ghcdebug_graph *graph)
 
     cut_dead_ties(graph, dead);
     for (uint64_t i = 0; i < dead->length; i++)
-        add_root(&search, gd_get(dead, i), GD_MARK_FINALIZER);
+        add_root(&search, gd_get(dead, i), GD_FLAG_FINALIZER);
     GD_TRY(drain(&search));
 
     /* Only a heap that cannot be decoded in full has more, and they count too. */
     for (uint32_t node = 1; node < graph->end && queue->length < graph->end - 1; node++) {
         if (gd_get(graph->parent, node))
             continue;
-        add_root(&search, node, GD_MARK_ROOT);
+        add_root(&search, node, GD_FLAG_ROOT);
         GD_TRY(drain(&search));
     }
     return gd_store_error(graph->store);

@@ -11,7 +11,7 @@ static struct ghcdebug_error *find_aliases(struct ghcdebug_graph *graph, uint32_
                                            GHashTable *aliases)
 {
     for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(gd_tick(graph, "finding referrers", node, graph->end));
+        GD_TRY(gd_checkpoint(graph, "finding referrers", node, graph->end));
         if (gd_class_of(graph, node)->is_indirection && gd_graph_value(graph, node) == target)
             g_hash_table_add(aliases, GUINT_TO_POINTER(node));
     }

@@ -74,7 +74,7 @@ static struct ghcdebug_error *sort_closures(struct sorting *sorting,
     struct gd_choice choice;
     struct ghcdebug_error *err = gd_choice_init(&choice, graph, &sorting->opts);
     for (uint32_t node = 1; !err && node < graph->end; node++) {
-        err = gd_tick(graph, "grouping paths", node, graph->end);
+        err = gd_checkpoint(graph, "grouping paths", node, graph->end);
         if (gd_choice_has(&choice, node))
             choose(sorting, node);
     }
@@ -142,17 +142,17 @@ static struct ghcdebug_error *follow_paths(struct sorting *sorting, uint32_t fir
     GD_FOCUS(sorting->chosen, sorting->shapes, seen, graph->parent, sorting->shape_of,
              graph->class_of);
     for (uint32_t start = 1; start < graph->end; start++) {
-        GD_TRY(gd_tick(graph, "counting steps", start, graph->end));
+        GD_TRY(gd_checkpoint(graph, "counting steps", start, graph->end));
         if (!(gd_get(sorting->chosen, start / 32) >> start % 32 & 1))
             continue;
         uint32_t shape = gd_get(sorting->shape_of, start);
         uint32_t trail = gd_get(sorting->shapes, gd_field(shape, GD_SHAPE_RANK)) - first_rank;
         if (trail >= trails->len)
             continue;
-        for (uint32_t node = start, held = GD_NO_NODE; node && !(gd_get(seen, node) >> trail & 1);
-             held = node, node = gd_parent(graph, node)) {
+        for (uint32_t node = start, next = GD_NO_NODE; node && !(gd_get(seen, node) >> trail & 1);
+             next = node, node = gd_parent(graph, node)) {
             *gd_at(seen, node) |= UINT32_C(1) << trail;
-            gd_trail_add(trails->pdata[trail], node, gd_get(sorting->shape_of, node), held);
+            gd_trail_add(trails->pdata[trail], node, gd_get(sorting->shape_of, node), next);
         }
     }
     return NULL;

@@ -1,4 +1,4 @@
-/* Marks the roots, and ties each weak pointer to its key. */
+/* Flags the roots, and ties each weak pointer to its key. */
 #include "graph/graph.h"
 
 #include "rts/thread.h"
@@ -8,12 +8,12 @@ static uint32_t node_of(struct ghcdebug_graph *graph, uint64_t pointer)
     return gd_index_node(graph->index, gd_untag(pointer));
 }
 
-static bool mark_root(void *context, const struct ghcdebug_root *root)
+static bool flag_root(void *context, const struct ghcdebug_root *root)
 {
     struct ghcdebug_graph *graph = context;
     uint32_t node = node_of(graph, root->address);
     if (node)
-        gd_mark(graph, node, root->kind == GHCDEBUG_ROOT_WEAK ? GD_MARK_TIED : GD_MARK_ROOT);
+        gd_set_flags(graph, node, root->kind == GHCDEBUG_ROOT_WEAK ? GD_FLAG_TIED : GD_FLAG_ROOT);
     return true;
 }
 
@@ -62,24 +62,24 @@ static struct ghcdebug_error *tie(struct ghcdebug_graph *graph, uint32_t node, b
 
 static void untie(struct ghcdebug_graph *graph, uint32_t node)
 {
-    *gd_at(graph->marks, node / GD_MARKS_PER_WORD) &=
-        ~((uint32_t)GD_MARK_TIED << node % GD_MARKS_PER_WORD * 4);
-    gd_mark(graph, node, GD_MARK_ROOT);
+    *gd_at(graph->flags, node / GD_FLAGS_PER_WORD) &=
+        ~((uint32_t)GD_FLAG_TIED << node % GD_FLAGS_PER_WORD * 4);
+    gd_set_flags(graph, node, GD_FLAG_ROOT);
 }
 
 /* In the order of their addresses, so that the order in which a source lists them cannot show. */
-struct ghcdebug_error *gd_graph_mark_roots(struct ghcdebug_graph *graph)
+struct ghcdebug_error *gd_graph_flag_roots(struct ghcdebug_graph *graph)
 {
-    GD_TRY(gd_tolerate(ghcdebug_heap_roots(graph->heap, mark_root, graph)));
+    GD_TRY(gd_unless_local(ghcdebug_heap_roots(graph->heap, flag_root, graph)));
     for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(gd_tick(graph, "listing roots", node, graph->end));
-        if (gd_marks(graph, node) & GD_MARK_TIED) {
+        GD_TRY(gd_checkpoint(graph, "listing roots", node, graph->end));
+        if (gd_flags(graph, node) & GD_FLAG_TIED) {
             bool tied = false;
-            GD_TRY(gd_tolerate(tie(graph, node, &tied)));
+            GD_TRY(gd_unless_local(tie(graph, node, &tied)));
             if (!tied)
                 untie(graph, node);
         }
-        if (gd_marks(graph, node) & GD_MARK_ROOT)
+        if (gd_flags(graph, node) & GD_FLAG_ROOT)
             gd_push(graph->roots, node);
     }
     return NULL;

@@ -19,7 +19,7 @@ static inline void add_target(struct scan *scan, uint64_t address)
         gd_push(scan->graph->edges, target);
     if (scan->elements_left) {
         scan->elements_left--;
-        gd_mark(scan->graph, target, GD_MARK_ELEMENT);
+        gd_set_flags(scan->graph, target, GD_FLAG_ELEMENT);
     }
 }
 
@@ -79,7 +79,7 @@ static struct ghcdebug_error *scan_any(struct ghcdebug_graph *graph, uint32_t no
     struct ghcdebug_closure closure;
     GD_TRY(ghcdebug_read_closure(graph->reader, address, &closure));
     struct scan scan = begin_closure(graph, node, &closure);
-    scan.tied = gd_marks(graph, node) & GD_MARK_TIED;
+    scan.tied = gd_flags(graph, node) & GD_FLAG_TIED;
     return ghcdebug_closure_edges(graph->reader, &closure, add_edge, &scan);
 }
 
@@ -97,8 +97,8 @@ static void add_tie_edges(struct ghcdebug_graph *graph, uint32_t link)
 static struct ghcdebug_error *flag_elements(struct ghcdebug_graph *graph)
 {
     for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(gd_tick(graph, "finding spines", node, graph->end));
-        if (!(gd_marks(graph, node) & GD_MARK_ELEMENT))
+        GD_TRY(gd_checkpoint(graph, "finding spines", node, graph->end));
+        if (!(gd_flags(graph, node) & GD_FLAG_ELEMENT))
             continue;
         uint32_t value = gd_graph_value(graph, node);
         if (gd_class_of(graph, value)->element_fields)
@@ -110,12 +110,12 @@ static struct ghcdebug_error *flag_elements(struct ghcdebug_graph *graph)
 struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph)
 {
     for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(gd_tick(graph, "reading pointers", node, graph->end));
+        GD_TRY(gd_checkpoint(graph, "reading pointers", node, graph->end));
         uint32_t ties = gd_get(graph->first_edge, node);
         gd_set(graph->first_edge, node, (uint32_t)graph->edges->length);
         uint64_t address = gd_index_address(graph->index, node);
         if (!scan_simple(graph, node, address))
-            GD_TRY(gd_tolerate(scan_any(graph, node, address)));
+            GD_TRY(gd_unless_local(scan_any(graph, node, address)));
         add_tie_edges(graph, ties);
         if (graph->edges->length >= UINT32_MAX)
             return gd_error(GHCDEBUG_ERR_LIMIT, "the heap has over 4 billion pointers, which is "

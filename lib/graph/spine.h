@@ -11,9 +11,9 @@ struct gd_spine {
     unsigned count;
 };
 
-/* The slot's own label; and those between, if it comes back again and again on the way down to
+/* The place's own label; and those between, if it comes back again and again on the way down to
  * what is largest, as in a Chan, a HashMap or a chain of several kinds of thunk. */
-struct gd_spine gd_spine_below(struct ghcdebug_graph *graph, uint32_t slot);
+struct gd_spine gd_spine_below(struct ghcdebug_graph *graph, uint32_t place);
 
 static inline bool gd_spine_has(const struct gd_spine *spine, uint32_t label)
 {

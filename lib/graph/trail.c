@@ -11,7 +11,7 @@ struct leg {
     uint32_t cycle;
     uint32_t runs; /* How many of them begin a run. */
     /* On the first path: the top of the run, its bottom, and what comes after that. */
-    uint32_t top, bottom, held;
+    uint32_t top, bottom, next;
 };
 
 struct gd_trail {
@@ -68,13 +68,13 @@ static struct leg *leg_for(struct gd_trail *trail, uint32_t shape, uint32_t labe
     return NULL;
 }
 
-void gd_trail_add(struct gd_trail *trail, uint32_t node, uint32_t shape, uint32_t held)
+void gd_trail_add(struct gd_trail *trail, uint32_t node, uint32_t shape, uint32_t next)
 {
     uint32_t label = gd_class_of(trail->graph, node)->label;
     struct leg *leg = label == GD_UNSEEN ? NULL : leg_for(trail, shape, label);
     if (leg && !leg->count++) {
         leg->bottom = node;
-        leg->held = held;
+        leg->next = next;
     }
     if (leg)
         leg->runs +=
@@ -116,7 +116,7 @@ static void merge_cycles(struct gd_trail *trail)
                 first[i].count += first[period + i].count;
                 first[i].others += first[period + i].others;
                 first[i].bottom = first[period + i].bottom;
-                first[i].held = first[period + i].held;
+                first[i].next = first[period + i].next;
             }
             first->cycle = period;
             memmove(first + period, first + 2 * period, (trail->count - end) * sizeof *first);
@@ -144,7 +144,7 @@ static void drop_boxes(struct gd_trail *trail)
 
 struct frame_search {
     struct ghcdebug_graph *graph;
-    uint32_t held;
+    uint32_t next;
     bool matched;
     const struct ghcdebug_info *info;
     struct ghcdebug_error *err;
@@ -153,7 +153,7 @@ struct frame_search {
 static bool match_edge(void *context, const struct ghcdebug_edge *edge)
 {
     struct frame_search *search = context;
-    search->matched = gd_index_node(search->graph->index, edge->target) == search->held;
+    search->matched = gd_index_node(search->graph->index, edge->target) == search->next;
     return !search->matched;
 }
 
@@ -169,7 +169,7 @@ static bool match_frame(void *context, const struct ghcdebug_frame *frame)
 static struct ghcdebug_error *name_frame(struct ghcdebug_graph *graph, const struct leg *leg,
                                          GStringChunk *strings, const char **name)
 {
-    struct frame_search search = {.graph = graph, .held = leg->held};
+    struct frame_search search = {.graph = graph, .next = leg->next};
     struct ghcdebug_closure stack;
     GD_TRY(
         ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, leg->bottom), &stack));
@@ -197,7 +197,7 @@ static struct ghcdebug_error *fill_step(struct ghcdebug_graph *graph, const stru
         .cycle = leg->cycle,
         .others = leg->others,
     };
-    if (info && info->type == GHCDEBUG_STACK && leg->held)
+    if (info && info->type == GHCDEBUG_STACK && leg->next)
         return name_frame(graph, leg, strings, &step->name);
     bool is_one = leg->count == 1 || (leg->runs == 1 && gd_graph_caf_name(graph, leg->top));
     return info && is_one ? gd_graph_name(graph, leg->top, !after_caf, strings, &step->name) : NULL;
@@ -218,13 +218,13 @@ static struct ghcdebug_error *name_root(struct ghcdebug_graph *graph, uint32_t n
     const struct gd_class *class = gd_class_of(graph, node);
     if (class->caf || (class->info && class->info->type == GHCDEBUG_TSO))
         return NULL;
-    if (!(gd_marks(graph, node) & GD_MARK_ROOT)) {
+    if (!(gd_flags(graph, node) & GD_FLAG_ROOT)) {
         *out = "finalizer that is due";
         return NULL;
     }
     struct ghcdebug_root root = {gd_index_address(graph->index, node), GHCDEBUG_ROOT_OTHER};
     char *name;
-    GD_TRY(gd_tolerate(ghcdebug_heap_roots(graph->heap, match_root, &root)));
+    GD_TRY(gd_unless_local(ghcdebug_heap_roots(graph->heap, match_root, &root)));
     GD_TRY(ghcdebug_describe_root(graph->reader, &root, &name));
     *out = g_string_chunk_insert_const(strings, name);
     free(name);
@@ -268,7 +268,7 @@ struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_r
     for (uint32_t i = 0; i < trail->count; i++) {
         pointers[i] = &steps[i];
         bool after_caf = i && gd_class_of(trail->graph, trail->legs[i - 1].top)->caf;
-        GD_TRY(gd_tolerate(
+        GD_TRY(gd_unless_local(
             fill_step(trail->graph, &trail->legs[i], after_caf, retainers->strings, &steps[i])));
     }
     GD_TRY(name_root(trail->graph, trail->root, retainers->strings, &path->root));

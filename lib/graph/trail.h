@@ -25,8 +25,8 @@ struct gd_trail;
 struct gd_trail *gd_trail_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
                               uint32_t shape);
 /* Give it each node on the paths once, each path from its end up. `shape` is that of the node's own
- * path, and `held` is the node after it, if any. */
-void gd_trail_add(struct gd_trail *trail, uint32_t node, uint32_t shape, uint32_t held);
+ * path, and `next` is the node after it, if any. */
+void gd_trail_add(struct gd_trail *trail, uint32_t node, uint32_t shape, uint32_t next);
 /* Adds the path to `retainers`, and leaves its counts and sizes to the caller. */
 struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_retainers *retainers,
                                        struct ghcdebug_path **out);

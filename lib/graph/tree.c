@@ -2,33 +2,34 @@
 
 #include <ghcdebug/dominators.h>
 
-#define SLOTS_PER_SUM 16
+#define PLACES_PER_SUM 16
 #define SUM_WORDS 3
 
 static const char phase[] = "adding up retained sizes";
 
-/* Replaces each number's dominator by its slot. */
-static struct ghcdebug_error *assign_slots(struct ghcdebug_graph *graph, struct gd_tree *tree,
-                                           struct gd_column *by_number)
+/* Replaces each number's dominator by its place. */
+static struct ghcdebug_error *assign_places(struct ghcdebug_graph *graph, struct gd_tree *tree,
+                                            struct gd_column *by_number)
 {
-    /* First how many it dominates; once it has a slot, the next free one among those. */
+    /* First how many it dominates; once it has a place, the next free one among those. */
     GD_SCRATCH *room = gd_column_new(graph->store, graph->end);
     GD_FOCUS(room, tree->below, by_number);
     for (uint32_t number = graph->end - 1; number > 0; number--) {
-        GD_TRY(gd_tick(graph, phase, graph->end - number, 4 * (uint64_t)graph->end));
-        uint32_t slots = gd_get(room, number) + 1;
-        *gd_at(room, gd_get(by_number, number)) += slots;
+        GD_TRY(gd_checkpoint(graph, phase, graph->end - number, 4 * (uint64_t)graph->end));
+        uint32_t places = gd_get(room, number) + 1;
+        *gd_at(room, gd_get(by_number, number)) += places;
     }
     gd_set(tree->below, 0, graph->end - 1);
     gd_set(room, 0, 1);
     for (uint32_t number = 1; number < graph->end; number++) {
-        GD_TRY(gd_tick(graph, phase, (uint64_t)graph->end + number, 4 * (uint64_t)graph->end));
+        GD_TRY(
+            gd_checkpoint(graph, phase, (uint64_t)graph->end + number, 4 * (uint64_t)graph->end));
         uint32_t dominator = gd_get(by_number, number), below = gd_get(room, number);
-        uint32_t slot = gd_get(room, dominator);
-        gd_set(room, dominator, slot + below + 1);
-        gd_set(room, number, slot + 1);
-        gd_set(tree->below, slot, below);
-        gd_set(by_number, number, slot);
+        uint32_t place = gd_get(room, dominator);
+        gd_set(room, dominator, place + below + 1);
+        gd_set(room, number, place + 1);
+        gd_set(tree->below, place, below);
+        gd_set(by_number, number, place);
     }
     return NULL;
 }
@@ -36,24 +37,25 @@ static struct ghcdebug_error *assign_slots(struct ghcdebug_graph *graph, struct 
 static struct ghcdebug_error *place_nodes(struct ghcdebug_graph *graph, struct gd_tree *tree)
 {
     GD_SCRATCH *by_number = gd_column_new(graph->store, graph->end);
-    GD_TRY(gd_dominate(graph, tree->slot_of, by_number));
-    GD_TRY(assign_slots(graph, tree, by_number));
-    GD_FOCUS(by_number, tree->class, tree->node, tree->below, tree->slot_of);
+    GD_TRY(gd_dominate(graph, tree->place_of, by_number));
+    GD_TRY(assign_places(graph, tree, by_number));
+    GD_FOCUS(by_number, tree->class, tree->node, tree->below, tree->place_of);
     for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(gd_tick(graph, phase, 2 * (uint64_t)graph->end + node, 4 * (uint64_t)graph->end));
-        uint32_t slot = gd_get(by_number, gd_get(tree->slot_of, node));
-        gd_set(tree->slot_of, node, slot);
-        gd_set(tree->node, slot, node);
-        gd_set(tree->class, slot, gd_get(graph->class_of, node));
+        GD_TRY(
+            gd_checkpoint(graph, phase, 2 * (uint64_t)graph->end + node, 4 * (uint64_t)graph->end));
+        uint32_t place = gd_get(by_number, gd_get(tree->place_of, node));
+        gd_set(tree->place_of, node, place);
+        gd_set(tree->node, place, node);
+        gd_set(tree->class, place, gd_get(graph->class_of, node));
     }
     return NULL;
 }
 
-static struct gd_weight add_slots(struct ghcdebug_graph *graph, const struct gd_tree *tree,
-                                  struct gd_weight sum, uint32_t from, uint32_t to)
+static struct gd_weight add_places(struct ghcdebug_graph *graph, const struct gd_tree *tree,
+                                   struct gd_weight sum, uint32_t from, uint32_t to)
 {
-    for (uint32_t slot = from; slot < to; slot++) {
-        uint64_t weight = gd_class(graph, gd_get(tree->class, slot))->weight;
+    for (uint32_t place = from; place < to; place++) {
+        uint64_t weight = gd_class(graph, gd_get(tree->class, place))->weight;
         sum.size += weight;
         sum.count += weight != 0;
     }
@@ -65,10 +67,10 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph, struct gd_tree
     GD_TRY(place_nodes(graph, tree));
     GD_FOCUS(tree->sums, tree->below, tree->class);
     struct gd_weight sum = {0};
-    for (uint32_t slot = 0; slot <= graph->end; slot += SLOTS_PER_SUM) {
+    for (uint32_t place = 0; place <= graph->end; place += PLACES_PER_SUM) {
         gd_push64(tree->sums, sum.size);
         gd_push(tree->sums, (uint32_t)sum.count);
-        sum = add_slots(graph, tree, sum, slot, MIN(slot + SLOTS_PER_SUM, graph->end));
+        sum = add_places(graph, tree, sum, place, MIN(place + PLACES_PER_SUM, graph->end));
     }
     return gd_store_error(graph->store);
 }
@@ -78,7 +80,7 @@ struct ghcdebug_error *gd_tree_require(struct ghcdebug_graph *graph)
     if (graph->tree)
         return NULL;
     struct gd_tree *tree = g_new0(struct gd_tree, 1);
-    tree->slot_of = gd_column_new(graph->store, graph->end);
+    tree->place_of = gd_column_new(graph->store, graph->end);
     tree->node = gd_column_new(graph->store, graph->end);
     tree->class = gd_column_new(graph->store, graph->end);
     tree->below = gd_column_new(graph->store, graph->end);
@@ -95,7 +97,7 @@ void gd_tree_free(struct gd_tree *tree)
 {
     if (!tree)
         return;
-    gd_column_clear(&tree->slot_of);
+    gd_column_clear(&tree->place_of);
     gd_column_clear(&tree->node);
     gd_column_clear(&tree->class);
     gd_column_clear(&tree->below);
@@ -103,38 +105,38 @@ void gd_tree_free(struct gd_tree *tree)
     g_free(tree);
 }
 
-static struct gd_weight sum_before(struct ghcdebug_graph *graph, uint32_t slot)
+static struct gd_weight sum_before(struct ghcdebug_graph *graph, uint32_t place)
 {
-    uint64_t at = (uint64_t)slot / SLOTS_PER_SUM * SUM_WORDS;
+    uint64_t at = (uint64_t)place / PLACES_PER_SUM * SUM_WORDS;
     struct gd_weight sum = {.size = gd_get64(graph->tree->sums, at)};
     sum.count = gd_get(graph->tree->sums, at + 2);
-    return add_slots(graph, graph->tree, sum, slot - slot % SLOTS_PER_SUM, slot);
+    return add_places(graph, graph->tree, sum, place - place % PLACES_PER_SUM, place);
 }
 
-struct gd_weight gd_tree_retained(struct ghcdebug_graph *graph, uint32_t slot)
+struct gd_weight gd_tree_retained(struct ghcdebug_graph *graph, uint32_t place)
 {
-    uint32_t after = gd_tree_after(graph->tree, slot);
-    if (after - slot <= SLOTS_PER_SUM)
-        return add_slots(graph, graph->tree, (struct gd_weight){0}, slot, after);
-    struct gd_weight low = sum_before(graph, slot), high = sum_before(graph, after);
+    uint32_t after = gd_tree_after(graph->tree, place);
+    if (after - place <= PLACES_PER_SUM)
+        return add_places(graph, graph->tree, (struct gd_weight){0}, place, after);
+    struct gd_weight low = sum_before(graph, place), high = sum_before(graph, after);
     return (struct gd_weight){high.size - low.size, high.count - low.count};
 }
 
-struct ghcdebug_error *gd_tree_find(struct ghcdebug_graph *graph, uint64_t address, uint32_t *slot)
+struct ghcdebug_error *gd_tree_find(struct ghcdebug_graph *graph, uint64_t address, uint32_t *place)
 {
     uint32_t node;
     GD_TRY(gd_graph_find(graph, address, &node));
     GD_TRY(gd_tree_require(graph));
-    *slot = gd_get(graph->tree->slot_of, node);
+    *place = gd_get(graph->tree->place_of, node);
     return NULL;
 }
 
 struct ghcdebug_error *ghcdebug_graph_retained(struct ghcdebug_graph *graph, uint64_t address,
                                                struct ghcdebug_stats *out)
 {
-    uint32_t slot;
-    GD_TRY(gd_tree_find(graph, address, &slot));
-    struct gd_weight retained = gd_tree_retained(graph, slot);
+    uint32_t place;
+    GD_TRY(gd_tree_find(graph, address, &place));
+    struct gd_weight retained = gd_tree_retained(graph, place);
     *out =
         (struct ghcdebug_stats){.count = (int64_t)retained.count, .size = (int64_t)retained.size};
     return gd_store_error(graph->store);
@@ -144,14 +146,14 @@ struct ghcdebug_error *ghcdebug_graph_retained(struct ghcdebug_graph *graph, uin
 struct ghcdebug_error *ghcdebug_graph_dominator(struct ghcdebug_graph *graph, uint64_t address,
                                                 uint64_t *out)
 {
-    uint32_t slot;
-    GD_TRY(gd_tree_find(graph, address, &slot));
+    uint32_t place;
+    GD_TRY(gd_tree_find(graph, address, &place));
     *out = 0;
-    uint32_t node = gd_get(graph->tree->node, slot);
+    uint32_t node = gd_get(graph->tree->node, place);
     for (uint32_t parent = gd_parent(graph, node); parent && !*out;
          parent = gd_parent(graph, parent)) {
-        uint32_t above = gd_get(graph->tree->slot_of, parent);
-        if (above < slot && slot < gd_tree_after(graph->tree, above) &&
+        uint32_t above = gd_get(graph->tree->place_of, parent);
+        if (above < place && place < gd_tree_after(graph->tree, above) &&
             gd_class_of(graph, parent)->label != GD_UNSEEN)
             *out = gd_index_address(graph->index, parent);
     }

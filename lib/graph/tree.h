@@ -1,16 +1,16 @@
-/* The dominator tree, laid out in preorder. A node's place is its slot; all that it dominates fills
- * the slots right after it. Slot 0 stands for the roots together. */
+/* The dominator tree, laid out in preorder. Each node has a place, and all that it dominates fills
+ * the places right after. Place 0 stands for the roots together. */
 #ifndef GD_GRAPH_TREE_H
 #define GD_GRAPH_TREE_H
 
 #include "graph/graph.h"
 
 struct gd_tree {
-    struct gd_column *slot_of; /* By node. The others are by slot. */
+    struct gd_column *place_of; /* By node. The others are by place. */
     struct gd_column *node;
     struct gd_column *class; /* With GD_ELEMENT. */
-    struct gd_column *below; /* How many slots it dominates, beside its own. */
-    struct gd_column *sums;  /* Every few slots: the bytes and the closures before there. */
+    struct gd_column *below; /* How many places it dominates, beside its own. */
+    struct gd_column *sums;  /* Every few places: the bytes and the closures before there. */
 };
 
 struct gd_weight {
@@ -24,16 +24,17 @@ struct ghcdebug_error *gd_dominate(struct ghcdebug_graph *graph, struct gd_colum
 
 /* Builds `graph->tree`, unless it is there. */
 struct ghcdebug_error *gd_tree_require(struct ghcdebug_graph *graph);
-/* The same, and the slot for a caller's pointer. */
-struct ghcdebug_error *gd_tree_find(struct ghcdebug_graph *graph, uint64_t address, uint32_t *slot);
+/* The same, and the place for a caller's pointer. */
+struct ghcdebug_error *gd_tree_find(struct ghcdebug_graph *graph, uint64_t address,
+                                    uint32_t *place);
 void gd_tree_free(struct gd_tree *tree);
 
-/* The slot after all that this one dominates. */
-static inline uint32_t gd_tree_after(const struct gd_tree *tree, uint32_t slot)
+/* The place after all that this one dominates. */
+static inline uint32_t gd_tree_after(const struct gd_tree *tree, uint32_t place)
 {
-    return slot + gd_get(tree->below, slot) + 1;
+    return place + gd_get(tree->below, place) + 1;
 }
 
-struct gd_weight gd_tree_retained(struct ghcdebug_graph *graph, uint32_t slot);
+struct gd_weight gd_tree_retained(struct ghcdebug_graph *graph, uint32_t place);
 
 #endif

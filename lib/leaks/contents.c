@@ -47,7 +47,7 @@ static void append_structure(GString *text, struct ghcdebug_graph *graph,
 {
     const struct gd_class *class = gd_entry_class(graph, entry);
     const char *name = gd_label(graph, class->label)->name;
-    struct gd_spine spine = gd_spine_below(graph, gd_entry_of(entry)->slot);
+    struct gd_spine spine = gd_spine_below(graph, gd_entry_of(entry)->place);
     bool is_list = class->element_fields && class->info->pointers == 2;
     if (entry->heads > 1)
         g_string_append_printf(text, "a set of %s %s", GD_COUNT(entry->count), name);

@@ -115,7 +115,7 @@ static bool is_chain(struct gd_inquiry *inquiry, const struct context *context,
     if (context->in_chain || !(lone_thunk || entry->count >= LEAST_CHAIN / 2 * entry->heads))
         return false;
     suspect->chains = entry->heads;
-    suspect->chain = follow_spine(inquiry->graph, gd_entry_of(entry)->slot);
+    suspect->chain = follow_spine(inquiry->graph, gd_entry_of(entry)->place);
     return suspect->chain.thunks >= LEAST_CHAIN &&
            4 * suspect->chain.thunks >= suspect->chain.links;
 }
@@ -124,7 +124,7 @@ static struct ghcdebug_error *classify_caf(struct gd_inquiry *inquiry, struct gd
 {
     bool unfinished = false;
     if (suspect->chain.links >= LEAST_STREAM)
-        GD_TRY(gd_tolerate(is_unfinished(inquiry->graph, suspect->chain.last, &unfinished)));
+        GD_TRY(gd_unless_local(is_unfinished(inquiry->graph, suspect->chain.last, &unfinished)));
     suspect->leak = unfinished ? GD_LEAK_STREAM : GD_LEAK_TABLE;
     return NULL;
 }

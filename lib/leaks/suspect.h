@@ -93,7 +93,7 @@ void gd_append_holder(GString *text, struct ghcdebug_graph *graph, const struct 
 static inline uint32_t gd_entry_node(struct ghcdebug_graph *graph,
                                      const struct ghcdebug_dominator *entry)
 {
-    return gd_get(graph->tree->node, gd_entry_of(entry)->slot);
+    return gd_get(graph->tree->node, gd_entry_of(entry)->place);
 }
 
 static inline const struct gd_class *gd_entry_class(struct ghcdebug_graph *graph,

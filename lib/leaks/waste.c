@@ -5,10 +5,10 @@
 static struct gd_suspect *host_of(struct gd_inquiry *inquiry, uint64_t address)
 {
     struct gd_tree *tree = inquiry->graph->tree;
-    uint32_t slot = gd_get(tree->slot_of, gd_index_node(inquiry->graph->index, address));
+    uint32_t slot = gd_get(tree->place_of, gd_index_node(inquiry->graph->index, address));
     for (guint i = 0; i < inquiry->suspects->len; i++) {
         struct gd_suspect *suspect = &g_array_index(inquiry->suspects, struct gd_suspect, i);
-        uint32_t head = suspect->entry ? gd_entry_of(suspect->entry)->slot : 0;
+        uint32_t head = suspect->entry ? gd_entry_of(suspect->entry)->place : 0;
         if (head && head <= slot && slot < gd_tree_after(tree, head))
             return suspect;
     }
