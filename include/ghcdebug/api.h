@@ -15,4 +15,7 @@
 /** The library's release, such as "0.1.0". */
 GHCDEBUG_API const char *ghcdebug_version(void);
 
+/** Releases text that the library gave you, such as JSON. NULL is allowed. */
+GHCDEBUG_API void ghcdebug_free(void *text);
+
 #endif

@@ -35,4 +35,11 @@ GHCDEBUG_API const char *ghcdebug_error_message(const struct ghcdebug_error *err
 GHCDEBUG_API uint64_t ghcdebug_error_address(const struct ghcdebug_error *err);
 GHCDEBUG_API void ghcdebug_error_free(struct ghcdebug_error *err);
 
+/** A message names an option as these headers do, between backquotes: "raise `memory_limit`". A
+ * program with names of its own, such as flags, is asked for each and answers with text that
+ * outlives it, or NULL to keep ours. It may be asked on any thread. */
+typedef const char *ghcdebug_option_name_fn(const char *name);
+/** For the whole process. Call it before anything else. */
+GHCDEBUG_API void ghcdebug_set_option_names(ghcdebug_option_name_fn *spell);
+
 #endif

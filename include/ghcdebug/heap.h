@@ -44,6 +44,11 @@ struct ghcdebug_facts {
 
 /** Valid until the heap is closed. Ask again for a current `pause_ns` while the program is held. */
 GHCDEBUG_API const struct ghcdebug_facts *ghcdebug_heap_facts(struct ghcdebug_heap *heap);
+/** What `ghcdebug info --format json` prints. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_info_json(struct ghcdebug_heap *heap, char **out);
+/** Such as "9.6.6", and "2025-01-31T09:30:00Z" or NULL. Release them with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_facts_ghc(const struct ghcdebug_facts *facts);
+GHCDEBUG_API char *ghcdebug_facts_time(const struct ghcdebug_facts *facts);
 /** The heap's own reader, for the functions of ghcdebug/closure.h. */
 GHCDEBUG_API struct ghcdebug_reader *ghcdebug_heap_reader(struct ghcdebug_heap *heap);
 /** Copies the heap to a temporary file and lets the program, or its frozen copy, go. The heap
@@ -98,5 +103,8 @@ typedef bool ghcdebug_block_fn(void *context, const struct ghcdebug_block *block
 /** Lists the block table by rising address. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_blocks(struct ghcdebug_heap *heap,
                                                          ghcdebug_block_fn *each, void *context);
+/** The bytes of the blocks that are not free. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_block_size(struct ghcdebug_heap *heap,
+                                                             uint64_t *out);
 
 #endif

@@ -64,11 +64,11 @@ static struct ghcdebug_error *check_opts(const struct ghcdebug_target_opts *opts
     if (opts->flags & ~(uint64_t)(GHCDEBUG_TARGET_GC | GHCDEBUG_TARGET_PAUSE))
         return gd_error(GHCDEBUG_ERR_USAGE, "unknown target flag; upgrade libghcdebug");
     if (opts->memory_limit && opts->memory_limit < LEAST_MEMORY_LIMIT)
-        return gd_error(GHCDEBUG_ERR_USAGE, "--memory-limit must be at least 32 MiB");
+        return gd_error(GHCDEBUG_ERR_USAGE, "`memory_limit` must be at least 32 MiB");
     if (opts->threads > GHCDEBUG_MAX_WORKERS)
-        return gd_error(GHCDEBUG_ERR_USAGE, "--threads must be at most %d", GHCDEBUG_MAX_WORKERS);
+        return gd_error(GHCDEBUG_ERR_USAGE, "`threads` must be at most %d", GHCDEBUG_MAX_WORKERS);
     if (opts->tmpdir && !g_file_test(opts->tmpdir, G_FILE_TEST_IS_DIR))
-        return gd_error(GHCDEBUG_ERR_USAGE, "--tmpdir %s is not a folder", opts->tmpdir);
+        return gd_error(GHCDEBUG_ERR_USAGE, "`tmpdir` %s is not a folder", opts->tmpdir);
     return NULL;
 }
 
@@ -155,7 +155,7 @@ void gd_notice(const struct gd_env *env, const char *format, ...)
         return;
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *message = gd_message(format, arguments);
     va_end(arguments);
     g_autofree char *safe = ghcdebug_escape(message, GHCDEBUG_SYNTAX_TERMINAL);
     env->notice(env->context, safe);
@@ -164,22 +164,26 @@ void gd_notice(const struct gd_env *env, const char *format, ...)
 struct ghcdebug_error *gd_refuse_options(const struct gd_env *env, unsigned honoured,
                                          const char *what)
 {
+    g_autofree char *stoppable =
+        g_strdup_printf("ghcdebug-stub, %s or a command", gd_option("`ghcdebug_target_open_pid`"));
     const struct {
         unsigned option;
         bool set;
         const char *name, *needs;
     } options[] = {
-        {GD_OPTION_GC, env->flags & GHCDEBUG_TARGET_GC, "--gc", "the socket of ghcdebug-stub"},
-        {GD_OPTION_PAUSE, env->flags & GHCDEBUG_TARGET_PAUSE, "--pause", "a running program"},
-        {GD_OPTION_MAX_PAUSE, env->max_pause_given, "--max-pause",
-         "ghcdebug-stub, --pid or a command"},
-        {GD_OPTION_EXE, env->exe != NULL, "--exe", "a core file"},
-        {GD_OPTION_PROCESS, env->process != NULL, "--process", "a command after --"},
+        {GD_OPTION_GC, env->flags & GHCDEBUG_TARGET_GC, "`GHCDEBUG_TARGET_GC`",
+         "the socket of ghcdebug-stub"},
+        {GD_OPTION_PAUSE, env->flags & GHCDEBUG_TARGET_PAUSE, "`GHCDEBUG_TARGET_PAUSE`",
+         "a running program"},
+        {GD_OPTION_MAX_PAUSE, env->max_pause_given, "`max_pause_ms`", stoppable},
+        {GD_OPTION_EXE, env->exe != NULL, "`exe`", "a core file"},
+        {GD_OPTION_PROCESS, env->process != NULL, "`process`",
+         gd_option("`ghcdebug_target_launch(argv)`")},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
         if (options[i].set && !(honoured & options[i].option))
             return gd_error(GHCDEBUG_ERR_USAGE, "%s does not work on %s; it needs %s",
-                            options[i].name, what, options[i].needs);
+                            gd_option(options[i].name), what, options[i].needs);
     }
     return NULL;
 }

@@ -44,14 +44,14 @@ struct ghcdebug_error *gd_progress(const struct gd_env *env, const char *phase, 
                                    uint64_t total);
 void gd_notice(const struct gd_env *env, const char *format, ...) GD_PRINTF(2, 3);
 
-enum gd_option {
+enum gd_option_bit {
     GD_OPTION_GC = 1,
     GD_OPTION_PAUSE = 2,
     GD_OPTION_MAX_PAUSE = 4,
     GD_OPTION_EXE = 8,
     GD_OPTION_PROCESS = 16,
 };
-/* Refuses, by name, any option that is set and not among the `honoured` gd_option bits.
+/* Refuses, by name, any option that is set and not among the `honoured` bits.
  * `what` completes "... does not work on", as in "a core file". */
 struct ghcdebug_error *gd_refuse_options(const struct gd_env *env, unsigned honoured,
                                          const char *what);

@@ -16,6 +16,38 @@ const char *ghcdebug_version(void)
     return GD_VERSION;
 }
 
+void ghcdebug_free(void *text)
+{
+    g_free(text);
+}
+
+static ghcdebug_option_name_fn *spell_option;
+
+void ghcdebug_set_option_names(ghcdebug_option_name_fn *spell)
+{
+    spell_option = spell;
+}
+
+const char *gd_option(const char *quoted)
+{
+    g_autofree char *name = g_strndup(quoted + 1, strlen(quoted) - 2);
+    const char *spelt = spell_option ? spell_option(name) : NULL;
+    return spelt ? spelt : quoted;
+}
+
+char *gd_message(const char *format, va_list arguments)
+{
+    g_autoptr(GString) named = g_string_new(NULL);
+    for (const char *open, *close; (open = strchr(format, '`')) && (close = strchr(open + 1, '`'));
+         format = close + 1) {
+        g_autofree char *quoted = g_strndup(open, (size_t)(close + 1 - open));
+        g_autoptr(GString) option = g_string_new(gd_option(quoted));
+        g_string_replace(option, "%", "%%", 0);
+        g_string_append(g_string_append_len(named, format, open - format), option->str);
+    }
+    return g_strdup_vprintf(g_string_append(named, format)->str, arguments);
+}
+
 struct ghcdebug_error *ghcdebug_error_new(enum ghcdebug_code code, const char *message)
 {
     struct ghcdebug_error *err = g_new0(struct ghcdebug_error, 1);
@@ -28,7 +60,7 @@ GD_PRINTF(2, 0)
 static struct ghcdebug_error *format_error(enum ghcdebug_code code, const char *format,
                                            va_list arguments)
 {
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *message = gd_message(format, arguments);
     return ghcdebug_error_new(code, message);
 }
 
@@ -73,7 +105,7 @@ struct ghcdebug_error *gd_error_errno(int number, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *what = g_strdup_vprintf(format, arguments);
+    g_autofree char *what = gd_message(format, arguments);
     va_end(arguments);
     return gd_error(code_of_errno(number), "%s: %s", what, g_strerror(number));
 }

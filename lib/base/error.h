@@ -1,11 +1,20 @@
-/* Making errors. A message is one lower-case line: the cause, then "; " and the remedy. */
+/* Making errors. A message is one lower-case line: the cause, then "; " and the remedy.
+ * A format names an option as the public headers do, between backquotes: "raise `memory_limit`",
+ * "`GHCDEBUG_TARGET_PAUSE`", "use `ghcdebug_target_open_pid`". The caller's own name takes its
+ * place. */
 #ifndef GD_BASE_ERROR_H
 #define GD_BASE_ERROR_H
 
 #include <ghcdebug/error.h>
+#include <stdarg.h>
 
 #define GD_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define GD_ERROR_MAKER __attribute__((returns_nonnull, warn_unused_result, cold))
+
+/* Only the format is searched for options, never an argument. Free the result. */
+char *gd_message(const char *format, va_list arguments) GD_PRINTF(1, 0);
+/* For an option that must be an argument: gd_option("`interval_ms`"). */
+const char *gd_option(const char *quoted);
 
 /* Untrusted text may be passed as it is: the whole message is escaped for a terminal. */
 struct ghcdebug_error *gd_error(enum ghcdebug_code code, const char *format, ...)

@@ -82,7 +82,7 @@ struct ghcdebug_error *gd_temp_error(const struct gd_temp *temp, int number)
 {
     bool full = number == ENOSPC || number == EDQUOT || number == EFBIG;
     return gd_error(GHCDEBUG_ERR_IO,
-                    "%s a temporary file in %s: %s; name another folder with --tmpdir",
+                    "%s a temporary file in %s: %s; name another folder with `tmpdir`",
                     full ? "no room for" : "cannot use", temp->folder, g_strerror(number));
 }
 

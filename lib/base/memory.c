@@ -10,7 +10,7 @@ struct ghcdebug_error *gd_map(size_t size, void *out_pointer)
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED)
         return gd_error(GHCDEBUG_ERR_LIMIT,
-                        "cannot get %zu KiB of memory: %s; lower --memory-limit", size >> 10,
+                        "cannot get %zu KiB of memory: %s; lower `memory_limit`", size >> 10,
                         strerror(errno));
     memcpy(out_pointer, &pages, sizeof pages);
     return NULL;

@@ -1,20 +1,15 @@
+#include "base/ledger.h"
 #include "heap/reader.h"
 
-/* The process's code and stacks, the roots and the caller's results. */
-#define RESERVED_BYTES (10 * GD_MIB)
 #define MOST_CACHE_SLOTS 256
-#define LEAST_SHARED_BYTES (12 * GD_MIB)
 
-/* Of the limit, a quarter goes to windows and a half to the walk. The rest is for what grows with
- * the program and not with its heap, such as static pages, info records and names. */
 static void share_out_memory(struct ghcdebug_heap *heap)
 {
     const struct gd_env *env = heap->source->env;
-    uint64_t taken = RESERVED_BYTES + heap->source->memory_used;
-    uint64_t shared = MAX(env->memory_limit - MIN(taken, env->memory_limit), LEAST_SHARED_BYTES);
+    struct gd_heap_shares shares = gd_ledger_heap(env, heap->source->memory_used);
     heap->cache_slots =
-        (unsigned)CLAMP(shared / 4 / GD_MEGABLOCK, GD_READER_PINS + 2, MOST_CACHE_SLOTS);
-    heap->walk_bytes = shared / 2;
+        (unsigned)CLAMP(shares.windows / GD_MEGABLOCK, GD_READER_PINS + 2, MOST_CACHE_SLOTS);
+    heap->walk_bytes = shares.walk;
     heap->workers = CLAMP((heap->cache_slots - 1) / GD_READER_PINS, 1, env->threads);
 }
 
@@ -76,6 +71,30 @@ const struct ghcdebug_facts *ghcdebug_heap_facts(struct ghcdebug_heap *heap)
     if (source->held_since_ns)
         source->facts.pause_ns = gd_monotonic_ns() - source->held_since_ns;
     return &source->facts;
+}
+
+char *ghcdebug_facts_ghc(const struct ghcdebug_facts *facts)
+{
+    return g_strdup_printf(facts->ghc_patch ? "%u.%u.%u" : "%u.%u", facts->ghc_version / 100,
+                           facts->ghc_version % 100, facts->ghc_patch);
+}
+
+char *ghcdebug_facts_time(const struct ghcdebug_facts *facts)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(facts->timestamp_ns / 1000000000);
+    return time && facts->timestamp_ns ? g_date_time_format_iso8601(time) : NULL;
+}
+
+static bool add_block(void *context, const struct ghcdebug_block *block)
+{
+    *(uint64_t *)context += block->flags & GHCDEBUG_BLOCK_FREE ? 0 : block->size;
+    return true;
+}
+
+struct ghcdebug_error *ghcdebug_heap_block_size(struct ghcdebug_heap *heap, uint64_t *out)
+{
+    *out = 0;
+    return ghcdebug_heap_blocks(heap, add_block, out);
 }
 
 struct ghcdebug_error *gd_heap_release(struct ghcdebug_heap *heap)

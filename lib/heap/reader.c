@@ -156,7 +156,7 @@ struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t w
     GD_TRY(gd_cache_pin(reader->heap->cache, window, &reader->pins[0]));
     if (!reader->pins[0])
         return gd_error(GHCDEBUG_ERR_LIMIT,
-                        "too many readers share the heap's cache; raise --memory-limit");
+                        "too many readers share the heap's cache; raise `memory_limit`");
     *out = reader->pins[0];
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* Memory outside the heap: static closures, info tables and names, through a small page cache. */
+#include "base/ledger.h"
 #include "heap/parts.h"
 
-#define SHARE_OF_LIMIT 16
 #define MOST_CACHED_PAGES 16384
 #define NEAR_READ_AHEAD 4
 /* Over a slow link a program of a few MiB then takes a few round trips. */
@@ -96,7 +96,7 @@ struct gd_statics *gd_statics_new(struct ghcdebug_heap *heap)
     statics->access = (struct gd_access){.layout = gd_heap_layout(heap), .read = read_static};
     statics->heap = heap;
     statics->lines =
-        MIN(gd_heap_env(heap)->memory_limit / SHARE_OF_LIMIT / GD_PAGE, MOST_CACHED_PAGES);
+        MIN(gd_ledger_share(gd_heap_env(heap), GD_SHARE_STATICS) / GD_PAGE, MOST_CACHED_PAGES);
     statics->addresses = g_new0(uint64_t, statics->lines);
     statics->pages = g_malloc_n(statics->lines, GD_PAGE);
     g_mutex_init(&statics->lock);

@@ -74,6 +74,11 @@ void cli_show_notice(void *context, const char *message);
 /* Sets the name that messages begin with, such as "ghcdebug leaks". */
 void cli_set_name(const char *name);
 
+/* Our flag for an option that a message of the library names. */
+const char *cli_option_name(const char *name);
+
+/* Prints the JSON that the library made, as one line, and releases it. */
+void cli_put_result(struct cli *cli, char *json);
 /* Write untrusted text: made safe for a terminal, and as a JSON string or null. */
 void cli_put_text(FILE *out, const char *text);
 void cli_put_json(FILE *out, const char *text);

@@ -161,6 +161,7 @@ int cli_run_command(const struct cli_command *command, const char *invoked_as, i
 {
     cli_set_name(invoked_as);
     g_set_prgname(invoked_as);
+    ghcdebug_set_option_names(cli_option_name);
     int ours = 1;
     while (ours < argc && strcmp(argv[ours], "--") != 0)
         ours++;

@@ -34,6 +34,13 @@ void cli_put_json(FILE *out, const char *text)
         fputs("null", out);
 }
 
+void cli_put_result(struct cli *cli, char *json)
+{
+    cli_clear_progress();
+    fprintf(cli->out, "%s\n", json);
+    ghcdebug_free(json);
+}
+
 void cli_clear_progress(void)
 {
     if (progress_shown)

@@ -20,10 +20,10 @@ static struct ghcdebug_error *check_format(const struct ghcdebug_export_opts *op
     ghcdebug_error_free(unknown);
     if (opts->format)
         return gd_error(GHCDEBUG_ERR_USAGE,
-                        "--format takes speedscope, pprof, folded or html, not '%s'", opts->format);
+                        "`format` takes speedscope, pprof, folded or html, not '%s'", opts->format);
     return gd_error(GHCDEBUG_ERR_USAGE,
                     "cannot tell the format of '%s'; end it in .speedscope.json, .pb.gz, .folded "
-                    "or .html, or give --format",
+                    "or .html, or give `format`",
                     path);
 }
 
@@ -67,8 +67,9 @@ static struct ghcdebug_error *make_stacks(struct gd_export *export,
     const struct ghcdebug_facts *facts = ghcdebug_heap_facts(export->heap);
     bool by_dominator = export->by == GHCDEBUG_EXPORT_BY_DOMINATOR, needs_graph = by_dominator;
     if (!by_dominator && !(facts->way & GHCDEBUG_WAY_PROFILED))
-        return gd_error(GHCDEBUG_ERR_USAGE, "--by cost-centre needs a program built with -prof; "
-                                            "--by dominator works on any build");
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "`GHCDEBUG_EXPORT_BY_COST_CENTRE` needs a program built with -prof; "
+                        "`GHCDEBUG_EXPORT_BY_DOMINATOR` works on any build");
     export->stacks = ghcdebug_stacks_new(GHCDEBUG_STACKS_HEAP, facts->program);
     ghcdebug_stacks_set_time(export->stacks, facts->timestamp_ns, 0);
     for (const char *const *path = opts->paths; *path; path++)

@@ -1,4 +1,5 @@
 #include "snapshot/read/memory.h"
+#include "base/ledger.h"
 
 /* A desk is the room that one thread needs to decode a window. Those that served a small read are
  * the last to be used again, as the next small read is likely to be from the same window. */
@@ -28,7 +29,8 @@ struct gd_snapshot_memory *gd_snapshot_memory_new(const struct gd_snapshot_file 
     struct gd_snapshot_memory *memory = g_new0(struct gd_snapshot_memory, 1);
     memory->file = file;
     memory->windows = gd_snapshot_records(file, GD_RECORD_WINDOW);
-    memory->desk_count = CLAMP(file->env->memory_limit / 10 / DESK_BYTES, 2, MOST_DESKS);
+    memory->desk_count =
+        CLAMP(gd_ledger_share(file->env, GD_SHARE_SNAPSHOT) / DESK_BYTES, 2, MOST_DESKS);
     g_mutex_init(&memory->lock);
     g_cond_init(&memory->freed);
     return memory;

@@ -1,4 +1,5 @@
 /* Builds and compresses windows on several threads, and writes them by rising address. */
+#include "base/ledger.h"
 #include "snapshot/write/writer.h"
 
 #include "base/thread.h"
@@ -86,8 +87,9 @@ struct ghcdebug_error *gd_write_windows(struct gd_snapshot_writer *writer)
     struct crew crew = {.writer = writer, .addresses = addresses};
     g_mutex_init(&crew.lock);
     g_cond_init(&crew.turn);
-    size_t count = MIN(gd_heap_workers(writer->heap),
-                       gd_heap_env(writer->heap)->memory_limit / LIMIT_PER_WORKER);
+    size_t count =
+        MIN(gd_heap_workers(writer->heap),
+            gd_ledger_share(gd_heap_env(writer->heap), GD_SHARE_WRITERS) / LIMIT_PER_WORKER);
     g_autofree struct worker *workers = g_new0(struct worker, count);
     for (size_t i = 0; i < count; i++)
         workers[i] = (struct worker){&crew, gd_window_builder_new(writer), .reports = i == 0};
