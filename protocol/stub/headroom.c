@@ -16,13 +16,24 @@
 #define NO_LIMIT (UINT64_C(1) << 60)
 
 struct cgroup_files {
-    const char *limit, *soft_limit, *usage, *reclaimable;
+    const char *limit, *soft_limit, *usage;
+    const char *inactive, *active, *mapped; /* Keys of memory.stat. */
 };
-static const struct cgroup_files v1_files = {"memory.limit_in_bytes", NULL, "memory.usage_in_bytes",
-                                             "\ntotal_inactive_file "};
-/* Past memory.high the program is throttled, which is harm too. */
-static const struct cgroup_files v2_files = {"memory.max", "memory.high", "memory.current",
-                                             "\ninactive_file "};
+static const struct cgroup_files v1_files = {
+    .limit = "memory.limit_in_bytes",
+    .usage = "memory.usage_in_bytes",
+    .inactive = "\ntotal_inactive_file ",
+    .active = "\ntotal_active_file ",
+    .mapped = "\ntotal_mapped_file ",
+};
+static const struct cgroup_files v2_files = {
+    .limit = "memory.max",
+    .soft_limit = "memory.high", /* Past it the program is throttled, which is harm too. */
+    .usage = "memory.current",
+    .inactive = "\ninactive_file ",
+    .active = "\nactive_file ",
+    .mapped = "\nfile_mapped ",
+};
 
 static int open_in(const char *folder, const char *name)
 {
@@ -58,10 +69,10 @@ static bool lists_memory(const char *words)
     return false;
 }
 
-static void each_line(struct gds_limits *limits, const char *name,
-                      void (*take)(struct gds_limits *limits, char *line))
+static void each_line(const char *folder, const char *name, void (*take)(void *context, char *line),
+                      void *context)
 {
-    int fd = open_in(limits->proc, name);
+    int fd = open_in(folder, name);
     FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
     if (!file) {
         if (fd >= 0)
@@ -71,15 +82,16 @@ static void each_line(struct gds_limits *limits, const char *name,
     char *line = NULL;
     for (size_t room = 0; getline(&line, &room, file) > 0;) {
         line[strcspn(line, "\n")] = '\0';
-        take(limits, line);
+        take(context, line);
     }
     free(line);
     fclose(file);
 }
 
 /* "ID:CONTROLLERS:PATH" */
-static void take_membership(struct gds_limits *limits, char *line)
+static void take_membership(void *context, char *line)
 {
+    struct gds_limits *limits = context;
     strsep(&line, ":");
     const char *controllers = strsep(&line, ":");
     if (line && (!*controllers || lists_memory(controllers)))
@@ -101,8 +113,9 @@ static void place(struct gds_cgroup *cgroup, const char *root, const char *mount
 }
 
 /* "ID PARENT DEVICE ROOT MOUNT ... - TYPE SOURCE OPTIONS" */
-static void take_mount(struct gds_limits *limits, char *line)
+static void take_mount(void *context, char *line)
 {
+    struct gds_limits *limits = context;
     const char *type = strstr(line, " - cgroup");
     if (!type)
         return;
@@ -116,11 +129,28 @@ static void take_mount(struct gds_limits *limits, char *line)
         place(is_v2 ? &limits->v2 : &limits->v1, fields[3], fields[4]);
 }
 
-void gds_limits_find(struct gds_limits *limits, const char *proc)
+void gds_limits_find(struct gds_limits *limits, const char *proc, pid_t pid)
 {
+    char membership[32] = "self/cgroup";
+    if (pid)
+        snprintf(membership, sizeof membership, "%d/cgroup", (int)pid);
     *limits = (struct gds_limits){.proc = proc};
-    each_line(limits, "self/cgroup", take_membership);
-    each_line(limits, "self/mountinfo", take_mount);
+    each_line(proc, membership, take_membership, limits);
+    each_line(proc, "self/mountinfo", take_mount, limits);
+}
+
+static uint64_t statistic(const char *folder, const char *key)
+{
+    uint64_t bytes = read_number(folder, "memory.stat", key);
+    return bytes == UNKNOWN ? 0 : bytes;
+}
+
+/* The kernel drops page cache before it kills. What is mapped, such as code, would be missed. */
+static uint64_t reclaimable_in(const char *folder, const struct cgroup_files *files)
+{
+    uint64_t active = statistic(folder, files->active);
+    return statistic(folder, files->inactive) + active -
+           gds_min(active, statistic(folder, files->mapped));
 }
 
 static uint64_t room_in(const char *folder, const struct cgroup_files *files)
@@ -131,9 +161,7 @@ static uint64_t room_in(const char *folder, const struct cgroup_files *files)
     if (limit >= NO_LIMIT)
         return UNKNOWN;
     uint64_t usage = read_number(folder, files->usage, "");
-    uint64_t reclaimable = read_number(folder, "memory.stat", files->reclaimable);
-    if (reclaimable != UNKNOWN)
-        usage -= gds_min(usage, reclaimable);
+    usage -= gds_min(usage, reclaimable_in(folder, files));
     return limit - gds_min(limit, usage);
 }
 
@@ -212,4 +240,29 @@ uint64_t gds_resident_in(const char *proc, struct gds_range range)
     /* mincore is quicker, but a sandbox's list of usual system calls may lack it, and kill. */
     return GDS_PAGE * (prctl(PR_GET_SECCOMP) == 0 ? pages_by_mincore(range.address, end)
                                                   : pages_by_pagemap(proc, range.address, end));
+}
+
+struct reservation {
+    const char *proc;
+    struct gds_range range;
+    uint64_t resident;
+};
+
+/* "START-END rwxp ..." */
+static void take_mapping(void *context, char *line)
+{
+    struct reservation *reservation = context;
+    const struct gds_range *range = &reservation->range;
+    uint64_t start = gds_max(strtoull(line, &line, 16), range->address);
+    uint64_t end = gds_min(strtoull(line + 1, &line, 16), range->address + range->size);
+    if (start < end && line[1] == 'r')
+        reservation->resident +=
+            gds_resident_in(reservation->proc, (struct gds_range){start, end - start});
+}
+
+uint64_t gds_resident_in_reserved(const char *proc, struct gds_range range)
+{
+    struct reservation reservation = {proc, range, 0};
+    each_line(proc, "self/maps", take_mapping, &reservation);
+    return reservation.resident;
 }

@@ -5,6 +5,7 @@
 #include "os.h"
 
 #include <limits.h>
+#include <sys/types.h>
 
 /* A memory cgroup, and how much of its path is the mount point. Empty if there is none. */
 struct gds_cgroup {
@@ -17,7 +18,8 @@ struct gds_limits {
     struct gds_cgroup v1, v2;
 };
 
-void gds_limits_find(struct gds_limits *limits, const char *proc);
+/* Those of the process `pid`, or with 0 our own. */
+void gds_limits_find(struct gds_limits *limits, const char *proc, pid_t pid);
 /* The least that the host and the cgroups, with their ancestors, allow. UINT64_MAX if unknown. */
 uint64_t gds_headroom(const struct gds_limits *limits);
 
@@ -27,5 +29,7 @@ struct gds_resident {
 struct gds_resident gds_resident(const char *proc);
 /* How much of a range of whole pages is resident. 0 if unknown. */
 uint64_t gds_resident_in(const char *proc, struct gds_range range);
+/* The same for a range that is mostly reserved, and far too large to go through. */
+uint64_t gds_resident_in_reserved(const char *proc, struct gds_range range);
 
 #endif

@@ -117,6 +117,8 @@ static bool capture(struct gds_freeze *freeze, const struct gds_limits *limits,
     if (!freeze->hold && !copy_or_hold(freeze, why))
         return false;
     freeze->heap_rss = gds_min(freeze->rss, resident_in(&freeze->heap.megablocks));
+    freeze->reserved_rss =
+        gds_min(freeze->rss, gds_resident_in_reserved(PROC, freeze->heap.reserved));
     return true;
 }
 
@@ -163,7 +165,7 @@ void gds_keep(struct gds_freeze *freeze)
 {
     struct gds_limits limits;
     struct gds_failure why = {0};
-    gds_limits_find(&limits, PROC);
+    gds_limits_find(&limits, PROC, 0);
     if (gds_runtime_stop(&freeze->stop)) {
         if (capture(freeze, &limits, &why)) {
             freeze->renewed = gds_now();

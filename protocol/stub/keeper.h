@@ -27,7 +27,7 @@ struct gds_freeze {
 
     struct gds_heap heap;
     struct gds_copy copy;
-    uint64_t timestamp, rss, heap_rss;
+    uint64_t timestamp, rss, heap_rss, reserved_rss;
     char notice[200];
 };
 

@@ -13,6 +13,7 @@ extern bool keeps_cafs GDS_OPTIONAL(keepCAFs);
 extern void *dynamic_cafs GDS_OPTIONAL(dyn_caf_list);
 extern void *revertible_cafs GDS_OPTIONAL(revertible_caf_list);
 extern void *nonmoving_weaks GDS_OPTIONAL(nonmoving_weak_ptr_list);
+extern const uint64_t address_space[2] GDS_OPTIONAL(mblock_address_space);
 
 static HsStablePtr *saved;
 static size_t saved_count;
@@ -151,6 +152,8 @@ bool gds_runtime_survey(struct gds_heap *heap)
     size_t room = malloc_usable_size(stable_ptr_table) / sizeof(spEntry);
     heap->stable_pointers = (uintptr_t)stable_ptr_table;
     heap->stable_pointer_count = room ? UINT64_C(1) << (63 - __builtin_clzl(room)) : 0;
+    if (address_space)
+        heap->reserved = (struct gds_range){address_space[0], address_space[1] - address_space[0]};
 
     bool ok = list_threads_and_weaks(heap) && list_cafs(heap) && list_saved(heap) &&
               list_megablocks(&heap->megablocks) && list_nonmoving_weaks(heap);

@@ -42,6 +42,7 @@ struct gds_heap {
     struct gds_table roots;      /* A gd_wire_root and an address. */
     struct gds_table megablocks; /* The address and size of each run. */
     struct gds_table unused;     /* Likewise: the free groups among them. */
+    struct gds_range reserved;   /* Where all megablocks lie, those given back too. */
     uint64_t stable_pointers, stable_pointer_count;
     bool lacks_cafs, lacks_weaks;
 };

@@ -15,6 +15,7 @@
 
 #define GREETING_LIMIT (10 * GDS_SECOND)
 #define DEFAULT_WAIT_MS 30000
+#define DEFAULT_MAX_PAUSE (2 * GDS_SECOND)
 /* About 35 years, which keeps sums of times from overflowing. */
 #define LONGEST_MS (UINT64_C(1) << 40)
 
@@ -125,6 +126,7 @@ static void describe_freeze(struct gds_group reply, const struct gds_freeze *fro
     gds_pack_uint(gds_field(reply, "pause_ns"), gds_freeze_pause(frozen));
     gds_pack_uint(gds_field(reply, "rss"), frozen->rss);
     gds_pack_uint(gds_field(reply, "heap_rss"), frozen->heap_rss);
+    gds_pack_uint(gds_field(reply, "reserved_rss"), frozen->reserved_rss);
     pack_table(reply, "roots", (uintptr_t)heap->roots.rows, heap->roots.count);
     pack_table(reply, "megablocks", (uintptr_t)heap->megablocks.rows, heap->megablocks.count);
     pack_table(reply, "unused", (uintptr_t)heap->unused.rows, heap->unused.count);
@@ -145,12 +147,13 @@ static bool freeze(struct session *session)
         return gds_fail(&session->failure, GD_WIRE_BAD_REQUEST, "release the heap first");
     gds_peer_flush(&session->peer);
     uint64_t ticket = gds_breakpoint_latest();
+    uint64_t max_pause =
+        duration_or(request->max_pause_ms, request->hold ? GDS_NEVER : DEFAULT_MAX_PAUSE);
     session->freeze = gds_freeze_begin(
         &(struct gds_freeze_request){
             .hold = request->hold,
             .collect = request->gc,
-            .max_pause =
-                gds_min(session->policy->max_pause, duration_or(request->max_pause_ms, GDS_NEVER)),
+            .max_pause = gds_min(session->policy->max_pause, max_pause),
             .lease = session->policy->lease,
             .deadline = gds_now() + duration_or(request->wait_ms, DEFAULT_WAIT_MS * GDS_MS),
             .client = session->peer.fd,

@@ -33,10 +33,19 @@ static const struct {
       V1_MOUNT("/dock") V1_MOUNT("/docker/1"), "cg/memory.limit_in_bytes", "1000\n",
       "cg/memory.usage_in_bytes", "400\n"}},
     /* v2, limited by an ancestor. */
-    {150,
+    {157,
      {"proc/self/cgroup", "0::/a/b\n", "proc/self/mountinfo", V2_MOUNT("/"), "cg/a/b/memory.max",
       "max\n", "cg/a/memory.max", "1000\n", "cg/a/memory.current", "900\n", "cg/a/memory.stat",
       "anon 1\nactive_file 7\ninactive_file 50\n"}},
+    /* A warm page cache is room too, but for what is mapped. */
+    {3400,
+     {"proc/self/cgroup", "0::/\n", "proc/self/mountinfo", V2_MOUNT("/"), "cg/memory.max", "4000\n",
+      "cg/memory.current", "3900\n", "cg/memory.stat",
+      "anon 500\nfile_mapped 100\ninactive_file 500\nactive_file 2900\n"}},
+    {3400,
+     {"proc/self/cgroup", "4:memory:/\n", "proc/self/mountinfo", V1_MOUNT("/"),
+      "cg/memory.limit_in_bytes", "4000\n", "cg/memory.usage_in_bytes", "3900\n", "cg/memory.stat",
+      "total_mapped_file 100\ntotal_inactive_file 500\ntotal_active_file 2900\n"}},
     /* v2 in a namespace of its own, and already throttled. */
     {0,
      {"proc/self/cgroup", "0::/\n", "proc/self/mountinfo", V2_MOUNT("/"), "cg/memory.max", "1000\n",
@@ -73,7 +82,7 @@ START_TEST(headroom_is_the_least_of_all_limits)
     for (const char *const *file = machines[_i].files; *file; file += 2)
         put(file[0], file[1]);
     struct gds_limits limits;
-    gds_limits_find(&limits, "proc");
+    gds_limits_find(&limits, "proc", 0);
     uint64_t headroom = gds_headroom(&limits);
     ck_assert(chdir(before) == 0 && nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
     ck_assert_uint_eq(headroom, machines[_i].headroom);
@@ -83,7 +92,7 @@ END_TEST
 START_TEST(this_machine_is_understood)
 {
     struct gds_limits limits;
-    gds_limits_find(&limits, "/proc");
+    gds_limits_find(&limits, "/proc", getpid());
     struct gds_resident resident = gds_resident("/proc");
     ck_assert_uint_lt(gds_headroom(&limits), UINT64_MAX);
     ck_assert(resident.anonymous > 0 && resident.anonymous < resident.total);
