@@ -117,10 +117,11 @@ def build(
     ghc: str = DEFAULT_GHC,
     flags: Sequence[str] = ("-O", "-threaded"),
     stub: bool = True,
+    packages: Sequence[str] = (),
 ) -> Path:
     """Builds tests/debuggees/NAME.hs, with NAME_ffi.c if there is one, and returns the program.
 
-    With the stub, the C preprocessor has WITH_STUB defined.
+    With the stub, the C preprocessor has WITH_STUB defined. `packages` are linked beside PACKAGES.
     """
     if "-prof" in flags:
         skip_without_profiling(ghc)
@@ -137,8 +138,8 @@ def build(
         names = [path.name for path in [source, *c_files]]
         compile_with(ghc, ["-c", "-Wall", "-Werror", *flags, *with_stub, *names], folder)
         linked = sorted(folder.glob("*.o")) + (sorted(objects.glob("*.o")) if objects else [])
-        packages = [f"-package={package}" for package in PACKAGES]
-        compile_with(ghc, [*flags, "-rtsopts", *packages, *linked, "-o", source.stem], folder)
+        libraries = [f"-package={package}" for package in [*PACKAGES, *packages]]
+        compile_with(ghc, [*flags, "-rtsopts", *libraries, *linked, "-o", source.stem], folder)
 
     inputs = [ghc, list(flags), objects and objects.name, source, *c_files, *headers]
     return cached(source.stem, inputs, make) / source.stem
@@ -146,6 +147,12 @@ def build(
 
 PACKAGES = ["array", "bytestring", "containers", "deepseq", "directory", "ghc-compact", "process",
             "stm", "text", "unix"]
+
+
+def build_web() -> Path:
+    """tests/debuggees/Web.hs, whose libraries are Debian's and so for its GHC alone."""
+    packages = ["aeson", "async", "http-types", "network", "unordered-containers", "vector", "wai", "warp"]
+    return build("Web", "9.0.2", packages=packages)
 
 
 class Debuggee:
