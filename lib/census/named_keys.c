@@ -66,7 +66,7 @@ static bool has_own_code(const struct gd_info *info, const struct ghcdebug_name 
 static char *place_key(const struct gd_info *info, const struct ghcdebug_name *name, bool package)
 {
     if (info->constructor) {
-        struct gd_constructor made = gd_constructor_of(info);
+        struct gd_constructor made = gd_constructor_of(info->public.key);
         if (made.module_length)
             return package ? g_strndup(made.package, made.package_length)
                            : g_strndup(made.module, made.module_length);

@@ -2,7 +2,6 @@
  * there before. So an array is compared by the part that they use, if all that use it agree on
  * that. */
 #include "inspect/copies.h"
-#include "inspect/slice.h"
 
 #define MOST_SLICE_BYTES GD_MIB
 #define WORDS_SHIFT 56
@@ -31,15 +30,15 @@ static struct ghcdebug_error *note_use(struct gd_copies *copies, const struct gd
                                        const struct gd_slice *slice)
 {
     struct gd_range bytes;
-    GD_TRY(ghcdebug_closure_payload(user->reader, &slice->array, &bytes.address, &bytes.size));
-    if (slice->range.size < bytes.size / 4 || slice->range.size > MOST_SLICE_BYTES)
+    GD_TRY(ghcdebug_closure_payload(user->reader, &slice->buffer, &bytes.address, &bytes.size));
+    if (slice->used.size < bytes.size / 4 || slice->used.size > MOST_SLICE_BYTES)
         return gd_sorted_add(copies->arrays,
-                             (struct gd_record){.key = slice->array.address + SHARED});
+                             (struct gd_record){.key = slice->buffer.address + SHARED});
     struct gd_fingerprint print = {.low = slice->encoding};
-    GD_TRY(gd_fingerprint_bytes(user->reader, slice->range, &print));
+    GD_TRY(gd_fingerprint_bytes(user->reader, slice->used, &print));
     uint64_t place = user->closure.address | user->closure.size / GD_WORD << WORDS_SHIFT;
     return gd_sorted_add(copies->arrays,
-                         (struct gd_record){slice->array.address + USED, print.high, place});
+                         (struct gd_record){slice->buffer.address + USED, print.high, place});
 }
 
 struct ghcdebug_error *gd_copies_note_array(struct gd_copies *copies,
@@ -50,15 +49,13 @@ struct ghcdebug_error *gd_copies_note_array(struct gd_copies *copies,
     if (*taken)
         return note_whole(copies, visit);
     /* This lies between a ByteString and its array, and would only tell their story again. */
-    /* Of GHC.ForeignPtr, or since 9.10 of GHC.Internal.ForeignPtr. */
-    *taken = info->pointers == 1 && g_str_has_suffix(info->key, ".ForeignPtr.PlainPtr");
-    if (info->pointers != 1 || info->non_pointers < 2 || info->non_pointers > 3)
+    struct gd_term term = gd_term_of(visit->reader, &visit->closure);
+    *taken = gd_term_type(&term) == &gd_type_foreign_ptr && term.form->is_node && info->pointers == 1;
+    if (!gd_term_is(&term, GD_KIND_STRING) || info->pointers != 1 || !info->non_pointers)
         return NULL;
-    struct gd_term term;
     struct gd_slice slice;
-    GD_TRY(gd_term_read(visit->reader, visit->closure.address, &term));
     GD_TRY(gd_term_slice(&term, &slice));
-    *taken = slice.encoding && slice.array.address;
+    *taken = slice.buffer.address;
     return *taken ? note_use(copies, &term, &slice) : NULL;
 }
 

@@ -21,29 +21,28 @@ static struct ghcdebug_error *mark(struct gd_copies *copies, uint64_t address, e
     return cancels ? NULL : keep_mark(copies, waiting);
 }
 
-/* As gd_read_char_cell, for a cell in the heap. */
-static struct ghcdebug_error *read_cell(struct ghcdebug_reader *reader,
-                                        const struct ghcdebug_closure *cell, bool *is_char,
-                                        uint32_t *character, struct ghcdebug_closure *rest)
+/* As gd_term_char_cell, for a cell in the heap. */
+static struct ghcdebug_error *read_cell(const struct gd_term *cell, bool *is_char,
+                                        uint32_t *character, struct gd_term *rest)
 {
     *is_char = false;
-    if (cell->flags & GHCDEBUG_CLOSURE_STATIC)
+    if (cell->closure.flags & GHCDEBUG_CLOSURE_STATIC)
         return NULL;
-    return gd_read_char_cell(reader, cell, is_char, character, rest);
+    return gd_term_char_cell(cell, is_char, character, rest);
 }
 
 struct ghcdebug_error *gd_copies_note_cell(struct gd_copies *copies,
                                            const struct ghcdebug_visit *visit, bool *is_cell)
 {
-    struct ghcdebug_closure rest, further;
+    struct gd_term cell = gd_term_of(visit->reader, &visit->closure), rest, further;
     uint32_t character;
     bool goes_on;
-    GD_TRY(read_cell(visit->reader, &visit->closure, is_cell, &character, &rest));
+    GD_TRY(read_cell(&cell, is_cell, &character, &rest));
     if (!*is_cell)
         return NULL;
     GD_TRY(mark(copies, visit->closure.address, CELL));
-    GD_TRY(read_cell(visit->reader, &rest, &goes_on, &character, &further));
-    return goes_on ? mark(copies, rest.address, TAIL) : NULL;
+    GD_TRY(read_cell(&rest, &goes_on, &character, &further));
+    return goes_on ? mark(copies, rest.closure.address, TAIL) : NULL;
 }
 
 static struct ghcdebug_error *find_starts(struct gd_copies *copies)
@@ -90,21 +89,21 @@ static struct ghcdebug_error *is_shared(struct gd_copies *copies, uint64_t addre
 static struct ghcdebug_error *add_string(struct gd_copies *copies, uint64_t address)
 {
     struct ghcdebug_reader *reader = ghcdebug_heap_reader(copies->heap);
-    struct ghcdebug_closure cell, rest;
+    struct gd_term cell, rest;
     struct gd_fingerprint print = {0};
     uint64_t size = 0;
-    GD_TRY(ghcdebug_read_closure(reader, address, &cell));
+    GD_TRY(gd_term_read(reader, address, &cell));
     for (bool joins = false; !joins && size <= copies->summary.live; cell = rest) {
         bool is_char;
         uint32_t character;
-        GD_TRY(read_cell(reader, &cell, &is_char, &character, &rest));
+        GD_TRY(read_cell(&cell, &is_char, &character, &rest));
         if (!is_char)
             break;
         gd_fingerprint_add(&print, character);
-        size += cell.size;
-        GD_TRY(is_shared(copies, rest.address, &joins));
+        size += cell.closure.size;
+        GD_TRY(is_shared(copies, rest.closure.address, &joins));
     }
-    gd_fingerprint_add(&print, cell.address);
+    gd_fingerprint_add(&print, cell.closure.address);
     return gd_sorted_add(copies->values, gd_copy_record(print, size, address));
 }
 

@@ -1,5 +1,4 @@
 #include "inspect/copies.h"
-#include "inspect/slice.h"
 
 #include <ghcdebug/show.h>
 
@@ -67,13 +66,13 @@ static struct ghcdebug_error *count_copies(struct search *search)
 
 static struct ghcdebug_error *find_kind(const struct gd_term *term, const char **out)
 {
-    struct ghcdebug_closure rest;
+    struct gd_term rest;
     struct gd_slice slice;
     uint32_t character;
     bool is_string;
-    GD_TRY(gd_read_char_cell(term->reader, &term->closure, &is_string, &character, &rest));
+    GD_TRY(gd_term_char_cell(term, &is_string, &character, &rest));
     GD_TRY(gd_term_slice(term, &slice));
-    if (slice.encoding == GD_BYTES || term->closure.info->type == GHCDEBUG_ARR_WORDS)
+    if (slice.encoding == GD_BYTES)
         *out = "bytes";
     else
         *out = is_string || slice.encoding ? "string" : "value";
@@ -116,7 +115,7 @@ struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap,
     struct ghcdebug_duplicates_opts ours;
     GD_TRY(gd_copy_opts(&ours, sizeof ours, opts));
     if (ours.top > MOST_TOP)
-        return gd_error(GHCDEBUG_ERR_USAGE, "--top is at most %d", MOST_TOP);
+        return gd_error(GHCDEBUG_ERR_USAGE, "`top` is at most %d", MOST_TOP);
     GD_TRY(gd_need_payloads(heap, "compared"));
     struct ghcdebug_duplicates *result = g_new0(struct ghcdebug_duplicates, 1);
     result->entries = g_array_new(FALSE, FALSE, sizeof(struct ghcdebug_duplicate));

@@ -32,7 +32,7 @@ static struct ghcdebug_error *judge(struct search *search, struct ghcdebug_heap 
 {
     g_autofree char *description = NULL;
     GD_TRY(ghcdebug_describe_info(heap, info, &description));
-    struct gd_constructor constructor = gd_constructor_of(gd_info_of(info));
+    struct gd_constructor constructor = gd_constructor_of(info->key);
     bool matches = fits(search, info->key) || fits(search, description) ||
                    fits(search, constructor.name) ||
                    (constructor.module_length && fits(search, constructor.module));

@@ -2,7 +2,7 @@
 #ifndef GD_INSPECT_FINGERPRINT_H
 #define GD_INSPECT_FINGERPRINT_H
 
-#include "inspect/term.h"
+#include "haskell/slice.h"
 
 /* Zero it to begin. */
 struct gd_fingerprint {

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define MOST_LIMBS 512
+
 /* The significant digits of a finite number that is not negative, and the first one's power of 10.
  */
 static int shortest_digits(double number, bool single, char digits[G_ASCII_DTOSTR_BUF_SIZE])
@@ -24,7 +26,8 @@ static int shortest_digits(double number, bool single, char digits[G_ASCII_DTOST
     return exponent;
 }
 
-void gd_append_floating(GString *out, double number, bool single)
+/* With the fewest digits that read back the same, as a Float if `single`. */
+static void append_floating(GString *out, double number, bool single)
 {
     if (signbit(number) && !isnan(number))
         g_string_append_c(out, '-');
@@ -44,7 +47,8 @@ void gd_append_floating(GString *out, double number, bool single)
                            exponent + 1 < length ? digits + exponent + 1 : "0");
 }
 
-void gd_append_natural(GString *out, uint64_t *limbs, size_t count)
+/* The limbs come least significant first, and are overwritten. */
+static void append_natural(GString *out, uint64_t *limbs, size_t count)
 {
     const uint64_t base = UINT64_C(10000000000000000000);
     gssize start = (gssize)out->len;
@@ -79,13 +83,6 @@ static void append_character(GString *out, uint32_t character, char quote)
         g_string_append_c(out, (char)character);
 }
 
-void gd_append_char_literal(GString *out, uint32_t character)
-{
-    g_string_append_c(out, '\'');
-    append_character(out, character, '\'');
-    g_string_append_c(out, '\'');
-}
-
 void gd_append_string_literal(GString *out, const uint32_t *characters, size_t count)
 {
     g_string_append_c(out, '"');
@@ -96,4 +93,44 @@ void gd_append_string_literal(GString *out, const uint32_t *characters, size_t c
         append_character(out, next, '"');
     }
     g_string_append_c(out, '"');
+}
+
+static struct ghcdebug_error *append_big(GString *out, struct ghcdebug_reader *reader,
+                                         struct gd_range bytes, bool negative)
+{
+    uint64_t limbs[MOST_LIMBS];
+    if (bytes.size > sizeof limbs) {
+        g_string_append_printf(out, "<%s Integer of %" PRIu64 " bytes>",
+                               negative ? "negative" : "positive", bytes.size);
+        return NULL;
+    }
+    GD_TRY(ghcdebug_read_bytes(reader, bytes.address, limbs, bytes.size));
+    g_string_append(out, negative ? "-" : "");
+    append_natural(out, limbs, bytes.size / sizeof *limbs);
+    return NULL;
+}
+
+struct ghcdebug_error *gd_append_number(GString *out, struct ghcdebug_reader *reader,
+                                        const struct gd_number *number)
+{
+    switch (number->kind) {
+    case GD_BIG_POSITIVE:
+    case GD_BIG_NEGATIVE:
+        return append_big(out, reader, number->limbs, number->kind == GD_BIG_NEGATIVE);
+    case GD_FLOATING:
+        append_floating(out, number->floating, number->bits == 32);
+        break;
+    case GD_CHARACTER:
+        g_string_append_c(out, '\'');
+        append_character(out, (uint32_t)number->word, '\'');
+        g_string_append_c(out, '\'');
+        break;
+    case GD_ADDRESS:
+        g_string_append_printf(out, "0x%016" PRIx64, number->word);
+        break;
+    default:
+        g_string_append_printf(out, number->kind == GD_SIGNED ? "%" PRId64 : "%" PRIu64,
+                               number->word);
+    }
+    return NULL;
 }

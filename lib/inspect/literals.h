@@ -2,15 +2,10 @@
 #ifndef GD_INSPECT_LITERALS_H
 #define GD_INSPECT_LITERALS_H
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "haskell/term.h"
 
-/* With the fewest digits that read back the same, as a Float if `single`. */
-void gd_append_floating(GString *out, double number, bool single);
-/* The limbs come least significant first, and are overwritten. */
-void gd_append_natural(GString *out, uint64_t *limbs, size_t count);
-void gd_append_char_literal(GString *out, uint32_t character);
+struct ghcdebug_error *gd_append_number(GString *out, struct ghcdebug_reader *reader,
+                                        const struct gd_number *number);
 void gd_append_string_literal(GString *out, const uint32_t *characters, size_t count);
 
 #endif

@@ -23,6 +23,7 @@ struct gd_info {
     uint64_t *bitmap; /* (bitmap_size + 63) / 64 words. */
     uint32_t bitmap_size;
     bool bitmap_missing; /* The source does not know it. */
+    const struct gd_form *_Atomic form; /* Where lib/haskell remembers what it is. */
 };
 
 /* How the pure functions of this layer see a heap. A read that fails for want of the bytes gives

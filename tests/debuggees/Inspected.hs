@@ -113,8 +113,8 @@ values one = do
         [ (Box (full, empty, var), "(MVar (IORef 1000),MVar <empty>,TVar 1000)")
         , (Box long, init (show (take 20 long)) ++ ",...]")
         , (Box loop, "1000 : 1000 : <cycle>")
-        , (Box packed, "Packed [] -1000# 2.5##")
-        , (Box array, "Array 1 1 (Array# [1000]) 1#")
+        , (Box packed, "Packed [] <raw 0xfffffffffffffc18> <raw 0x4004000000000000>")
+        , (Box array, "Array 1 1 (Array# [1000]) <raw 0x1>")
         , (Box (number : postpone number), "1000 : <thunk *>")
         ]
   _ <- evaluate (loop !! (5 * one))

@@ -70,7 +70,7 @@ START_TEST(show_is_bounded)
     char *text;
     struct ghcdebug_show_opts deep = {.size = sizeof deep, .depth = 501};
     assert_fails(ghcdebug_show(ghcdebug_heap_reader(heap), wide, &deep, &text), GHCDEBUG_ERR_USAGE,
-                 "--depth");
+                 "depth");
     finish(heap);
 }
 END_TEST

@@ -52,14 +52,11 @@ END_TEST
 
 static const char *const constructors[][2] = {
     {"ghc-prim:GHC.Types.:", "(:)"},
-    {"ghc-prim:GHC.Types.I#", "Int"},
     {"ghc-prim:GHC.Tuple.Prim.(,)", "(,)"},
     {"base:GHC.Maybe.Just", "Just"},
     {"base:GHC.Event.IntTable.IT", "GHC.Event.IntTable.IT"},
     {"containers-0.6.7:Data.Map.Internal.Bin", "Map.Bin"},
     {"text-2.0.2:Data.Text.Internal.Text", "Text"},
-    {"bytestring-0.10.12.1:Data.ByteString.Internal.PS", "ByteString"},
-    {"bytestring-0.11.5.3:Data.ByteString.Internal.Type.BS", "ByteString"},
     {"app-1.0:App.Types.Env", "App.Types.Env"},
     {"main:Env.Env", "Env.Env"},
     {"main:Main.:.:", "(Main.:.:)"},
@@ -70,8 +67,7 @@ static const char *const constructors[][2] = {
 
 START_TEST(constructors_are_shortened)
 {
-    struct gd_info info = {.constructor = (char *)constructors[_i][0]};
-    struct gd_constructor constructor = gd_constructor_of(&info);
+    struct gd_constructor constructor = gd_constructor_of(constructors[_i][0]);
     g_autoptr(GString) text = g_string_new(NULL);
     gd_append_constructor(text, &constructor);
     ck_assert_str_eq(text->str, constructors[_i][1]);

@@ -21,9 +21,8 @@ static size_t module_length(const char *qualified)
     return length;
 }
 
-struct gd_constructor gd_constructor_of(const struct gd_info *info)
+struct gd_constructor gd_constructor_of(const char *text)
 {
-    const char *text = info->constructor ? info->constructor : info->public.key;
     const char *colon = strchr(text, ':');
     size_t length = colon ? module_length(colon + 1) : 0;
     if (!length)
@@ -50,7 +49,7 @@ bool gd_constructor_is_basic(const struct gd_constructor *constructor)
     return is_among(constructor->package, constructor->package_length, packages);
 }
 
-bool gd_constructor_in(const struct gd_constructor *constructor, const char *module_prefix)
+static bool is_below(const struct gd_constructor *constructor, const char *module_prefix)
 {
     return g_str_has_prefix(constructor->module, module_prefix) &&
            constructor->module[strlen(module_prefix)] == '.';
@@ -61,22 +60,6 @@ bool gd_is_operator(const char *name)
     return name[0] == ':';
 }
 
-/* The type that a constructor is better known by, or its own name. */
-static const char *familiar_name(const char *name)
-{
-    static const char *const boxes[][2] = {
-        {"I#", "Int"},      {"W#", "Word"},     {"C#", "Char"},     {"D#", "Double"},
-        {"F#", "Float"},    {"I8#", "Int8"},    {"I16#", "Int16"},  {"I32#", "Int32"},
-        {"I64#", "Int64"},  {"W8#", "Word8"},   {"W16#", "Word16"}, {"W32#", "Word32"},
-        {"W64#", "Word64"}, {"IS", "Integer"},  {"IP", "Integer"},  {"IN", "Integer"},
-        {"S#", "Integer"},  {"Jp#", "Integer"}, {"Jn#", "Integer"}, {"NS", "Natural"},
-        {"NB", "Natural"},  {"STRef", "IORef"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(boxes); i++)
-        if (strcmp(name, boxes[i][0]) == 0)
-            return boxes[i][1];
-    return name;
-}
-
 /* The qualifier that a module is usually imported under: "Map" for Data.Map.Internal. */
 static size_t shorten_module(const struct gd_constructor *constructor, const char **start)
 {
@@ -84,7 +67,7 @@ static size_t shorten_module(const struct gd_constructor *constructor, const cha
                                         "Strict",   "Lazy", NULL};
     *start = constructor->module;
     size_t length = constructor->module_length;
-    if (!gd_constructor_in(constructor, "Data") && !gd_constructor_in(constructor, "Control"))
+    if (!is_below(constructor, "Data") && !is_below(constructor, "Control"))
         return length;
     for (const char *dot; (dot = memrchr(*start, '.', length)); length = dot - *start) {
         size_t last = *start + length - (dot + 1);
@@ -106,12 +89,7 @@ void gd_append_constructor(GString *out, const struct gd_constructor *constructo
 {
     const char *name = constructor->name, *module = "";
     size_t length = 0;
-    if (gd_constructor_is_basic(constructor) && !is_plumbing(constructor))
-        name = familiar_name(name);
-    else if (gd_constructor_in(constructor, "Data.ByteString.Internal") &&
-             (strcmp(name, "BS") == 0 || strcmp(name, "PS") == 0))
-        name = "ByteString";
-    else
+    if (!gd_constructor_is_basic(constructor) || is_plumbing(constructor))
         length = shorten_module(constructor, &module);
     if (length < constructor->module_length &&
         is_among(module, length, (const char *[]){name, NULL}))

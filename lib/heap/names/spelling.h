@@ -12,13 +12,12 @@ struct gd_constructor {
     const char *package, *module, *name;
     size_t package_length, module_length;
 };
-struct gd_constructor gd_constructor_of(const struct gd_info *info);
+struct gd_constructor gd_constructor_of(const char *key);
 /* Whether it comes with the compiler, as lists, Maybe and the boxes of numbers do. */
 bool gd_constructor_is_basic(const struct gd_constructor *constructor);
-bool gd_constructor_in(const struct gd_constructor *constructor, const char *module_prefix);
 bool gd_is_operator(const char *name);
 
-/* "(:)", "Int", "Map.Bin", "Main.Rec". */
+/* "(:)", "Just", "Map.Bin", "Main.Rec". */
 void gd_append_constructor(GString *out, const struct gd_constructor *constructor);
 /* "Main.go", "~Main.go" for a guess, or "in Main". False if the name tells none of these. */
 bool gd_append_binding(GString *out, const struct ghcdebug_name *name);

@@ -9,7 +9,7 @@ static void spell(const struct gd_name *name)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     struct gd_info info = {.constructor = name->label ? name->label : ""};
-    struct gd_constructor constructor = gd_constructor_of(&info);
+    struct gd_constructor constructor = gd_constructor_of(info.constructor);
     gd_append_constructor(text, &constructor);
     gd_append_line(text, name->location);
 }

@@ -1,3 +1,4 @@
+#include "haskell/types.h"
 #include "heap/names/spelling.h"
 #include "heap/names/thread_text.h"
 
@@ -23,16 +24,7 @@ static const char *fixed_description(enum ghcdebug_type type)
         [GHCDEBUG_STOP_FRAME] = "stop frame",
         [GHCDEBUG_BLOCKING_QUEUE] = "blocking queue",
         [GHCDEBUG_BLACKHOLE] = "thunk under evaluation",
-        [GHCDEBUG_MVAR_CLEAN] = "MVar",
-        [GHCDEBUG_MVAR_DIRTY] = "MVar",
-        [GHCDEBUG_TVAR] = "TVar",
         [GHCDEBUG_ARR_WORDS] = "ByteArray#",
-        [GHCDEBUG_MUT_ARR_PTRS_CLEAN] = "MutableArray#",
-        [GHCDEBUG_MUT_ARR_PTRS_DIRTY] = "MutableArray#",
-        [GHCDEBUG_MUT_ARR_PTRS_FROZEN_DIRTY] = "Array#",
-        [GHCDEBUG_MUT_ARR_PTRS_FROZEN_CLEAN] = "Array#",
-        [GHCDEBUG_MUT_VAR_CLEAN] = "IORef",
-        [GHCDEBUG_MUT_VAR_DIRTY] = "IORef",
         [GHCDEBUG_WEAK] = "weak pointer",
         [GHCDEBUG_PRIM] = "runtime object",
         [GHCDEBUG_MUT_PRIM] = "runtime object",
@@ -43,10 +35,6 @@ static const char *fixed_description(enum ghcdebug_type type)
         [GHCDEBUG_CATCH_RETRY_FRAME] = "orElse frame",
         [GHCDEBUG_CATCH_STM_FRAME] = "catchSTM frame",
         [GHCDEBUG_WHITEHOLE] = "locked closure",
-        [GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN] = "SmallMutableArray#",
-        [GHCDEBUG_SMALL_MUT_ARR_PTRS_DIRTY] = "SmallMutableArray#",
-        [GHCDEBUG_SMALL_MUT_ARR_PTRS_FROZEN_DIRTY] = "SmallArray#",
-        [GHCDEBUG_SMALL_MUT_ARR_PTRS_FROZEN_CLEAN] = "SmallArray#",
         [GHCDEBUG_COMPACT_NFDATA] = "compact region",
         [GHCDEBUG_CONTINUATION] = "continuation",
         [GHCDEBUG_ANN_FRAME] = "annotation frame",
@@ -89,11 +77,13 @@ static struct ghcdebug_error *append_code(GString *out, struct ghcdebug_heap *he
 static struct ghcdebug_error *append_info(GString *out, struct ghcdebug_heap *heap,
                                           const struct ghcdebug_info *info)
 {
-    const char *fixed = fixed_description(info->type);
+    const struct gd_type *type = gd_type_of(info);
+    const char *fixed =
+        type && type->traits & GD_TRAIT_BY_NAME ? type->name : fixed_description(info->type);
     if (fixed) {
         g_string_append(out, fixed);
     } else if (ghcdebug_type_family(info->type) == GHCDEBUG_FAMILY_CONSTRUCTOR) {
-        struct gd_constructor constructor = gd_constructor_of(gd_info_of(info));
+        struct gd_constructor constructor = gd_constructor_of(info->key);
         if (g_str_has_prefix(constructor.name, "SRT_") && !constructor.module_length)
             g_string_append(out, "static references");
         else

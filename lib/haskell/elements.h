@@ -1,0 +1,41 @@
+/* The elements of a container or channel. On any heap, however damaged, each call ends soon. */
+#ifndef GD_HASKELL_ELEMENTS_H
+#define GD_HASKELL_ELEMENTS_H
+
+#include "haskell/term.h"
+
+/* A closure, or a number that has none. Absent if both are zero. */
+struct gd_item {
+    uint64_t pointer;
+    struct gd_number number;
+};
+
+#define GD_UNKNOWN_INDEX UINT64_MAX
+
+struct gd_element {
+    uint64_t index;       /* From 0. Unknown after a gap. */
+    struct gd_item key;   /* Absent in what is no map. */
+    struct gd_item value; /* Or the element. */
+    uint64_t node;        /* The address of the closure that holds it. */
+    bool is_gap;          /* No element: `value` is a thunk that stands for any number of them. */
+};
+
+/* Lists them in the order of Haskell's toList. A list that is a ring ends after a `node` has come
+ * twice. For a value that has no elements, or none that the heap tells, it lists nothing. */
+typedef struct gd_elements gd_elements;
+struct gd_elements *gd_elements_new(const struct gd_term *term);
+struct ghcdebug_error *gd_elements_next(struct gd_elements *elements, struct gd_element *out,
+                                        bool *found);
+void gd_elements_free(struct gd_elements *elements);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(gd_elements, gd_elements_free)
+
+struct gd_length {
+    uint64_t count; /* Elements; unread items; a string's bytes. */
+    bool is_exact;  /* Otherwise there may be more. */
+};
+
+/* Takes the length that a value stores, or else counts until `most`. */
+struct ghcdebug_error *gd_term_length(const struct gd_term *term, uint64_t most,
+                                      struct gd_length *out);
+
+#endif

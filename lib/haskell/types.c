@@ -1,0 +1,194 @@
+/* The table of library types. To add one, give it a gd_type and a row for each constructor.
+ *
+ * A row's key is a package, or the start of one with its version, then ":" and the end of the
+ * qualified name. "base" stands for all of the compiler's own packages. A row applies only to a
+ * constructor with just so many pointers and words, which `ghc --show-iface` tells.
+ *
+ * Pointers:                                            Words:
+ *   k  a key      v  a value      e  an element          n  the number itself
+ *   b  a buffer   f  a finalizer  -  anything else       l  the length of the whole value
+ *   i  its inside: its own constructors, those of        o  an offset into the buffer
+ *      `made_of`, and any arrays and cells between       a  an address
+ *   p  the primitive array or cell with its contents     k  an Int key
+ *                                                        m  a mask: minBound if the negative keys
+ *                                                           are on the right
+ *                                                        -  anything else */
+#include "haskell/types.h"
+
+#include "heap/names/spelling.h"
+
+#define TYPE(id, ...) static const struct gd_type id = {.name = __VA_ARGS__}
+
+const struct gd_type gd_type_list = {.name = "list", GD_KIND_CONTAINER};
+const struct gd_type gd_type_char = {.name = "Char", GD_KIND_NUMBER, GD_TRAIT_BY_NAME};
+const struct gd_type gd_type_foreign_ptr = {.name = "ForeignPtr", GD_KIND_WRAPPER};
+
+TYPE(map, "Map", GD_KIND_CONTAINER, .builder = "fromList", .strict = "Data.Map.Strict");
+TYPE(set, "Set", GD_KIND_CONTAINER, .builder = "fromList");
+TYPE(int_map, "IntMap", GD_KIND_CONTAINER, .builder = "fromList", .strict = "Data.IntMap.Strict");
+
+TYPE(io_ref, "IORef", GD_KIND_CELL, GD_TRAIT_BY_NAME, .strict = "modifyIORef'");
+TYPE(mvar, "MVar", GD_KIND_CELL, GD_TRAIT_BY_NAME);
+TYPE(tvar, "TVar", GD_KIND_CELL, GD_TRAIT_BY_NAME, .strict = "modifyTVar'");
+
+TYPE(text, "Text", GD_KIND_STRING, GD_TRAIT_BY_NAME, .copy = "Data.Text.copy");
+TYPE(lazy_text, "lazy Text", GD_KIND_STRING, .copy = "Data.Text.Lazy.copy");
+TYPE(bytes, "ByteString", GD_KIND_STRING, GD_TRAIT_BY_NAME, &gd_type_foreign_ptr,
+     .copy = "Data.ByteString.copy");
+TYPE(lazy_bytes, "lazy ByteString", GD_KIND_STRING, 0, &gd_type_foreign_ptr,
+     .copy = "Data.ByteString.Lazy.copy");
+TYPE(short_bytes, "ShortByteString", GD_KIND_STRING);
+TYPE(byte_array, "ByteArray", GD_KIND_STRING);
+
+TYPE(integer, "Integer", GD_KIND_NUMBER, GD_TRAIT_BY_NAME);
+TYPE(natural, "Natural", GD_KIND_NUMBER, GD_TRAIT_BY_NAME);
+TYPE(ratio, "Ratio", GD_KIND_WRAPPER, .builder = "%");
+
+#define ROW(id, ...) {.type = &(id), __VA_ARGS__}
+#define SMALL(id, key, kind, size) ROW(id, "base:" key, "", "n", .number = (kind), .bits = (size))
+#define BIG(id, key, kind) ROW(id, "base:" key, "b", "", .number = (kind))
+#define BOX(title, ...)                                                                            \
+    SMALL(((const struct gd_type){.name = (title), GD_KIND_NUMBER, GD_TRAIT_BY_NAME}), __VA_ARGS__)
+
+static const struct gd_form constructors[] = {
+    ROW(gd_type_list, "base:Types.:", "ei", ""),
+    ROW(gd_type_list, "base:Types.[]", "", ""),
+
+    ROW(map, "containers:Map.Internal.Bin", "kvii", "l", .order = "213"),
+    ROW(map, "containers:Map.Internal.Tip", "", ""),
+    ROW(set, "containers:Set.Internal.Bin", "eii", "l", .order = "102"),
+    ROW(set, "containers:Set.Internal.Tip", "", ""),
+    ROW(int_map, "containers:IntMap.Internal.Bin", "ii", "-m"),
+    ROW(int_map, "containers:IntMap.Internal.Bin", "ii", "m"), /* Since 0.8. */
+    ROW(int_map, "containers:IntMap.Internal.Tip", "v", "k"),
+    ROW(int_map, "containers:IntMap.Internal.Nil", "", ""),
+
+    ROW(io_ref, "base:STRef.STRef", "p", ""),
+    ROW(mvar, "base:MVar.MVar", "p", ""),
+    ROW(tvar, "base:Sync.TVar", "p", ""),
+
+    ROW(text, "text-1.:Internal.Text", "b", "ol", .encoding = GD_UTF16),
+    ROW(text, "text-2.:Internal.Text", "b", "ol", .encoding = GD_UTF8),
+    ROW(lazy_text, "text-1.:Lazy.Chunk", "bi", "ol", .encoding = GD_UTF16),
+    ROW(lazy_text, "text-2.:Lazy.Chunk", "bi", "ol", .encoding = GD_UTF8),
+    ROW(lazy_text, "text:Lazy.Empty", "", ""),
+    /* A ByteString lost its offset in 0.11, and a short one became a ByteArray in 0.12. */
+    ROW(bytes, "bytestring:PS", "i", "aol", .encoding = GD_BYTES),
+    ROW(bytes, "bytestring:BS", "i", "al", .encoding = GD_BYTES),
+    ROW(lazy_bytes, "bytestring:Lazy.Internal.Chunk", "ii", "aol", .encoding = GD_BYTES),
+    ROW(lazy_bytes, "bytestring:Lazy.Internal.Chunk", "ii", "al", .encoding = GD_BYTES),
+    ROW(lazy_bytes, "bytestring:Lazy.Internal.Empty", "", ""),
+    ROW(short_bytes, "bytestring:SBS", "b", "", .encoding = GD_BYTES),
+    ROW(byte_array, "base:Byte.ByteArray", "b", "", .encoding = GD_BYTES),
+    ROW(byte_array, "data-array-byte:Byte.ByteArray", "b", "", .encoding = GD_BYTES),
+    ROW(gd_type_foreign_ptr, "base:ForeignPtr.PlainPtr", "b", "", .is_node = true),
+    ROW(gd_type_foreign_ptr, "base:ForeignPtr.MallocPtr", "bf", "", .is_node = true),
+
+    BOX("Int", "I#", GD_SIGNED, 64),
+    BOX("Int8", "I8#", GD_SIGNED, 8),
+    BOX("Int16", "I16#", GD_SIGNED, 16),
+    BOX("Int32", "I32#", GD_SIGNED, 32),
+    BOX("Int64", "I64#", GD_SIGNED, 64),
+    BOX("Word", "W#", GD_UNSIGNED, 64),
+    BOX("Word8", "W8#", GD_UNSIGNED, 8),
+    BOX("Word16", "W16#", GD_UNSIGNED, 16),
+    BOX("Word32", "W32#", GD_UNSIGNED, 32),
+    BOX("Word64", "W64#", GD_UNSIGNED, 64),
+    BOX("Float", "F#", GD_FLOATING, 32),
+    BOX("Double", "D#", GD_FLOATING, 64),
+    BOX("Ptr", "Ptr", GD_ADDRESS, 64),
+    BOX("FunPtr", "FunPtr", GD_ADDRESS, 64),
+    SMALL(gd_type_char, "C#", GD_CHARACTER, 32),
+    SMALL(integer, "IS", GD_SIGNED, 64),
+    BIG(integer, "IP", GD_BIG_POSITIVE),
+    BIG(integer, "IN", GD_BIG_NEGATIVE),
+    SMALL(natural, "NS", GD_UNSIGNED, 64),
+    BIG(natural, "NB", GD_BIG_POSITIVE),
+    /* Before GHC 9.0. */
+    SMALL(integer, "S#", GD_SIGNED, 64),
+    BIG(integer, "Jp#", GD_BIG_POSITIVE),
+    BIG(integer, "Jn#", GD_BIG_NEGATIVE),
+    SMALL(natural, "NatS#", GD_UNSIGNED, 64),
+    BIG(natural, "NatJ#", GD_BIG_POSITIVE),
+    ROW(ratio, "base:Real.:%", "vv", ""),
+};
+
+/* Packages whose constructors are in every program. */
+static const char *const libraries[] = {"base:",  "containers:", "bytestring:", "text:",
+                                        "array:", "vector:",     "stm:",        "unordered-containers:"};
+
+TYPE(array, "Array#", GD_KIND_CONTAINER, GD_TRAIT_BY_NAME);
+TYPE(mutable_array, "MutableArray#", GD_KIND_CONTAINER, GD_TRAIT_BY_NAME);
+TYPE(small_array, "SmallArray#", GD_KIND_CONTAINER, GD_TRAIT_BY_NAME);
+TYPE(small_mutable_array, "SmallMutableArray#", GD_KIND_CONTAINER, GD_TRAIT_BY_NAME);
+
+#define PRIMITIVE(id, clean, dirty, letters)                                                       \
+    [GHCDEBUG_##clean] = ROW(id, "", letters, ""), [GHCDEBUG_##dirty] = ROW(id, "", letters, "")
+
+static const struct gd_form primitives[] = {
+    PRIMITIVE(io_ref, MUT_VAR_CLEAN, MUT_VAR_DIRTY, "v"),
+    PRIMITIVE(mvar, MVAR_CLEAN, MVAR_DIRTY, "--v"),
+    [GHCDEBUG_TVAR] = ROW(tvar, "", "v-", ""),
+    PRIMITIVE(array, MUT_ARR_PTRS_FROZEN_CLEAN, MUT_ARR_PTRS_FROZEN_DIRTY, "e"),
+    PRIMITIVE(mutable_array, MUT_ARR_PTRS_CLEAN, MUT_ARR_PTRS_DIRTY, "e"),
+    PRIMITIVE(small_array, SMALL_MUT_ARR_PTRS_FROZEN_CLEAN, SMALL_MUT_ARR_PTRS_FROZEN_DIRTY, "e"),
+    PRIMITIVE(small_mutable_array, SMALL_MUT_ARR_PTRS_CLEAN, SMALL_MUT_ARR_PTRS_DIRTY, "e"),
+};
+
+static bool is_in_package(const struct gd_constructor *constructor, const char *pattern)
+{
+    size_t length = strcspn(pattern, ":");
+    if (g_str_has_prefix(pattern, "base:"))
+        return gd_constructor_is_basic(constructor);
+    if (constructor->package_length < length || memcmp(constructor->package, pattern, length) != 0)
+        return false;
+    const char *rest = constructor->package + length;
+    return pattern[length - 1] == '.' || *rest == ':' || (*rest == '-' && g_ascii_isdigit(rest[1]));
+}
+
+static bool has_name(const struct gd_constructor *constructor, const char *pattern)
+{
+    const char *ending = strchr(pattern, ':') + 1;
+    size_t whole = strlen(constructor->module), length = strlen(ending);
+    return whole > length && constructor->module[whole - length - 1] == '.' &&
+           g_str_has_suffix(constructor->module, ending);
+}
+
+const struct gd_form *gd_form_named(const char *key, uint32_t pointers, uint32_t words)
+{
+    struct gd_constructor constructor = gd_constructor_of(key);
+    for (size_t i = 0; i < G_N_ELEMENTS(constructors); i++) {
+        const struct gd_form *form = &constructors[i];
+        /* A constructor without fields has the info table of one with a single word. */
+        bool fits = strlen(form->pointers) == pointers &&
+                    (strlen(form->words) == words || (!pointers && !*form->words && words == 1));
+        if (fits && has_name(&constructor, form->key) && is_in_package(&constructor, form->key))
+            return form;
+    }
+    return NULL;
+}
+
+const struct gd_form *gd_form_of(const struct ghcdebug_info *info)
+{
+    static const struct gd_form none;
+    if (info->type < GHCDEBUG_CONSTR || info->type > GHCDEBUG_CONSTR_NOCAF)
+        return info->type < G_N_ELEMENTS(primitives) && primitives[info->type].type
+                   ? &primitives[info->type]
+                   : NULL;
+    struct gd_info *record = (struct gd_info *)gd_info_of(info);
+    const struct gd_form *form = record->form;
+    if (!form) {
+        form = gd_form_named(info->key, info->pointers, info->non_pointers);
+        record->form = form = form ? form : &none;
+    }
+    return form->type ? form : NULL;
+}
+
+bool gd_is_from_library(const struct ghcdebug_info *info)
+{
+    struct gd_constructor constructor = gd_constructor_of(info->key);
+    for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
+        if (is_in_package(&constructor, libraries[i]))
+            return true;
+    return gd_form_of(info) && constructor.package_length;
+}
