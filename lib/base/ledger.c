@@ -5,6 +5,7 @@
 /* The process's code and stacks, the roots and the caller's results. */
 #define RESERVED_BYTES (10 * GD_MIB)
 #define LEAST_SHARED_BYTES (12 * GD_MIB)
+#define GRAPH_BYTES_PER_INFO 512
 
 static const struct {
     unsigned parts, of;
@@ -27,4 +28,14 @@ struct gd_heap_shares gd_ledger_heap(const struct gd_env *env, uint64_t source_b
     uint64_t taken = MIN(RESERVED_BYTES + source_bytes, env->memory_limit);
     uint64_t shared = MAX(env->memory_limit - taken, LEAST_SHARED_BYTES);
     return (struct gd_heap_shares){.windows = shared / 4, .walk = shared / 2};
+}
+
+/* It takes over the walk's share, less what the classes and names of a large program will take. */
+struct gd_graph_shares gd_ledger_graph(const struct gd_env *env, uint64_t walk, uint64_t infos)
+{
+    if (!env->memory_limit_given)
+        return (struct gd_graph_shares){.cache = 4 * GD_MIB, .columns = UINT64_MAX};
+    uint64_t share = MAX(walk - MIN(infos * GRAPH_BYTES_PER_INFO, walk), 2 * GD_MIB);
+    uint64_t cache = MIN(share / 2, 64 * GD_MIB);
+    return (struct gd_graph_shares){.cache = cache, .columns = share - cache};
 }

@@ -30,4 +30,10 @@ struct gd_heap_shares {
 };
 struct gd_heap_shares gd_ledger_heap(const struct gd_env *env, uint64_t source_bytes);
 
+/* A graph keeps to the limit only if one was given. */
+struct gd_graph_shares {
+    uint64_t cache, columns;
+};
+struct gd_graph_shares gd_ledger_graph(const struct gd_env *env, uint64_t walk, uint64_t infos);
+
 #endif

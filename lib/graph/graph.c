@@ -1,6 +1,7 @@
 /* Building and freeing a graph, and finding nodes in it. */
 #include "graph/graph.h"
 
+#include "base/ledger.h"
 #include "graph/tree.h"
 #include "heap/parts.h"
 
@@ -9,10 +10,6 @@
 
 /* Of the 24 that we promise, the rest is for results and the cache. */
 #define BYTES_PER_NODE 22
-#define DEFAULT_CACHE (4 * GD_MIB)
-#define MOST_CACHE (64 * GD_MIB)
-#define BYTES_PER_INFO 512
-#define LEAST_SHARE (2 * GD_MIB)
 #define LEAST_BUDGET (16 * GD_MIB)
 #define MOST_INDIRECTIONS 1000
 
@@ -23,28 +20,7 @@ struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const cha
     return gd_progress(graph->env, phase, done, total);
 }
 
-/* Under a limit, the cache and the flat columns take over the share that the walk had, less what
- * the classes and the names of a large program will take. */
-static uint64_t find_share(struct ghcdebug_heap *heap)
-{
-    uint64_t names = (uint64_t)gd_heap_info_count(heap) * BYTES_PER_INFO;
-    return MAX(heap->walk_bytes - MIN(names, heap->walk_bytes), LEAST_SHARE);
-}
-
-static uint64_t cache_size(const struct ghcdebug_graph *graph)
-{
-    return graph->env->memory_limit_given ? MIN(graph->share / 2, MOST_CACHE) : DEFAULT_CACHE;
-}
-
-static uint64_t budget(const struct ghcdebug_graph *graph)
-{
-    uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
-    if (!graph->env->memory_limit_given)
-        return wanted;
-    return MIN(wanted, graph->share - cache_size(graph));
-}
-
-static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph)
+static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph, uint64_t *columns)
 {
     struct gd_walk_result walk;
     struct ghcdebug_walk_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_WALK_PARALLEL};
@@ -56,8 +32,10 @@ static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph)
         .problem = graph->problem ? ghcdebug_error_message(graph->problem) : NULL,
         .complete = !walk.missed,
     };
-    graph->share = find_share(graph->heap);
-    graph->store = gd_store_new(graph->env->tmpdir, cache_size(graph));
+    struct gd_graph_shares shares =
+        gd_ledger_graph(graph->env, graph->heap->walk_bytes, gd_heap_info_count(graph->heap));
+    *columns = shares.columns;
+    graph->store = gd_store_new(graph->env->tmpdir, shares.cache);
     gd_store_set_budget(graph->store, graph->env->memory_limit_given ? 0 : UINT64_MAX);
     struct ghcdebug_error *err = gd_index_new(graph->heap, walk.live, graph->store, &graph->index);
     gd_walk_result_clear(&walk);
@@ -91,9 +69,11 @@ static void note_cafs(struct ghcdebug_graph *graph)
 
 static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
 {
-    GD_TRY(number_closures(graph));
+    uint64_t columns;
+    GD_TRY(number_closures(graph, &columns));
     graph->end = gd_index_end(graph->index);
-    gd_store_set_budget(graph->store, budget(graph));
+    uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
+    gd_store_set_budget(graph->store, MIN(wanted, columns));
     graph->class_of = gd_column_new(graph->store, graph->end);
     graph->flags = gd_column_new(graph->store, graph->end / GD_FLAGS_PER_WORD + 1);
     graph->first_edge = gd_column_new(graph->store, graph->end + 1);

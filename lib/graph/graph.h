@@ -35,7 +35,6 @@ struct ghcdebug_graph {
     const struct gd_env *env;
     struct ghcdebug_summary summary;
     struct ghcdebug_error *problem;
-    uint64_t share; /* Of an explicit memory limit. */
     struct gd_store *store;
     struct gd_index *index;
     struct gd_classes classes;
