@@ -58,6 +58,8 @@ ghcdebug_graph_dominators(struct ghcdebug_graph *graph, const struct ghcdebug_do
 /** The result owns its entries and their strings, and outlives the graph. */
 GHCDEBUG_API const struct ghcdebug_dominator *
 ghcdebug_dominators_top(const struct ghcdebug_dominators *dominators);
+/** What `ghcdebug dominators --format json` prints. Release it with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_dominators_json(const struct ghcdebug_dominators *dominators);
 GHCDEBUG_API void ghcdebug_dominators_free(struct ghcdebug_dominators *dominators);
 
 #endif

@@ -76,6 +76,8 @@ GHCDEBUG_API size_t ghcdebug_retainers_length(const struct ghcdebug_retainers *r
 /** Largest first. NULL past the end. The result owns it, and outlives the graph. */
 GHCDEBUG_API const struct ghcdebug_path *
 ghcdebug_retainers_path(const struct ghcdebug_retainers *retainers, size_t index);
+/** What `ghcdebug retainers --format json` prints. Release it with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_retainers_json(const struct ghcdebug_retainers *retainers);
 GHCDEBUG_API void ghcdebug_retainers_free(struct ghcdebug_retainers *retainers);
 
 /** The sizes of a heap's paths, to compare a later heap with. It takes a few MiB at most, and
@@ -84,5 +86,11 @@ GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_graph_baseline(struct ghcdebug_graph *graph, const struct ghcdebug_retainers_opts *opts,
                         struct ghcdebug_baseline **out);
 GHCDEBUG_API void ghcdebug_baseline_free(struct ghcdebug_baseline *baseline);
+
+/** What `ghcdebug diff --format json` prints: `growth` is `after` less an earlier census, and
+ * `grown` was listed with a baseline. Release it with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_diff_json(const struct ghcdebug_census *growth,
+                                      const struct ghcdebug_census *after,
+                                      const struct ghcdebug_retainers *grown);
 
 #endif

@@ -9,12 +9,6 @@
 #define DEFAULT_LIMIT 1000
 #define DEFAULT_SHARE 10000
 
-struct ghcdebug_dominators {
-    GPtrArray *allocations;
-    GStringChunk *strings;
-    struct gd_entry top;
-};
-
 struct folder {
     struct ghcdebug_graph *graph;
     struct ghcdebug_dominators_opts opts;
@@ -175,6 +169,7 @@ struct ghcdebug_error *ghcdebug_graph_dominators(struct ghcdebug_graph *graph,
     folder.result = g_new0(struct ghcdebug_dominators, 1);
     folder.result->allocations = g_ptr_array_new_with_free_func(g_free);
     folder.result->strings = g_string_chunk_new(4096);
+    folder.result->complete = graph->summary.complete;
     struct ghcdebug_error *err = fold(&folder);
     if (err)
         ghcdebug_dominators_free(folder.result);

@@ -11,6 +11,13 @@ struct gd_entry {
     uint32_t place; /* Of the largest head. */
 };
 
+struct ghcdebug_dominators {
+    GPtrArray *allocations;
+    GStringChunk *strings;
+    struct gd_entry top;
+    bool complete;
+};
+
 static inline const struct gd_entry *gd_entry_of(const struct ghcdebug_dominator *public)
 {
     return (const struct gd_entry *)public;

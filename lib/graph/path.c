@@ -78,6 +78,7 @@ struct ghcdebug_error *ghcdebug_graph_path(struct ghcdebug_graph *graph, uint64_
         return err;
     }
     result->total = ghcdebug_stats_of(path->size);
+    result->complete = graph->summary.complete;
     *out = result;
     return NULL;
 }

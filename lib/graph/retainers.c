@@ -188,6 +188,7 @@ static struct ghcdebug_error *list_paths(struct sorting *sorting, struct ghcdebu
     uint64_t limit = sorting->opts.limit ? sorting->opts.limit : DEFAULT_LIMIT;
     g_autoptr(GArray) tallies = largest_shapes(sorting, sorting->opts.baseline, limit);
     result->total = sorting->total;
+    result->complete = sorting->graph->summary.complete;
     for (guint i = 0; i < tallies->len; i += BATCH)
         GD_TRY(add_paths(sorting, &g_array_index(tallies, struct tally, i),
                          MIN(BATCH, tallies->len - i), result));

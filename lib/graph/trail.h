@@ -8,6 +8,7 @@
 
 struct ghcdebug_retainers {
     struct ghcdebug_stats total;
+    bool complete;
     GPtrArray *paths;       /* struct ghcdebug_path */
     GPtrArray *allocations; /* What they point to. */
     GStringChunk *strings;

@@ -24,52 +24,10 @@ static struct {
     struct ghcdebug_retainers *paths;
 } diff = {.top = DEFAULT_TOP};
 
-static const struct ghcdebug_summary *first_incomplete(void)
-{
-    const struct ghcdebug_summary *before = ghcdebug_census_summary(diff.before);
-    return before->complete ? ghcdebug_census_summary(diff.after) : before;
-}
-
-static struct ghcdebug_stats stats_in(const struct ghcdebug_census *census, const char *key)
+static int64_t size_in(const struct ghcdebug_census *census, const char *key)
 {
     const struct ghcdebug_entry *entry = ghcdebug_census_find(census, key);
-    return entry ? entry->stats : (struct ghcdebug_stats){0};
-}
-
-static void put_change(FILE *out, struct ghcdebug_stats before, struct ghcdebug_stats after)
-{
-    fprintf(out,
-            "\"count\":%" PRId64 ",\"size\":%" PRId64 ",\"before\":%" PRId64 ",\"after\":%" PRId64,
-            after.count - before.count, after.size - before.size, before.size, after.size);
-}
-
-static void print_json(FILE *out)
-{
-    fprintf(out, "{\"complete\":%s,", first_incomplete()->complete ? "true" : "false");
-    put_change(out, ghcdebug_census_summary(diff.before)->total,
-               ghcdebug_census_summary(diff.after)->total);
-    fputs(",\"entries\":[", out);
-    const struct ghcdebug_entry *entry;
-    for (size_t i = 0; (entry = ghcdebug_census_entry(diff.growth, i)); i++) {
-        fputs(i ? ",{\"key\":" : "{\"key\":", out);
-        cli_put_json(out, entry->key);
-        fputc(',', out);
-        put_change(out, stats_in(diff.before, entry->key), stats_in(diff.after, entry->key));
-        fputc('}', out);
-    }
-    fputs("],\"paths\":[", out);
-    const struct ghcdebug_path *path;
-    for (size_t i = 0; (path = ghcdebug_retainers_path(diff.paths, i)); i++) {
-        struct ghcdebug_stats after = {.count = (int64_t)path->count, .size = (int64_t)path->size};
-        struct ghcdebug_stats before = {.count = after.count - path->count_growth,
-                                        .size = after.size - path->growth};
-        fputs(i ? ",{" : "{", out);
-        put_change(out, before, after);
-        fputc(',', out);
-        cli_put_path_json(out, path);
-        fputc('}', out);
-    }
-    fputs("]}\n", out);
+    return entry ? entry->stats.size : 0;
 }
 
 /* Entries run from most growth to most loss, so the greatest changes are at the two ends. */
@@ -91,8 +49,8 @@ static void print_keys(FILE *out)
         if (i >= grown && i < shrunk)
             continue;
         fprintf(out, "%11s %12s %10s %10s  ", cli_format_growth(entry->stats.size).text,
-                CLI_COUNT(entry->stats.count), CLI_SIZE(stats_in(diff.before, entry->key).size),
-                CLI_SIZE(stats_in(diff.after, entry->key).size));
+                CLI_COUNT(entry->stats.count), CLI_SIZE(size_in(diff.before, entry->key)),
+                CLI_SIZE(size_in(diff.after, entry->key)));
         cli_put_text(out, entry->key);
         fputc('\n', out);
     }
@@ -152,8 +110,12 @@ static struct ghcdebug_error *use_later(struct cli *cli, struct ghcdebug_heap *h
     CLI_TRY(ghcdebug_census_merge(diff.growth, diff.after));
     ghcdebug_census_subtract(diff.growth, diff.before);
     cli_clear_progress();
-    (cli->json ? print_json : print_table)(cli->out);
-    return cli_incomplete(first_incomplete()->complete, first_incomplete()->problem);
+    if (cli->json)
+        cli_put_result(cli, ghcdebug_diff_json(diff.growth, diff.after, diff.paths));
+    else
+        print_table(cli->out);
+    const struct ghcdebug_summary *summary = ghcdebug_census_summary(diff.growth);
+    return cli_incomplete(summary->complete, summary->problem);
 }
 
 static int run(struct cli *cli)

@@ -43,38 +43,6 @@ static struct ghcdebug_error *read_options(void)
     return NULL;
 }
 
-static void put_entries(FILE *out, const struct ghcdebug_dominator *const *entries, uint64_t count)
-{
-    fputc('[', out);
-    for (uint64_t i = 0; i < count; i++) {
-        const struct ghcdebug_dominator *entry = entries[i];
-        fputs(i ? ",{\"key\":" : "{\"key\":", out);
-        cli_put_json(out, entry->key);
-        fputs(",\"name\":", out);
-        cli_put_json(out, entry->name);
-        fprintf(out,
-                ",\"retained\":%" PRIu64 ",\"retained_count\":%" PRIu64 ",\"heads\":%" PRIu64
-                ",\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",\"omitted\":%" PRIu64
-                ",\"address\":\"0x%" PRIx64 "\",\"children\":",
-                entry->retained, entry->retained_count, entry->heads, entry->count, entry->size,
-                entry->omitted, entry->address);
-        put_entries(out, entry->children, entry->child_count);
-        fputc('}', out);
-    }
-    fputc(']', out);
-}
-
-static void print_json(FILE *out, const struct ghcdebug_dominator *top, bool complete)
-{
-    fprintf(out,
-            "{\"complete\":%s,\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",\"omitted\":%" PRIu64
-            ",\"entries\":",
-            complete ? "true" : "false", top->retained_count, top->retained,
-            opts.address ? 0 : top->omitted);
-    put_entries(out, opts.address ? &top : top->children, opts.address ? 1 : top->child_count);
-    fputs("}\n", out);
-}
-
 static double percent(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 100.0;
@@ -121,7 +89,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *gra
     const struct ghcdebug_dominator *top = ghcdebug_dominators_top(dominators);
     cli_clear_progress();
     if (cli->json) {
-        print_json(cli->out, top, summary->complete);
+        cli_put_result(cli, ghcdebug_dominators_json(dominators));
     } else {
         fprintf(cli->out, "%10s %6s %10s  %-14s %s\n", "RETAINED", "SHARE", "OWN", "ADDRESS",
                 "CLOSURES");

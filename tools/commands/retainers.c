@@ -54,21 +54,6 @@ static struct ghcdebug_error *read_options(GArray *filters)
     return cli_parse_count("--top", given.top, 1, &opts.limit);
 }
 
-static void print_json(FILE *out, const struct ghcdebug_retainers *retainers, bool complete)
-{
-    struct ghcdebug_stats total = ghcdebug_retainers_total(retainers);
-    fprintf(out, "{\"complete\":%s,\"count\":%" PRId64 ",\"size\":%" PRId64 ",\"paths\":[",
-            complete ? "true" : "false", total.count, total.size);
-    const struct ghcdebug_path *path;
-    for (size_t i = 0; (path = ghcdebug_retainers_path(retainers, i)); i++) {
-        fprintf(out, "%s{\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",", i ? "," : "", path->count,
-                path->size);
-        cli_put_path_json(out, path);
-        fputc('}', out);
-    }
-    fputs("]}\n", out);
-}
-
 static const char *closures(uint64_t count)
 {
     return count == 1 ? "closure" : "closures";
@@ -106,7 +91,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *gra
     CLI_TRY(ghcdebug_graph_retainers(graph, &opts, &retainers));
     cli_clear_progress();
     if (cli->json)
-        print_json(cli->out, retainers, summary->complete);
+        cli_put_result(cli, ghcdebug_retainers_json(retainers));
     else
         print_table(cli->out, retainers);
     ghcdebug_retainers_free(retainers);
