@@ -26,6 +26,7 @@
 #include <ghcdebug/leaks.h>
 #include <ghcdebug/memory.h>
 #include <ghcdebug/names.h>
+#include <ghcdebug/output.h>
 #include <ghcdebug/profile.h>
 #include <ghcdebug/programs.h>
 #include <ghcdebug/resume.h>

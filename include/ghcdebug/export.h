@@ -10,12 +10,18 @@ enum ghcdebug_export_by {
     GHCDEBUG_EXPORT_BY_COST_CENTRE = 1, /**< What made it. Needs a program built with -prof. */
 };
 
+enum ghcdebug_export_flag {
+    /** Quote duplicated values and threads' labels, in files that only their owner can read. */
+    GHCDEBUG_EXPORT_CONTENTS = 1,
+};
+
 struct ghcdebug_export_opts {
     uint64_t size;            /**< sizeof this struct. */
     const char *const *paths; /**< The files to write, up to NULL. "-" is standard output. */
     /** "speedscope", "pprof", "folded" or "html". Default: by each path's extension. */
     const char *format;
-    uint64_t by; /**< A ghcdebug_export_by. */
+    uint64_t by;    /**< A ghcdebug_export_by. */
+    uint64_t flags; /**< ghcdebug_export_flag bits. */
 };
 
 /** Refuses wrong options and unwritable paths, so that no program is frozen for nothing. */

@@ -1,6 +1,7 @@
 #include "base/env.h"
 
 #include "base/file.h"
+#include "base/inputs.h"
 
 #include <errno.h>
 #include <ghcdebug/text.h>
@@ -105,6 +106,7 @@ struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_tar
 
 void gd_env_deinit(struct gd_env *env)
 {
+    gd_inputs_forget(env);
     if (env->owns_cancel)
         ghcdebug_cancel_free(env->cancel);
     g_free(env->tmpdir);

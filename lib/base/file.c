@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/inputs.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
@@ -68,6 +70,7 @@ static int write_quietly(int fd, off_t offset, const char *bytes, size_t size)
 
 struct ghcdebug_error *gd_write_all(int fd, const void *bytes, size_t size, const char *name)
 {
+    GD_TRY(gd_refuse_input(fd, "", name));
     int failure = write_quietly(fd, -1, bytes, size);
     return failure ? gd_error_errno(failure, "cannot write %s", name) : NULL;
 }
@@ -128,11 +131,38 @@ void gd_temp_deinit(struct gd_temp *temp)
     temp->fd = -1;
 }
 
+static struct ghcdebug_error *refuse_input(const char *path)
+{
+    return strcmp(path, "-") == 0 ? gd_refuse_input(STDOUT_FILENO, "", "standard output")
+                                  : gd_refuse_input(-1, path, path);
+}
+
+struct ghcdebug_error *ghcdebug_output_check(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0)
+        return refuse_input(path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return gd_error_errno(EISDIR, "cannot write %s", path);
+    /* Opening a pipe would wait for its reader, and closing it would end that reader. */
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return access(path, W_OK) ? gd_error_errno(errno, "cannot write %s", path) : NULL;
+    struct gd_output output;
+    GD_TRY(gd_output_open(&output, path, GD_SHARED));
+    gd_output_abandon(&output);
+    return NULL;
+}
+
 struct ghcdebug_error *gd_output_open(struct gd_output *output, const char *path, mode_t mode)
 {
     struct stat status;
     *output = (struct gd_output){.fd = -1};
+    GD_TRY(refuse_input(path));
     if (strcmp(path, "-") == 0) {
+        /* The shell made this file, for all to read. */
+        if (mode == GD_PRIVATE && fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) &&
+            fchmod(STDOUT_FILENO, GD_PRIVATE))
+            return gd_error_errno(errno, "cannot keep others from reading standard output");
         output->path = g_strdup("standard output");
         output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
@@ -183,10 +213,11 @@ void gd_output_abandon(struct gd_output *output)
     *output = (struct gd_output){.fd = -1};
 }
 
-struct ghcdebug_error *gd_replace_file(const char *path, const void *bytes, size_t size)
+struct ghcdebug_error *gd_replace_file(const char *path, const void *bytes, size_t size,
+                                       mode_t mode)
 {
     struct gd_output output;
-    GD_TRY(gd_output_open(&output, path, 0666));
+    GD_TRY(gd_output_open(&output, path, mode));
     struct ghcdebug_error *err = gd_output_write(&output, bytes, size);
     if (!err)
         return gd_output_commit(&output);

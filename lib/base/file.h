@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <ghcdebug/output.h>
 #include <sys/types.h>
 
 /* The first of $TMPDIR, /var/tmp, /tmp and . that is writable and on disk, as tmpfs is memory. */
@@ -27,7 +28,8 @@ void gd_temp_deinit(struct gd_temp *temp);
 
 /* Reads until `size` or the end of the file. Returns the count, or -1 with errno set. */
 ssize_t gd_read_at(int fd, uint64_t offset, void *into, size_t size);
-/* Writes it all, and raises neither SIGPIPE nor SIGXFSZ. `name` is for the error. */
+/* Writes it all, and raises neither SIGPIPE nor SIGXFSZ. `name` is for the error. Every output goes
+ * through this or gd_output_open, which both refuse a file that is an input. */
 struct ghcdebug_error *gd_write_all(int fd, const void *bytes, size_t size, const char *name);
 
 /* A file that is written beside its path and renamed into place. "-" is standard output; that, a
@@ -37,12 +39,16 @@ struct gd_output {
     char *path;
     char *scratch; /* NULL when written directly. */
 };
+/* The modes of a file that holds a heap's contents, and of any other. */
+#define GD_PRIVATE 0600
+#define GD_SHARED 0666
 struct ghcdebug_error *gd_output_open(struct gd_output *output, const char *path, mode_t mode);
 struct ghcdebug_error *gd_output_write(struct gd_output *output, const void *bytes, size_t size);
 /* Each of these two ends the output, whatever comes of it. */
 struct ghcdebug_error *gd_output_commit(struct gd_output *output);
 void gd_output_abandon(struct gd_output *output);
 /* Open, write and commit in one. */
-struct ghcdebug_error *gd_replace_file(const char *path, const void *bytes, size_t size);
+struct ghcdebug_error *gd_replace_file(const char *path, const void *bytes, size_t size,
+                                       mode_t mode);
 
 #endif

@@ -124,6 +124,16 @@ const struct gd_layout *gd_heap_layout(const struct ghcdebug_heap *heap)
     return &heap->source->layout;
 }
 
+void gd_heap_withhold_contents(struct ghcdebug_heap *heap, bool withhold)
+{
+    heap->withholds_contents = withhold;
+}
+
+bool gd_heap_may_quote(const struct ghcdebug_heap *heap)
+{
+    return !heap->withholds_contents && !(heap->source->facts.lacks & GHCDEBUG_LACKS_PAYLOADS);
+}
+
 struct gd_source *gd_heap_lock_source(struct ghcdebug_heap *heap)
 {
     g_mutex_lock(&heap->source_lock);

@@ -16,6 +16,11 @@ const struct gd_layout *gd_heap_layout(const struct ghcdebug_heap *heap);
 struct gd_source *gd_heap_lock_source(struct ghcdebug_heap *heap);
 void gd_heap_unlock_source(struct ghcdebug_heap *heap);
 
+/* While a report to share is made, nothing may quote what the heap holds, such as a string, a
+ * number or a thread's label. Names from the program's code, sizes and counts are not contents. */
+void gd_heap_withhold_contents(struct ghcdebug_heap *heap, bool withhold);
+bool gd_heap_may_quote(const struct ghcdebug_heap *heap);
+
 /* Windows are the megablocks in use, numbered by rising address. */
 #define GD_NO_WINDOW UINT32_MAX
 uint32_t gd_heap_window_count(const struct ghcdebug_heap *heap);

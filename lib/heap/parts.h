@@ -149,6 +149,7 @@ struct ghcdebug_heap {
     /* How the memory limit is shared out. */
     unsigned cache_slots, workers;
     uint64_t walk_bytes;
+    bool withholds_contents;
     bool *open_in_target; /* Cleared on closing. May be NULL. */
 };
 

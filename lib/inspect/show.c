@@ -382,6 +382,10 @@ struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t po
     struct gd_term value;
     GD_TRY(read_options(opts, &printer.opts));
     GD_TRY(gd_need_payloads(ghcdebug_reader_heap(reader), "shown"));
+    if (!gd_heap_may_quote(ghcdebug_reader_heap(reader))) {
+        *out = g_strdup("one value");
+        return NULL;
+    }
     GD_TRY(gd_term_read(reader, pointer, &value));
     printer.out = g_string_new(NULL);
     printer.path = g_hash_table_new(NULL, NULL);

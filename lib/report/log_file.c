@@ -28,10 +28,7 @@ struct ghcdebug_error *gd_check_writable(const char *path)
 {
     if (access(path, W_OK) && errno != ENOENT)
         return cannot_write(path);
-    struct gd_output probe;
-    GD_TRY(gd_output_open(&probe, path, 0666));
-    gd_output_abandon(&probe);
-    return NULL;
+    return ghcdebug_output_check(path);
 }
 
 static struct ghcdebug_error *open_locked(struct log_file *file, int flags)
@@ -94,7 +91,7 @@ static struct ghcdebug_error *replace(void *context, const struct ghcdebug_sampl
     struct log_file *file = context;
     g_autoptr(GString) text = g_string_new(NULL);
     file->format->render(text, sample, &file->state);
-    return gd_replace_file(file->path, text->str, text->len);
+    return gd_replace_file(file->path, text->str, text->len, GD_SHARED);
 }
 
 static struct ghcdebug_error *close_file(void *context)

@@ -160,9 +160,10 @@ struct ghcdebug_error *ghcdebug_parse_stacks_format(const char *name, const char
         [GHCDEBUG_STACKS_PPROF] = {"pprof", ".pb.gz"},
         [GHCDEBUG_STACKS_FOLDED] = {"folded", ".folded"},
     };
+    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (name ? strcmp(name, formats[i].name) == 0
-                 : path && g_str_has_suffix(path, formats[i].extension)) {
+                 : g_str_has_suffix(lower, formats[i].extension)) {
             *out = (enum ghcdebug_stacks_format)i;
             return NULL;
         }
@@ -175,8 +176,9 @@ struct ghcdebug_error *ghcdebug_parse_stacks_format(const char *name, const char
                     path ? path : "");
 }
 
-struct ghcdebug_error *ghcdebug_stacks_write(const struct ghcdebug_stacks *stacks,
-                                             enum ghcdebug_stacks_format format, const char *path)
+struct ghcdebug_error *gd_stacks_write(const struct ghcdebug_stacks *stacks,
+                                       enum ghcdebug_stacks_format format, const char *path,
+                                       mode_t mode)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     if (format == GHCDEBUG_STACKS_SPEEDSCOPE)
@@ -187,5 +189,11 @@ struct ghcdebug_error *ghcdebug_stacks_write(const struct ghcdebug_stacks *stack
         gd_append_folded(out, stacks);
     else
         return gd_error(GHCDEBUG_ERR_USAGE, "%d is no ghcdebug_stacks_format", (int)format);
-    return gd_replace_file(path, out->str, out->len);
+    return gd_replace_file(path, out->str, out->len, mode);
+}
+
+struct ghcdebug_error *ghcdebug_stacks_write(const struct ghcdebug_stacks *stacks,
+                                             enum ghcdebug_stacks_format format, const char *path)
+{
+    return gd_stacks_write(stacks, format, path, GD_SHARED);
 }

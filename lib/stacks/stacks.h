@@ -43,5 +43,8 @@ struct ghcdebug_error *gd_append_pprof(GString *out, const struct ghcdebug_stack
 
 /* Fills `path` with the frames of a node's stack, outermost first. */
 void gd_stack_path(const struct gd_stack_node *node, GPtrArray *path);
+struct ghcdebug_error *gd_stacks_write(const struct ghcdebug_stacks *stacks,
+                                       enum ghcdebug_stacks_format format, const char *path,
+                                       mode_t mode);
 
 #endif

@@ -3,6 +3,7 @@
 
 static const char *const exceptions[][2] = {
     {"path", "-o"},
+    {"paths", "-o"},
     {"ghcdebug_target_open_pid", "--pid"},
     {"ghcdebug_target_open_pid(pid)", "--pid N"},
     {"ghcdebug_target_launch", "-- COMMAND"},

@@ -1,7 +1,8 @@
 /* Opening and closing the targets of a command line. */
 #include "cli.h"
 
-struct ghcdebug_error *cli_open(struct cli *cli, size_t index, struct ghcdebug_target **out)
+static struct ghcdebug_error *open_target(struct cli *cli, size_t index,
+                                          struct ghcdebug_target **out)
 {
     const struct cli_target *target = &cli->targets[index];
     if (target->command)
@@ -9,6 +10,16 @@ struct ghcdebug_error *cli_open(struct cli *cli, size_t index, struct ghcdebug_t
     if (target->pid)
         return ghcdebug_target_open_pid(target->pid, &cli->opts, out);
     return ghcdebug_target_open(target->name, &cli->opts, out);
+}
+
+struct ghcdebug_error *cli_open(struct cli *cli, size_t index, struct ghcdebug_target **out)
+{
+    CLI_TRY(open_target(cli, index, out));
+    /* After `>> TARGET`, whatever we print would spoil it. */
+    struct ghcdebug_error *err = cli->out == stdout ? ghcdebug_output_check("-") : NULL;
+    if (err)
+        g_clear_pointer(out, ghcdebug_target_close);
+    return err;
 }
 
 int cli_close(struct ghcdebug_target *target, int status)

@@ -6,6 +6,7 @@
 static struct {
     char **outputs;
     char *format, *by;
+    gboolean contents;
 } given;
 static struct ghcdebug_export_opts opts = {.size = sizeof opts};
 
@@ -15,12 +16,15 @@ static const GOptionEntry options[] = {
     {"format", 0, 0, G_OPTION_ARG_FILENAME, &given.format,
      "speedscope, pprof, folded or html (by the extension)", "FORMAT"},
     {"by", 0, 0, G_OPTION_ARG_FILENAME, &given.by, "dominator (the default) or cost-centre", "KEY"},
+    {"contents", 0, 0, G_OPTION_ARG_NONE, &given.contents,
+     "Quote values from the heap, in files that only you can read", NULL},
     {0},
 };
 
 static struct ghcdebug_error *read_options(const struct cli *cli)
 {
     opts.paths = (const char *const *)given.outputs;
+    opts.flags = given.contents ? GHCDEBUG_EXPORT_CONTENTS : 0;
     /* As on every command, "json" asks for JSON, which here is speedscope's. */
     opts.format = g_strcmp0(given.format, "json") == 0 ? "speedscope" : given.format;
     if (g_strcmp0(given.by, "cost-centre") == 0)

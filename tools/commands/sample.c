@@ -73,23 +73,13 @@ static struct ghcdebug_error *cannot_write(const char *path, const char *cause)
     return ghcdebug_error_new(GHCDEBUG_ERR_IO, message);
 }
 
-/* Better now than after an hour of sampling. */
-static struct ghcdebug_error *check_writable(const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return cannot_write(path, g_strerror(EISDIR));
-    bool replaced =
-        !g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR);
-    return access(replaced ? folder : path, W_OK) ? cannot_write(path, g_strerror(errno)) : NULL;
-}
-
 static struct ghcdebug_error *add_output(const struct cli *cli, const char *path, GArray *outputs)
 {
     struct output output = {.path = path};
     CLI_TRY(choose_format(&output));
     if (path && is_file(&output)) {
-        CLI_TRY(check_writable(path));
+        /* Better now than after an hour of sampling. */
+        CLI_TRY(ghcdebug_output_check(path));
     } else if (output.layout == STACKS) {
         if (!path && cli->targets[0].command)
             return cli_usage_error("standard output is the command's; give -o FILE for --format %s",
@@ -159,6 +149,7 @@ static void put_account(FILE *out, const struct ghcdebug_time_profile *profile, 
 static struct ghcdebug_error *save_account(const struct ghcdebug_time_profile *profile,
                                            const struct output *output, uint64_t top)
 {
+    CLI_TRY(ghcdebug_output_check(output->path));
     FILE *out = fopen(output->path, "we");
     if (!out)
         return cannot_write(output->path, g_strerror(errno));
@@ -228,6 +219,8 @@ static int run(struct cli *cli)
     struct ghcdebug_error *err = read_request(cli, &request);
     if (!err)
         err = cli_open(cli, 0, &target);
+    for (char **path = given.outputs; !err && path && *path; path++)
+        err = ghcdebug_output_check(*path);
     if (!err && cli->targets[0].pid && !given.duration && !given.samples)
         cli_say("sampling until Ctrl-C, or until the program ends");
     if (!err)

@@ -38,8 +38,7 @@ struct ghcdebug_error *gd_thread_label(struct ghcdebug_reader *reader,
                                        const struct gd_thread *thread, char **out)
 {
     *out = NULL;
-    uint64_t lacks = ghcdebug_heap_facts(ghcdebug_reader_heap(reader))->lacks;
-    if (!thread->label || lacks & GHCDEBUG_LACKS_PAYLOADS)
+    if (!thread->label || !gd_heap_may_quote(ghcdebug_reader_heap(reader)))
         return NULL;
     struct ghcdebug_closure array;
     uint64_t address, size;

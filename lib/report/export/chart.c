@@ -26,7 +26,7 @@ static struct ghcdebug_error *write_chart(struct chart *chart, bool running)
                     running ? "true" : "false", chart->latest->str);
     gd_history_append(chart->history, chart->json);
     g_string_append_c(chart->json, '}');
-    return gd_write_page(&gd_chart_page, chart->json, chart->path);
+    return gd_write_page(&gd_chart_page, chart->json, chart->path, GD_SHARED);
 }
 
 /* Counts are kept for the last sample alone, in the order of its point's keys. */
@@ -58,6 +58,8 @@ static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
 static struct ghcdebug_error *take_sample(void *context, const struct ghcdebug_sample *sample)
 {
     struct chart *chart = context;
+    /* When the page is written for the last time, the target and its files are forgotten. */
+    GD_TRY(ghcdebug_output_check(chart->path));
     remember(chart, sample);
     return chart->is_stream ? NULL : write_chart(chart, true);
 }

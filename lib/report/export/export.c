@@ -1,12 +1,13 @@
 #include "report/export/export.h"
 
 #include "base/file.h"
+#include "heap/heap.h"
 
-#include <errno.h>
+#include <ghcdebug/sink.h>
 
 static bool is_page(const struct ghcdebug_export_opts *opts, const char *path)
 {
-    return opts->format ? strcmp(opts->format, "html") == 0 : g_str_has_suffix(path, ".html");
+    return g_strcmp0(opts->format ? opts->format : ghcdebug_format_of_path(path), "html") == 0;
 }
 
 static struct ghcdebug_error *check_format(const struct ghcdebug_export_opts *opts,
@@ -27,30 +28,18 @@ static struct ghcdebug_error *check_format(const struct ghcdebug_export_opts *op
                     path);
 }
 
-static struct ghcdebug_error *check_writable(const char *path)
-{
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return gd_error_errno(EISDIR, "cannot write %s", path);
-    /* Opening a pipe would wait for its reader, and closing it would end that reader. */
-    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return NULL;
-    struct gd_output output;
-    GD_TRY(gd_output_open(&output, path, 0600));
-    gd_output_abandon(&output);
-    return NULL;
-}
-
 static struct ghcdebug_error *read_opts(const struct ghcdebug_export_opts *given,
                                         struct ghcdebug_export_opts *opts)
 {
     GD_TRY(gd_copy_opts(opts, sizeof *opts, given));
-    if (opts->by > GHCDEBUG_EXPORT_BY_COST_CENTRE)
+    if (opts->by > GHCDEBUG_EXPORT_BY_COST_CENTRE ||
+        opts->flags & ~(uint64_t)GHCDEBUG_EXPORT_CONTENTS)
         return gd_error(GHCDEBUG_ERR_USAGE, "unknown kind of export; upgrade libghcdebug");
     if (!opts->paths || !*opts->paths)
-        return gd_error(GHCDEBUG_ERR_USAGE, "no file to write; name one with -o");
+        return gd_error(GHCDEBUG_ERR_USAGE, "no file to write; name one with `paths`");
     for (const char *const *path = opts->paths; *path; path++) {
         GD_TRY(check_format(opts, *path));
-        GD_TRY(check_writable(*path));
+        GD_TRY(ghcdebug_output_check(*path));
     }
     return NULL;
 }
@@ -94,7 +83,7 @@ static struct ghcdebug_error *write_files(struct gd_export *export,
             GD_TRY(gd_write_report(export, *path));
         } else {
             GD_TRY(ghcdebug_parse_stacks_format(opts->format, *path, &format));
-            GD_TRY(ghcdebug_stacks_write(export->stacks, format, *path));
+            GD_TRY(gd_stacks_write(export->stacks, format, *path, export->mode));
         }
     }
     if (export->problem)
@@ -108,10 +97,15 @@ struct ghcdebug_error *ghcdebug_heap_export(struct ghcdebug_heap *heap,
 {
     struct ghcdebug_export_opts checked;
     GD_TRY(read_opts(opts, &checked));
-    struct gd_export export = {.heap = heap, .by = (enum ghcdebug_export_by)checked.by};
+    bool contents = checked.flags & GHCDEBUG_EXPORT_CONTENTS;
+    struct gd_export export = {.heap = heap,
+                               .by = (enum ghcdebug_export_by)checked.by,
+                               .mode = contents ? GD_PRIVATE : GD_SHARED};
+    gd_heap_withhold_contents(heap, !contents);
     struct ghcdebug_error *err = make_stacks(&export, &checked);
     if (!err)
         err = write_files(&export, &checked);
+    gd_heap_withhold_contents(heap, false);
     g_clear_pointer(&export.graph, ghcdebug_graph_free);
     ghcdebug_stacks_free(export.stacks);
     g_free(export.problem);

@@ -11,6 +11,7 @@
 struct gd_export {
     struct ghcdebug_heap *heap;
     enum ghcdebug_export_by by;
+    mode_t mode;
     struct ghcdebug_graph *graph; /* NULL unless the stacks or a page need it. */
     struct ghcdebug_stacks *stacks;
     char *problem; /* Why the stacks are incomplete, or NULL. */

@@ -1,6 +1,5 @@
 #include "report/export/page.h"
 
-#include "base/file.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -26,10 +25,10 @@ void gd_append_facts(GString *out, const struct ghcdebug_facts *facts)
 }
 
 struct ghcdebug_error *gd_write_page(const struct gd_page *page, const GString *json,
-                                     const char *path)
+                                     const char *path, mode_t mode)
 {
     struct gd_output output;
-    GD_TRY(gd_output_open(&output, path, 0666));
+    GD_TRY(gd_output_open(&output, path, mode));
     const char *parts[] = {page->before, json->str, page->after};
     struct ghcdebug_error *err = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(parts) && !err; i++)

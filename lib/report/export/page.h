@@ -2,7 +2,7 @@
 #ifndef GD_REPORT_EXPORT_PAGE_H
 #define GD_REPORT_EXPORT_PAGE_H
 
-#include "base/error.h"
+#include "base/file.h"
 
 #include <ghcdebug/heap.h>
 #include <glib.h>
@@ -19,6 +19,6 @@ void gd_append_text_member(GString *out, const char *name, const char *text);
 void gd_append_facts(GString *out, const struct ghcdebug_facts *facts);
 /* Replaces the file whole. The JSON must have no "<" in it. */
 struct ghcdebug_error *gd_write_page(const struct gd_page *page, const GString *json,
-                                     const char *path);
+                                     const char *path, mode_t mode);
 
 #endif

@@ -131,5 +131,5 @@ struct ghcdebug_error *gd_write_report(const struct gd_export *export, const cha
     GD_TRY(append_memory(json, export->heap));
     append_stacks(json, export->stacks);
     json->str[json->len - 1] = '}';
-    return gd_write_page(&gd_report_page, json, path);
+    return gd_write_page(&gd_report_page, json, path, export->mode);
 }

@@ -48,7 +48,7 @@ struct ghcdebug_error *gd_snapshot_output_open(struct gd_snapshot_output *output
         .entries = g_byte_array_new(),
         .entry = g_byte_array_new(),
     };
-    GD_TRY(gd_output_open(&output->file, path, 0600));
+    GD_TRY(gd_output_open(&output->file, path, GD_PRIVATE));
     struct gd_file_header header = {.version = GD_SNAPSHOT_VERSION};
     memcpy(header.magic, GD_SNAPSHOT_MAGIC, sizeof header.magic);
     return append(output, &header, sizeof header);

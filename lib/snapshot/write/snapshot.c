@@ -108,6 +108,7 @@ struct ghcdebug_error *ghcdebug_target_snapshot(struct ghcdebug_target *target, 
     struct ghcdebug_snapshot_opts opts;
     struct ghcdebug_heap *heap;
     GD_TRY(read_opts(given, &opts));
+    GD_TRY(ghcdebug_output_check(path));
     GD_TRY(ghcdebug_target_freeze(target, &heap));
     struct ghcdebug_error *err = ghcdebug_heap_snapshot(heap, path, &opts, out);
     ghcdebug_heap_close(heap);

@@ -201,7 +201,7 @@ struct ghcdebug_error *gd_open_core(const struct gd_env *env, const char *name, 
     struct core *core = g_new(struct core, 1);
     *core = (struct core){.origin.ops = &ops, .env = env, .path = g_strdup(name)};
     gd_state_init(&core->state);
-    gd_program_init(&core->program, &(struct gd_binaries_access){peek, open_mapped, core});
+    gd_program_init(&core->program, &(struct gd_binaries_access){peek, open_mapped, core, env});
     err = gd_core_file_open(&core->file, name, fd);
     if (!err)
         err = find_runtime(core);

@@ -1,6 +1,7 @@
 #include "source/process/loaded.h"
 
 #include "base/file.h"
+#include "base/inputs.h"
 #include "source/mirror.h"
 
 #include <errno.h>
@@ -52,6 +53,8 @@ static bool read_head(struct gd_loaded *file, const struct gd_mapping *mapping, 
     if (got && !gd_parse_elf_head(page, got, &file->head))
         return false;
     file->fd = access->open(access->context, mapping, is_program);
+    if (access->env)
+        gd_input_add(access->env, file->fd, "");
     ssize_t size = file->fd < 0 ? 0 : gd_read_at(file->fd, 0, page, sizeof page);
     struct gd_elf_head head;
     bool parsed = size > 0 && gd_parse_elf_head(page, (size_t)size, got ? &head : &file->head);

@@ -35,6 +35,7 @@ struct gd_binaries_access {
     /* Returns a descriptor or -1. `is_program` tells the executable from its libraries. */
     int (*open)(void *context, const struct gd_mapping *mapping, bool is_program);
     void *context;
+    const struct gd_env *env; /* The target whose inputs they are, or NULL. */
 };
 
 void gd_binaries_init(struct gd_binaries *binaries);

@@ -132,7 +132,8 @@ struct ghcdebug_error *gd_process_open(const struct gd_env *env, int64_t pid,
     *process = (struct gd_process){
         .env = env, .proc = proc, .name = gd_proc_name(&proc), .memory_fd = -1, .exit_fd = -1};
     process->title = g_strdup_printf("%s (pid %" PRId64 ")", process->name, pid);
-    gd_program_init(&process->program, &(struct gd_binaries_access){peek, open_mapped, process});
+    gd_program_init(&process->program,
+                    &(struct gd_binaries_access){peek, open_mapped, process, env});
     struct ghcdebug_error *err = open_memory(process);
     if (!err)
         err = find_runtime(process);

@@ -139,21 +139,12 @@ static struct ghcdebug_error *add_stream(struct census_outputs *outputs, int fd,
     return NULL;
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return other && stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 /* `fd` is told if standard output is among them. */
-static struct ghcdebug_error *add_files(struct census_outputs *outputs, const char *target, int *fd)
+static struct ghcdebug_error *add_files(struct census_outputs *outputs, int *fd)
 {
     for (char **path = outputs->paths; path && *path; path++) {
         if (strcmp(*path, "-") == 0 || strcmp(*path, "/dev/stdout") == 0)
             *fd = STDOUT_FILENO;
-        else if (is_same_file(*path, target))
-            return cli_usage_error("-o %s is the target itself; name another file", *path);
         else if (!g_strv_contains((const char *const *)path + 1, *path))
             CLI_TRY(open_file(outputs, *path, outputs->sinks));
     }
@@ -169,7 +160,7 @@ struct ghcdebug_error *census_open_outputs(struct census_outputs *outputs, const
         return cli_usage_error("--append needs a file to continue; name one with -o");
     int fd = fileno(cli->out);
     CLI_TRY(add_own(outputs, clear_progress));
-    CLI_TRY(add_files(outputs, cli->targets[0].name, &fd));
+    CLI_TRY(add_files(outputs, &fd));
     if (default_files)
         CLI_TRY(add_own(outputs, write_default_files));
     if (outputs->listen)
