@@ -6,6 +6,7 @@ lib_deps = [
   dependency('libzstd', static: standalone),
   dependency('libelf', static: standalone),
   dependency('liblzma', static: standalone),
+  dependency('liblz4', static: standalone),
   dependency('zlib', static: standalone),
   dependency('threads'),
   cc.find_library('m'),

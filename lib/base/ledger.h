@@ -6,7 +6,7 @@
 
 enum gd_share {
     /* While a source opens. What it keeps, it reports as `memory_used`. */
-    GD_SHARE_DECOMPRESSOR, /* xz, on a snapshot by ghc-debug. */
+    GD_SHARE_DECOMPRESSOR, /* For a compressed file. */
     GD_SHARE_CAPTURE,      /* The info tables, names and static closures that ghc-debug tells. */
     GD_SHARE_IMAGE,        /* The index of its megablocks. */
     /* Beside the windows and the walk. */

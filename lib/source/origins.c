@@ -1,6 +1,6 @@
 #include "source/origins.h"
 
-#include "base/file.h"
+#include "source/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,6 +48,42 @@ static struct ghcdebug_error *open_seekable(const struct gd_env *env, const char
     return err;
 }
 
+static struct ghcdebug_error *unpack_if_read_at_random(struct gd_stream *stream,
+                                                       struct gd_temp *plain)
+{
+    const uint8_t *head;
+    size_t size = GD_FILE_HEAD_SIZE;
+    GD_TRY(gd_stream_peek(stream, &head, &size));
+    bool at_random = size && (gd_is_core(head, size) || gd_is_snapshot(head, size));
+    return at_random ? gd_stream_save(stream, plain) : NULL;
+}
+
+/* Replaces a compressed core or snapshot of ours by its contents, of the same date. */
+static struct ghcdebug_error *unpack(const struct gd_env *env, const char *name, int *fd)
+{
+    uint8_t head[GD_FILE_HEAD_SIZE];
+    ssize_t size = gd_read_at(*fd, 0, head, sizeof head);
+    struct stat status;
+    if (size <= 0 || !gd_is_compressed(head, (size_t)size) || fstat(*fd, &status) != 0)
+        return NULL;
+    struct gd_stream *stream;
+    struct gd_temp plain;
+    gd_temp_init(&plain, env->tmpdir);
+    struct ghcdebug_error *err = gd_stream_open(env, name, *fd, &stream);
+    if (!err)
+        err = unpack_if_read_at_random(stream, &plain);
+    gd_stream_free(stream);
+    if (err || plain.fd >= 0)
+        close(*fd);
+    if (err) {
+        gd_temp_deinit(&plain);
+    } else if (plain.fd >= 0) {
+        *fd = plain.fd;
+        futimens(*fd, (struct timespec[]){status.st_atim, status.st_mtim});
+    }
+    return err;
+}
+
 static struct ghcdebug_error *open_file(const struct gd_env *env, const char *name,
                                         struct gd_origin **out)
 {
@@ -61,6 +97,7 @@ static struct ghcdebug_error *open_file(const struct gd_env *env, const char *na
     };
     int fd = -1;
     GD_TRY(open_seekable(env, name, &fd));
+    GD_TRY(unpack(env, name, &fd));
     uint8_t head[GD_FILE_HEAD_SIZE];
     ssize_t size = gd_read_at(fd, 0, head, sizeof head);
     int failure = errno;

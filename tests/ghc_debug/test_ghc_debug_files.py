@@ -137,7 +137,7 @@ def test_a_cut_file_is_called_that(pack, tmp_path):
 def test_other_files_are_refused(tmp_path):
     path, tiny = tmp_path / "heap", gd.Tiny().snapshot()
     assert "ghc-debug 0.2" in refusal(path, gd.Tiny().snapshot(version_size=0))
-    assert "holds no snapshot by ghc-debug" in refusal(path, gzip.compress(b"some text"))
+    assert "holds no snapshot or core" in refusal(path, gzip.compress(b"some text"))
     assert "is corrupt" in refusal(path, tiny + b"more")
     assert "is corrupt" in refusal(path, gzip.compress(tiny)[:-8] + bytes(8))
     assert "7.4" in refusal(path, tiny.replace(gd.be(906), gd.be(704)))

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import attaching
@@ -42,6 +43,20 @@ def test_a_core_that_is_cut(take):
         for size in (core.stat().st_size * 9 // 10, 100_000, 1000, 100, 20):
             os.truncate(core, size)
             assert "is cut short" in refusal(core)
+
+
+def test_a_compressed_core_is_the_same():
+    with busy("idle", NO_IDLE_GC) as program:
+        core = attaching.kernel_core(program)
+        expected = harness.report("census", core)
+        for tool, ending in [("zstd", "zst"), ("xz", "xz"), ("gzip", "gz"), ("lz4", "lz4")]:
+            packed = Path(f"{core}.{ending}")
+            packed.write_bytes(subprocess.run([tool, "-1c", core], check=True, capture_output=True).stdout)
+            shutil.copystat(core, packed)
+            sample = harness.report("census", packed)
+            assert all(sample[field] == expected[field] for field in ["entries", "timestamp", "complete"])
+            os.truncate(packed, packed.stat().st_size - 20)
+            assert "is cut short" in refusal(packed)
 
 
 @pytest.mark.parametrize("flags", [attaching.THREADED, attaching.PLAIN])

@@ -1,9 +1,9 @@
 /* ghc-debug's snapshots: its client's requests and their answers, in no order and with no index. */
 #include "base/cursor.h"
 #include "source/ghc_debug/answers.h"
-#include "source/ghc_debug/stream.h"
 #include "source/ghc_debug/survey.h"
 #include "source/origins.h"
+#include "source/stream.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -200,8 +200,7 @@ static struct ghcdebug_error *take_records(struct reader *reader)
     GD_TRY(gd_stream_peek(reader->stream, &bytes, &size));
     if (!begins_like_snapshot(bytes, size))
         return gd_error(GHCDEBUG_ERR_BAD_FILE,
-                        "%s is compressed, but holds no snapshot by ghc-debug; unpack it first",
-                        reader->name);
+                        "%s is compressed, but holds no snapshot or core file", reader->name);
     gd_input_skip(&reader->input, 4);
     for (uint64_t count = gd_input_number(&reader->input, 8); count && !reader->input.err; count--)
         take_record(reader);

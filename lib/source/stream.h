@@ -1,8 +1,9 @@
-/* A file read from its start, through xz or gzip if it begins as one of those does. */
-#ifndef GD_SOURCE_GHC_DEBUG_STREAM_H
-#define GD_SOURCE_GHC_DEBUG_STREAM_H
+/* A file read from its start, through zstd, xz, gzip or lz4 if it begins as one of those does. */
+#ifndef GD_SOURCE_STREAM_H
+#define GD_SOURCE_STREAM_H
 
 #include "base/env.h"
+#include "base/file.h"
 
 struct gd_stream;
 
@@ -15,6 +16,8 @@ struct ghcdebug_error *gd_stream_peek(struct gd_stream *stream, const uint8_t **
                                       size_t *size);
 /* Exactly `size` bytes, or an error that the file is cut. */
 struct ghcdebug_error *gd_stream_read(struct gd_stream *stream, void *into, size_t size);
+/* Writes all that is left to the file, with holes for zeros. */
+struct ghcdebug_error *gd_stream_save(struct gd_stream *stream, struct gd_temp *file);
 void gd_stream_free(struct gd_stream *stream);
 
 #endif
