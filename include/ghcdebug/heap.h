@@ -26,6 +26,7 @@ enum ghcdebug_lack {
     /** A thread was running, so its registers and newest frame were scanned for anything like a
      * pointer. */
     GHCDEBUG_LACKS_EXACT_STACKS = 64,
+    GHCDEBUG_LACKS_RETURNED = 128, /**< `returned_rss`. */
 };
 
 struct ghcdebug_facts {
@@ -37,9 +38,12 @@ struct ghcdebug_facts {
     uint64_t lacks;       /**< ghcdebug_lack bits. */
     int64_t pid;          /**< 0 if unknown. */
     uint64_t rss;         /**< The program's resident bytes when frozen, or 0 if unknown. */
-    uint64_t heap_rss;    /**< The part of rss inside the Haskell heap, or 0 if unknown. */
+    uint64_t heap_rss;    /**< The part of rss that the Haskell heap holds, or 0 if unknown. */
     int64_t timestamp_ns; /**< When it was frozen, since 1970. */
     uint64_t pause_ns;    /**< How long the program has been stopped for this heap. */
+    /** The part of rss, beside heap_rss, that the runtime has given back and the kernel has not
+     * yet taken. A core tells this too. */
+    uint64_t returned_rss;
 };
 
 /** Valid until the heap is closed. Ask again for a current `pause_ns` while the program is held. */

@@ -18,6 +18,8 @@ enum ghcdebug_part {
     GHCDEBUG_PART_NOT_RESIDENT =
         8,                     /**< Negative: of the above, what is untouched or swapped out. */
     GHCDEBUG_PART_OUTSIDE = 9, /**< Outside the Haskell heap: malloc, code, C stacks. */
+    /** Exists only for a target that cannot tell those two parts apart, which are then unknown. */
+    GHCDEBUG_PART_RETURNED_OR_OUTSIDE = 10,
 };
 
 struct ghcdebug_memory_part {

@@ -8,7 +8,7 @@
 #include <glib.h>
 #include <stdatomic.h>
 
-#define PARTS (GHCDEBUG_PART_OUTSIDE + 1)
+#define PARTS (GHCDEBUG_PART_RETURNED_OR_OUTSIDE + 1)
 #define SPARSE_BYTES (GD_BLOCK / 4)
 #define LEAST_LOSS_FOR_KEEPERS (256 * GD_KIB)
 #define BIT_WORDS (GD_BLOCKS_PER_MEGABLOCK / 64)
@@ -26,6 +26,7 @@ static const struct ghcdebug_memory_part part_texts[PARTS] = {
     {.name = "returned", .meaning = "given back, but not yet taken by the kernel"},
     {.name = "not-resident", .meaning = "of the above: untouched, given back or swapped out"},
     {.name = "outside-heap", .meaning = "malloc and other C memory, code, OS thread stacks"},
+    {.name = "returned-or-outside", .meaning = "freed heap or C memory; the target does not tell"},
 };
 
 /* Some of the blocks of one megablock. */
@@ -188,21 +189,43 @@ static void account_heap(struct survey *survey)
 }
 
 /* The kernel tells how much of the heap is resident, and not which of the parts. */
+static void divide_resident(struct survey *survey, const struct ghcdebug_facts *facts,
+                            bool has_returned)
+{
+    uint64_t reserved = MIN(facts->heap_rss, facts->rss);
+    uint64_t held = MIN(reserved, survey->mapped);
+    reserved += MIN(facts->returned_rss, facts->rss - reserved);
+    survey->sizes[GHCDEBUG_PART_NOT_RESIDENT] = (int64_t)held - (int64_t)survey->mapped;
+    survey->sizes[GHCDEBUG_PART_RETURNED] = (int64_t)(reserved - held);
+    if (has_returned)
+        survey->sizes[GHCDEBUG_PART_OUTSIDE] = (int64_t)(facts->rss - reserved);
+    else
+        survey->sizes[GHCDEBUG_PART_RETURNED_OR_OUTSIDE] = (int64_t)(facts->rss - held);
+}
+
 static void fill_parts(struct survey *survey)
 {
     const struct ghcdebug_facts *facts = ghcdebug_heap_facts(survey->heap);
     struct ghcdebug_memory *memory = survey->memory;
     bool has_detail = !(facts->lacks & GHCDEBUG_LACKS_BLOCK_DETAIL);
     bool has_rss = has_detail && facts->rss && facts->heap_rss && facts->rss < GD_ADDRESS_LIMIT;
-    int64_t heap_rss = (int64_t)MIN(facts->heap_rss, MIN(facts->rss, GD_ADDRESS_LIMIT));
-    int64_t excess = heap_rss - (int64_t)survey->mapped;
-    survey->sizes[excess > 0 ? GHCDEBUG_PART_RETURNED : GHCDEBUG_PART_NOT_RESIDENT] = excess;
-    survey->sizes[GHCDEBUG_PART_OUTSIDE] = has_rss ? (int64_t)facts->rss - heap_rss : 0;
+    bool has_returned = has_detail && !(facts->lacks & GHCDEBUG_LACKS_RETURNED);
+    if (has_rss)
+        divide_resident(survey, facts, has_returned);
+    else
+        survey->sizes[GHCDEBUG_PART_RETURNED] = (int64_t)MIN(facts->returned_rss, GD_ADDRESS_LIMIT);
+    const bool known[PARTS] = {
+        [GHCDEBUG_PART_LIVE] = true,
+        [GHCDEBUG_PART_PINNED] = true,
+        [GHCDEBUG_PART_RETURNED] = has_returned,
+        [GHCDEBUG_PART_NOT_RESIDENT] = has_rss,
+        [GHCDEBUG_PART_OUTSIDE] = has_rss && has_returned,
+        [GHCDEBUG_PART_RETURNED_OR_OUTSIDE] = true,
+    };
     for (size_t i = 0; i < PARTS; i++) {
         struct ghcdebug_memory_part *part = &memory->parts[i];
         *part = part_texts[i];
-        part->known = i == GHCDEBUG_PART_LIVE || i == GHCDEBUG_PART_PINNED ||
-                      (i < GHCDEBUG_PART_RETURNED ? has_detail : has_rss);
+        part->known = known[i] || (i < GHCDEBUG_PART_RETURNED && has_detail);
         part->size = part->known ? survey->sizes[i] : 0;
         memory->summary.total += part->size;
     }
@@ -277,7 +300,8 @@ const struct ghcdebug_memory_summary *ghcdebug_memory_summary(const struct ghcde
 const struct ghcdebug_memory_part *ghcdebug_memory_part(const struct ghcdebug_memory *memory,
                                                         size_t index)
 {
-    return index < PARTS ? &memory->parts[index] : NULL;
+    bool is_divided = !memory->parts[GHCDEBUG_PART_RETURNED_OR_OUTSIDE].size;
+    return index < PARTS - (size_t)is_divided ? &memory->parts[index] : NULL;
 }
 
 const struct ghcdebug_retainers *ghcdebug_memory_keepers(const struct ghcdebug_memory *memory)

@@ -10,7 +10,7 @@ static const char *const lacks[] = {
     "blocks' fill levels and generations",          "which roots are stable pointers",
     "weak pointers that nothing points to",         "the objects given to saveClosures",
     "strings, numbers and other values (redacted)", "the program's symbols",
-    "the exact top of each running thread's stack",
+    "the exact top of each running thread's stack", "how much freed heap is still resident",
 };
 
 G_GNUC_PRINTF(3, 4) static void row(FILE *out, const char *label, const char *format, ...)

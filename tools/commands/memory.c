@@ -11,13 +11,19 @@ static void print_parts(FILE *out, const struct ghcdebug_memory *memory)
 {
     const struct ghcdebug_memory_summary *summary = ghcdebug_memory_summary(memory);
     const struct ghcdebug_memory_part *part;
+    /* Shares are of all that is listed, resident or not, so that they add up to 100%. */
+    int64_t listed =
+        (int64_t)summary->total - ghcdebug_memory_part(memory, GHCDEBUG_PART_NOT_RESIDENT)->size;
     fprintf(out, "%-24s %11s %6s\n", "PART", "SIZE", "SHARE");
     for (size_t i = 0; (part = ghcdebug_memory_part(memory, i)); i++) {
         if (!part->known)
             fprintf(out, "%-24s %11s %6s  the target does not tell\n", part->name, "unknown", "");
+        else if (part->size < 0)
+            fprintf(out, "%-24s %11s %6s  %s\n", part->name, CLI_SIZE(part->size), "",
+                    part->meaning);
         else if (part->size || i < GHCDEBUG_PART_RETURNED)
             fprintf(out, "%-24s %11s %5.1f%%  %s\n", part->name, CLI_SIZE(part->size),
-                    100.0 * (double)part->size / (double)MAX(summary->total, 1), part->meaning);
+                    100.0 * (double)part->size / (double)MAX(listed, 1), part->meaning);
     }
     fprintf(out, "%-24s %11s\n", summary->total_is_rss ? "resident (RSS)" : "total of the known",
             CLI_SIZE(summary->total));

@@ -7,8 +7,9 @@
 
 /* By bit, from the lowest. */
 static const char *const ways[] = {"threaded", "profiled", "dynamic", "debug", "nonmoving", NULL};
-static const char *const lacks[] = {"block-detail", "root-kinds", "weak-list",    "saved",
-                                    "payloads",     "symbols",    "exact-stacks", NULL};
+static const char *const lacks[] = {"block-detail", "root-kinds", "weak-list",
+                                    "saved",        "payloads",   "symbols",
+                                    "exact-stacks", "returned",   NULL};
 
 static void put_bits(GString *json, const char *name, const char *const *names, uint64_t bits)
 {

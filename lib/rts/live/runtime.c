@@ -15,6 +15,7 @@ const char *const gd_variable_names[GD_VARIABLE_COUNT] = {
     [GD_VARIABLE_DYNAMIC_CAFS] = "dyn_caf_list",
     [GD_VARIABLE_REVERTIBLE_CAFS] = "revertible_caf_list",
     [GD_VARIABLE_NONMOVING_WEAKS] = "nonmoving_weak_ptr_list",
+    [GD_VARIABLE_HIGH_WATER_MARK] = "mblock_high_watermark",
 };
 
 struct search {

@@ -266,6 +266,10 @@ static struct ghcdebug_error *take_facts(void *context, struct gd_cursor *entry)
     summary->missed = gd_take_number(entry);
     summary->problem = snapshot->problem = gd_take_string(entry);
     summary->complete = summary->missed == 0;
+    /* Without this field, only a heap taken by pid has its returned pages within `heap_rss`. */
+    if (!entry->left && strcmp(summary->taken_from, "process") != 0)
+        facts->lacks |= GHCDEBUG_LACKS_RETURNED;
+    facts->returned_rss = gd_take_number(entry);
     return NULL;
 }
 

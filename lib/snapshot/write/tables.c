@@ -200,6 +200,7 @@ static struct ghcdebug_error *write_facts(struct gd_snapshot_writer *writer,
     /* The message may quote a word of the program's data. */
     gd_entry_string(output, writer->redact && summary->problem ? "the details were redacted"
                                                                : summary->problem);
+    gd_entry_number(output, facts->returned_rss);
     return gd_end_entry(output, GD_RECORD_FACTS, 0);
 }
 

@@ -1,5 +1,6 @@
 /* The origin for a core file. */
 #include "rts/live/roots.h"
+#include "source/mirror.h"
 #include "source/origins.h"
 #include "source/process/core_file.h"
 #include "source/process/frozen.h"
@@ -65,6 +66,23 @@ static struct ghcdebug_error *read_core(struct gd_frozen *frozen, struct gd_read
 
 static const struct gd_frozen_kind kind = {.origin = "core", .read = read_core};
 
+/* A core does not say what was resident, but a page that the kernel has taken reads as zeros. */
+static uint64_t count_returned(const struct core *core, const GArray *ranges)
+{
+    static const uint8_t zeros[GD_PAGE];
+    g_autofree uint8_t *bytes = g_malloc(GD_MEGABLOCK);
+    uint64_t total = 0;
+    for (guint i = 0; i < ranges->len; i++) {
+        struct gd_range range = g_array_index(ranges, struct gd_range, i);
+        for (uint64_t at = 0; at < range.size; at += GD_MEGABLOCK) {
+            ssize_t got = gd_core_file_read(&core->file, range.address + at, bytes, GD_MEGABLOCK);
+            for (ssize_t page = 0; page < got / (ssize_t)GD_PAGE; page++)
+                total += memcmp(bytes + page * GD_PAGE, zeros, GD_PAGE) ? GD_PAGE : 0;
+        }
+    }
+    return total;
+}
+
 static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source **out)
 {
     struct core *core = (struct core *)origin;
@@ -72,6 +90,7 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
     gd_frozen_init(frozen, &kind, core->env, &core->program, core->name);
     frozen->source.facts.pid = core->file.pid;
     frozen->source.facts.timestamp_ns = core->file.timestamp_ns;
+    frozen->source.facts.returned_rss = count_returned(core, frozen->returned);
     struct ghcdebug_error *err =
         gd_frozen_settle(frozen, &core->state, core->file.threads, core->stable_pointers);
     if (err) {

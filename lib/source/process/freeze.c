@@ -115,8 +115,11 @@ static struct ghcdebug_error *finish(struct live *live)
     struct ghcdebug_facts *facts = &live->frozen.source.facts;
     GD_TRY(gd_frozen_settle(&live->frozen, &stop->state, gd_hold_threads(live->hold),
                             stop->stable_pointers));
-    facts->heap_rss =
-        MIN(facts->rss, gd_proc_rss_within(&process->proc, process->program.runtime.heap));
+    uint64_t reserved = gd_proc_rss_within(&process->proc, process->program.runtime.heap);
+    reserved = MIN(facts->rss, reserved);
+    uint64_t returned = gd_proc_rss_of_ranges(&process->proc, live->frozen.returned);
+    facts->returned_rss = MIN(returned, reserved);
+    facts->heap_rss = reserved - facts->returned_rss;
     if (!process->told_of_running)
         process->told_of_running = gd_frozen_tell_of_running(&live->frozen);
     return NULL;

@@ -1,5 +1,6 @@
 #include "source/process/frozen.h"
 
+#include "rts/live/megablocks.h"
 #include "rts/live/running.h"
 #include "source/raw.h"
 #include "source/symbols/ipe.h"
@@ -76,6 +77,7 @@ static void close_frozen(struct gd_source *source)
         frozen->kind->close(frozen);
     gd_ipe_free(frozen->ipe);
     g_array_unref(frozen->runs);
+    g_array_unref(frozen->returned);
     g_array_unref(frozen->roots);
     g_array_unref(frozen->patches);
     g_free(frozen);
@@ -90,24 +92,32 @@ static const struct gd_source_ops ops = {
     .close = close_frozen,
 };
 
-static GArray *heap_runs(const struct gd_program *program)
+static void add_run(GArray *runs, uint64_t start, uint64_t end)
 {
-    GArray *runs = g_array_new(false, false, sizeof(struct gd_range));
+    struct gd_range *last = runs->len ? &g_array_index(runs, struct gd_range, runs->len - 1) : NULL;
+    if (last && last->address + last->size == start)
+        last->size += end - start;
+    else
+        g_array_append_vals(runs, &(struct gd_range){start, end - start}, 1);
+}
+
+/* Divides the megablocks that the runtime has ever used into those it holds and the rest. */
+static void list_runs(struct gd_frozen *frozen)
+{
+    struct gd_program *program = frozen->program;
+    g_autoptr(GArray) unheld = gd_unheld_extents(&program->runtime, &program->memory);
+    if (!unheld)
+        frozen->source.facts.lacks |= GHCDEBUG_LACKS_RETURNED;
     const GArray *mappings = program->binaries.mappings;
     for (guint i = 0; i < mappings->len; i++) {
         const struct gd_mapping *mapping = &g_array_index(mappings, struct gd_mapping, i);
-        uint64_t size = mapping->extent.end - mapping->extent.start;
-        struct gd_range run = {mapping->extent.start, size - size % GD_MEGABLOCK};
-        struct gd_range *last =
-            runs->len ? &g_array_index(runs, struct gd_range, runs->len - 1) : NULL;
-        if (!mapping->writable || !run.size || !gd_within(program->runtime.heap, run.address))
+        if (!mapping->writable || !gd_within(program->runtime.heap, mapping->extent.start))
             continue;
-        if (last && last->address + last->size == run.address)
-            last->size += run.size;
-        else
-            g_array_append_val(runs, run);
+        for (uint64_t at = mapping->extent.start; mapping->extent.end - at >= GD_MEGABLOCK;
+             at += GD_MEGABLOCK)
+            add_run(unheld && gd_find_extent(unheld, at) ? frozen->returned : frozen->runs, at,
+                    at + GD_MEGABLOCK);
     }
-    return runs;
 }
 
 void gd_frozen_init(struct gd_frozen *frozen, const struct gd_frozen_kind *kind,
@@ -131,12 +141,14 @@ void gd_frozen_init(struct gd_frozen *frozen, const struct gd_frozen_kind *kind,
         .ops = ops,
         .kind = kind,
         .program = program,
-        .runs = heap_runs(program),
+        .runs = g_array_new(false, false, sizeof(struct gd_range)),
+        .returned = g_array_new(false, false, sizeof(struct gd_range)),
         .roots = g_array_new(false, false, sizeof(struct gd_runtime_root)),
         .patches = g_array_new(false, false, sizeof(struct gd_patch)),
     };
     frozen->ops.release = kind->release;
     frozen->ipe = gd_ipe_new(&frozen->source);
+    list_runs(frozen);
 }
 
 struct settling {

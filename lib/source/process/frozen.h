@@ -22,7 +22,8 @@ struct gd_frozen {
     struct gd_source_ops ops;
     const struct gd_frozen_kind *kind;
     struct gd_program *program; /* It must not be updated until the source is closed. */
-    GArray *runs;               /* struct gd_range: the megablocks that the runtime has used. */
+    GArray *runs;               /* struct gd_range: the megablocks that the runtime holds, */
+    GArray *returned;           /* and those that it has given back. */
     GArray *roots, *patches;
     struct gd_extent stable_pointers;
     struct gd_ipe *ipe;

@@ -1,6 +1,8 @@
 #include "source/process/proc.h"
 
 #include "base/cursor.h"
+#include "base/file.h"
+#include "source/mirror.h"
 
 #include <dirent.h>
 #include <elf.h>
@@ -191,6 +193,26 @@ uint64_t gd_proc_rss_within(const struct gd_proc *proc, struct gd_extent extent)
         else if (g_str_has_prefix(line, "Rss:") && gd_within(extent, start))
             total += g_ascii_strtoull(line + strlen("Rss:"), NULL, 10) * 1024;
     }
+    return total;
+}
+
+uint64_t gd_proc_rss_of_ranges(const struct gd_proc *proc, const GArray *ranges)
+{
+    /* The second bit rules out the kernel's page of zeros, which a debugger's reads leave. */
+    const uint64_t present_and_own = UINT64_C(1) << 63 | UINT64_C(1) << 56;
+    uint64_t total = 0, pages[GD_MEGABLOCK / GD_PAGE];
+    int fd = openat(proc->folder, "pagemap", O_RDONLY | O_CLOEXEC);
+    for (guint i = 0; fd >= 0 && i < ranges->len; i++) {
+        struct gd_range range = g_array_index(ranges, struct gd_range, i);
+        for (uint64_t at = 0; at < range.size; at += GD_MEGABLOCK) {
+            ssize_t got = gd_read_at(fd, (range.address + at) / GD_PAGE * sizeof *pages, pages,
+                                     MIN(range.size - at, GD_MEGABLOCK) / GD_PAGE * sizeof *pages);
+            for (ssize_t page = 0; page < got / (ssize_t)sizeof *pages; page++)
+                total += (pages[page] & present_and_own) == present_and_own ? GD_PAGE : 0;
+        }
+    }
+    if (fd >= 0)
+        close(fd);
     return total;
 }
 

@@ -45,6 +45,8 @@ uint64_t gd_proc_entry(const struct gd_proc *proc);
 uint64_t gd_entry_of_auxv(const void *bytes, size_t size);
 uint64_t gd_proc_rss(const struct gd_proc *proc);
 uint64_t gd_proc_rss_within(const struct gd_proc *proc, struct gd_extent extent);
+/* The same of parts of mappings, as struct gd_range. Pages shared with a child do not count. */
+uint64_t gd_proc_rss_of_ranges(const struct gd_proc *proc, const GArray *ranges);
 /* Opens the regular file behind a mapping, also if deleted or in another mount namespace; or -1. */
 int gd_proc_open_mapped(const struct gd_proc *proc, const struct gd_mapping *mapping);
 /* The same for any path. Opening a device or a pipe could have effects, or block. */

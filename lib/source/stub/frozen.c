@@ -1,6 +1,8 @@
 /* The source for one freeze. */
 #include "source/stub/stub.h"
 
+#include "source/process/proc.h"
+
 /* The runtime's heap is at most 1 TiB unless it is told otherwise. */
 #define MAX_MEGABLOCK_RUNS (UINT64_C(1) << 19)
 #define MAX_ROOTS (UINT64_C(1) << 32)
@@ -115,6 +117,32 @@ static void take_facts(struct gd_source *source, struct gd_value reply)
         source->held_since_ns = now - MIN(facts->pause_ns, now - 1);
 }
 
+/* A stub that does not send `reserved_rss` may be on this host, where the kernel tells the same. */
+static uint64_t reserved_rss_of_peer(struct gd_stub_heap *heap)
+{
+    struct gd_source *source = &heap->source;
+    struct gd_range first;
+    struct gd_read read = {heap->megablocks.address, sizeof first, &first, 0};
+    struct gd_proc proc;
+    if (!heap->stub->peer || heap->stub->relayed || !gd_succeeded(read_memory(source, &read, 1)) ||
+        read.got < sizeof first || !gd_proc_open(&proc, heap->stub->peer))
+        return 0;
+    g_autoptr(GArray) mappings = gd_proc_mappings(&proc);
+    uint64_t size =
+        mappings ? gd_proc_rss_within(&proc, gd_heap_reservation(mappings, first.address)) : 0;
+    gd_proc_close(&proc);
+    return size;
+}
+
+static void take_returned(struct gd_stub_heap *heap, uint64_t reserved_rss)
+{
+    struct ghcdebug_facts *facts = &heap->source.facts;
+    uint64_t reserved = reserved_rss ? reserved_rss : reserved_rss_of_peer(heap);
+    facts->returned_rss = reserved - MIN(reserved, facts->heap_rss);
+    if (!reserved)
+        facts->lacks |= GHCDEBUG_LACKS_RETURNED;
+}
+
 static void give_notices(const struct gd_stub_heap *heap, struct gd_value reply)
 {
     struct gd_stub *stub = heap->stub;
@@ -148,9 +176,12 @@ static struct ghcdebug_error *freeze(struct gd_stub_heap *heap)
     heap->unused = table_of(reply, "unused", MAX_MEGABLOCK_RUNS);
     heap->stable_pointers = table_of(reply, "stable_pointers", MAX_ROOTS);
     heap->lacks_cafs = gd_value_flag(gd_value_field(reply, "lacks_cafs"));
+    struct gd_value reserved = gd_value_field(reply, "reserved_rss");
+    uint64_t reserved_rss = reserved.object ? gd_value_uint(reserved) : 0;
     GD_TRY(gd_channel_check(stub->channel, true));
     GD_TRY(gd_channel_start_renewing(stub->channel, stub->lease_ms / RENEWALS_PER_LEASE));
     give_notices(heap, reply);
+    take_returned(heap, reserved_rss);
     return NULL;
 }
 

@@ -226,6 +226,7 @@ static struct ghcdebug_error *introduce(struct gd_stub *stub, struct gd_connecti
                              "a stub's socket"));
     GD_TRY(say_hello(stub, &reply));
     GD_TRY(take_description(stub, reply));
+    stub->peer = gd_connection_peer_pid(connection);
     stub->relayed = gd_is_relayed(connection, stub->facts.pid, small_number(reply, "client_port"));
     gd_connection_set_relayed(connection, stub->relayed);
     return measure_round_trip(stub);

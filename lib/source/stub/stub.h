@@ -16,6 +16,7 @@ struct gd_stub {
     struct ghcdebug_facts facts;
     struct gd_layout layout;
     uint64_t instance, lease_ms, round_trip_ns;
+    int64_t peer; /* The process that listens, if it is on this host. */
     bool has_ipe, relayed;
     bool told_held, told_weaks; /* A notice is not repeated for every sample. */
 };
