@@ -17,6 +17,10 @@ struct ghcdebug_finding {
     const struct ghcdebug_path *path;
 };
 
+enum ghcdebug_leaks_flag {
+    GHCDEBUG_LEAKS_NO_CONTENTS = 1, /**< Quote no value from the heap, for a report to share. */
+};
+
 struct ghcdebug_leaks_opts {
     uint64_t size;  /**< sizeof this struct. */
     uint64_t limit; /**< Most findings. Default 5. */
@@ -24,6 +28,7 @@ struct ghcdebug_leaks_opts {
     uint64_t min_size;
     /** The result for an earlier heap of the program: list only what grew, and rank by growth. */
     const struct ghcdebug_leaks *earlier;
+    uint64_t flags; /**< ghcdebug_leaks_flag bits. */
 };
 
 /** Looks at the dominators, the threads, the pinned blocks and the duplicates. The result outlives
@@ -38,6 +43,7 @@ struct ghcdebug_leaks_summary {
     const char *problem; /**< As that of a census. */
     const char *skipped; /**< What could not be looked for on this target, and why; or NULL. */
     bool complete;       /**< No closure was missed, here or in `earlier`. */
+    uint64_t heaps;      /**< How many were compared, or 1. */
 };
 
 GHCDEBUG_API const struct ghcdebug_leaks_summary *
@@ -45,6 +51,8 @@ ghcdebug_leaks_summary(const struct ghcdebug_leaks *leaks);
 /** The likeliest first. NULL past the end. */
 GHCDEBUG_API const struct ghcdebug_finding *
 ghcdebug_leaks_finding(const struct ghcdebug_leaks *leaks, size_t index);
+/** What `ghcdebug leaks --format json` prints. Release it with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_leaks_json(const struct ghcdebug_leaks *leaks);
 GHCDEBUG_API void ghcdebug_leaks_free(struct ghcdebug_leaks *leaks);
 
 #endif

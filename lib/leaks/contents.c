@@ -1,10 +1,7 @@
 /* Says what a container is, and what it is full of. */
 #include "leaks/suspect.h"
 
-#include "graph/spine.h"
-
 #define MOST_LEVELS 16
-#define FEW 8
 
 struct highlights {
     const struct ghcdebug_dominator *record; /* The program's own type that retains most. */
@@ -47,22 +44,16 @@ static void append_structure(GString *text, struct ghcdebug_graph *graph,
 {
     const struct gd_class *class = gd_entry_class(graph, entry);
     const char *name = gd_label(graph, class->label)->name;
-    struct gd_spine spine = gd_spine_below(graph, gd_entry_of(entry)->place);
-    bool is_list = class->element_fields && class->info->pointers == 2;
+    const struct gd_type *type = gd_container_type(class);
     if (entry->heads > 1)
         g_string_append_printf(text, "a set of %s %s", GD_COUNT(entry->count), name);
     else if (entry->count == 1)
         g_string_append_printf(text, "one %s", name);
-    else if (entry->count < FEW && spine.count == 1)
-        g_string_append_printf(text, "%s %s", GD_COUNT(entry->count), name);
-    else if (spine.count > 1 || !class->element_fields)
+    else if (type)
+        g_string_append_printf(text, "a %s of %s nodes", type->name, GD_COUNT(entry->count));
+    else
         g_string_append_printf(text, "a structure of %s nodes from %s", GD_COUNT(entry->count),
                                name);
-    else if (is_list)
-        g_string_append_printf(text, "a list of %s elements", GD_COUNT(entry->count));
-    else
-        g_string_append_printf(text, "a %s of %s entries",
-                               class->element_fields == 2 ? "Map" : "Set", GD_COUNT(entry->count));
 }
 
 void gd_append_contents(GString *text, struct ghcdebug_graph *graph,

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #define MOST_CONTENTS 4
-#define MOST_FRAMES 3
 
 struct draft {
     struct gd_inquiry *inquiry;
@@ -134,11 +133,12 @@ static struct ghcdebug_error *explain_caf(struct draft *draft)
 }
 
 /* A thread that still runs is a root, so any that a container dominates have finished. */
-static uint64_t finished_threads(struct draft *draft, uint64_t first)
+static uint64_t finished_threads(struct draft *draft)
 {
-    for (uint64_t i = first + 1; i < draft->path->step_count; i++)
-        if (strcmp(draft->path->steps[i]->key, ghcdebug_type_name(GHCDEBUG_TSO)) == 0)
-            return draft->path->steps[i]->count;
+    const struct ghcdebug_dominator *entry = draft->suspect->entry;
+    while ((entry = gd_bulk_of(draft->graph, entry)))
+        if (gd_class_is(gd_entry_class(draft->graph, entry), GHCDEBUG_TSO))
+            return entry->count;
     return 0;
 }
 
@@ -154,7 +154,7 @@ static struct ghcdebug_error *explain_container(struct draft *draft)
     g_string_append_c(draft->text, '.');
     draft->remedy = "If it is not meant to grow, remove entries when their work ends, or give it a "
                     "bound or an expiry.";
-    uint64_t threads = finished_threads(draft, before);
+    uint64_t threads = finished_threads(draft);
     if (threads) {
         g_string_append_printf(draft->text, " It keeps %s threads that have finished.",
                                GD_COUNT(threads));
@@ -225,19 +225,6 @@ static const struct ghcdebug_thread_group *commonest_group(struct draft *draft)
     return best;
 }
 
-/* Every blocked thread has some of the runtime's own frames, so they tell nothing. */
-static void append_frames(GString *text, const struct ghcdebug_thread_group *group)
-{
-    int told = 0;
-    for (uint64_t i = 0; i < group->run_count; i++) {
-        for (uint64_t j = 0; j < group->runs[i]->frame_count && told < MOST_FRAMES; j++) {
-            const char *frame = group->runs[i]->frames[j];
-            if (!g_str_has_prefix(frame, "stg_") && !g_str_has_suffix(frame, " frame"))
-                g_string_append_printf(text, "%s%s", told++ ? ", called from " : ", in ", frame);
-        }
-    }
-}
-
 static struct ghcdebug_error *explain_threads(struct draft *draft)
 {
     uint64_t before;
@@ -248,7 +235,8 @@ static struct ghcdebug_error *explain_threads(struct draft *draft)
     if (group) {
         g_string_append_printf(draft->text, " %s are alike: %s", GD_COUNT(group->count),
                                group->state);
-        append_frames(draft->text, group);
+        if (group->commonest)
+            g_string_append_printf(draft->text, ", in %s", group->commonest);
         g_string_append_printf(draft->text, ". One is thread %" PRIu64, group->id);
         if (group->label)
             g_string_append_printf(draft->text, " (%s)", group->label);
@@ -266,7 +254,8 @@ static struct ghcdebug_error *explain_duplicates(struct draft *draft)
     GD_TRY(gd_graph_find(draft->graph, suspect->duplicate->address, &node));
     GD_TRY(path_to(draft, node));
     g_string_printf(draft->text, "%s is wasted on %s copies of %s", GD_SIZE(suspect->size),
-                    GD_COUNT(suspect->duplicate->count), suspect->duplicate->value);
+                    GD_COUNT(suspect->duplicate->count),
+                    draft->inquiry->quotes ? suspect->duplicate->value : "one value");
     if (suspect->values > 1)
         g_string_append_printf(draft->text, " and on copies of %s more values",
                                GD_COUNT(suspect->values - 1));

@@ -2,7 +2,7 @@
 #include "leaks/suspect.h"
 
 enum likeness {
-    SAME_PLACE = 1,
+    SAME_POSITION = 1,
     SAME_CONTENT = 2,
     SAME_SIZE = 4,
 };
@@ -18,8 +18,8 @@ static unsigned likeness(const struct gd_suspect *a, const struct gd_suspect *b)
 {
     if (family(a->leak) != family(b->leak))
         return 0;
-    return (a->place == b->place ? SAME_PLACE : 0) | (a->content == b->content ? SAME_CONTENT : 0) |
-           (a->size == b->size ? SAME_SIZE : 0);
+    return (a->position == b->position ? SAME_POSITION : 0) |
+           (a->content == b->content ? SAME_CONTENT : 0) | (a->size == b->size ? SAME_SIZE : 0);
 }
 
 static void match(GArray *later, const GArray *earlier, bool *taken, unsigned needed)
@@ -41,11 +41,11 @@ static void match(GArray *later, const GArray *earlier, bool *taken, unsigned ne
 void gd_match_suspects(GArray *later, const GArray *earlier)
 {
     static const unsigned rounds[] = {
-        SAME_PLACE | SAME_CONTENT | SAME_SIZE,
+        SAME_POSITION | SAME_CONTENT | SAME_SIZE,
         SAME_CONTENT | SAME_SIZE,
-        SAME_PLACE | SAME_CONTENT,
+        SAME_POSITION | SAME_CONTENT,
         SAME_CONTENT,
-        SAME_PLACE,
+        SAME_POSITION,
     };
     g_autofree bool *taken = g_new0(bool, earlier->len);
     for (guint i = 0; i < later->len; i++) {

@@ -1,23 +1,6 @@
 /* Picks from a path the two or three steps by which a programmer would know the place. */
 #include "leaks/suspect.h"
 
-/* Their constructors are in every program, and so tell nothing about where one is. */
-static bool is_from_library(const char *key)
-{
-    static const char *const packages[] = {
-        "ghc-prim", "ghc-internal", "base",   "containers",           "bytestring",
-        "text",     "array",        "vector", "unordered-containers", "stm",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(packages); i++) {
-        if (!g_str_has_prefix(key, packages[i]))
-            continue;
-        const char *rest = key + strlen(packages[i]);
-        if (rest[0] == ':' || (rest[0] == '-' && g_ascii_isdigit(rest[1])))
-            return true;
-    }
-    return false;
-}
-
 enum role {
     NO_ROLE = 0,
     RECORD = 1,
@@ -29,7 +12,13 @@ enum role {
 bool gd_class_is_record(const struct gd_class *class)
 {
     return gd_class_family(class) == GHCDEBUG_FAMILY_CONSTRUCTOR &&
-           !is_from_library(class->info->key);
+           !gd_is_from_library(class->info);
+}
+
+const struct gd_type *gd_container_type(const struct gd_class *class)
+{
+    const struct gd_type *type = class->weight ? gd_type_of(class->info) : NULL;
+    return type && type->kind == GD_KIND_CONTAINER ? type : NULL;
 }
 
 static enum role role_of(const struct gd_class *class)
@@ -77,9 +66,8 @@ void gd_append_holder(GString *text, struct ghcdebug_graph *graph, const struct 
         const struct ghcdebug_step *step = path->steps[i];
         uint32_t node = gd_index_node(graph->index, step->address);
         const struct gd_class *class = gd_class_of(graph, node);
-        const char *caf = gd_graph_caf_name(graph, node);
-        enum role role = caf && strstr(step->name, caf) ? ANCHOR : role_of(class);
-        if (!(role & ~told) && !(i + 1 == steps && class->element_fields))
+        enum role role = !i && gd_graph_caf_name(graph, node) ? ANCHOR : role_of(class);
+        if (!(role & ~told) && !(i + 1 == steps && gd_container_type(class)))
             continue;
         g_string_append(text, joint);
         if (role == RECORD && i + 1 < path->step_count && !step->others)

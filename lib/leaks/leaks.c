@@ -82,6 +82,7 @@ static void summarise(struct ghcdebug_leaks *leaks, const struct ghcdebug_summar
 {
     const char *problem = census->problem || !earlier ? census->problem : earlier->summary.problem;
     leaks->summary.size = (uint64_t)census->total.size;
+    leaks->summary.heaps = earlier ? 2 : 1;
     leaks->summary.growth = earlier ? census->total.size - (int64_t)earlier->summary.size : 0;
     leaks->summary.complete = census->complete && (!earlier || earlier->summary.complete);
     leaks->summary.problem = problem ? g_string_chunk_insert(leaks->store->strings, problem) : NULL;
@@ -117,9 +118,9 @@ static struct ghcdebug_error *inquire(struct gd_inquiry *inquiry,
     inquiry->floor = MAX(LEAST_FLOOR, leaks->summary.size / FLOOR_SHARE);
     if (opts->min_size)
         inquiry->floor = MIN(inquiry->floor, MAX(opts->min_size, 2));
-    GD_TRY(gd_survey_tree(inquiry));
-    GD_TRY(gd_survey_pinned(inquiry));
-    gd_survey_duplicates(inquiry);
+    GD_TRY(gd_detect_tree(inquiry));
+    GD_TRY(gd_detect_pinned(inquiry));
+    gd_detect_duplicates(inquiry);
     g_array_sort(inquiry->suspects, compare_sizes);
     g_array_set_size(inquiry->suspects, MIN(inquiry->suspects->len, MOST_SUSPECTS));
     return tell(inquiry, opts, leaks);
@@ -135,7 +136,9 @@ struct ghcdebug_error *ghcdebug_graph_leaks(struct ghcdebug_graph *graph,
     leaks->findings = g_array_new(false, false, sizeof(struct ghcdebug_finding));
     leaks->suspects = g_array_new(false, false, sizeof(struct gd_suspect));
     leaks->store = gd_retainers_new();
-    struct gd_inquiry inquiry = {.graph = graph, .suspects = leaks->suspects};
+    struct gd_inquiry inquiry = {.graph = graph,
+                                 .suspects = leaks->suspects,
+                                 .quotes = !(opts.flags & GHCDEBUG_LEAKS_NO_CONTENTS)};
     struct ghcdebug_error *err = inquire(&inquiry, &opts, leaks);
     ghcdebug_retainers_free(inquiry.survivors);
     ghcdebug_dominators_free(inquiry.tree);

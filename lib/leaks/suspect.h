@@ -4,6 +4,7 @@
 
 #include "graph/fold.h"
 #include "graph/trail.h"
+#include "haskell/types.h"
 
 #include <ghcdebug/duplicates.h>
 #include <ghcdebug/leaks.h>
@@ -40,8 +41,8 @@ struct gd_suspect {
     enum gd_leak leak;
     uint64_t size;
     int64_t growth;
-    uint64_t place, content; /* Hashes that find it again in another heap. */
-    bool matched;            /* It was found in the earlier heap. */
+    uint64_t position, content; /* Hashes that find it again in another heap. */
+    bool matched;               /* It was found in the earlier heap. */
 
     /* The rest is valid only during the inquiry, and is set as far as it applies. */
     const struct ghcdebug_dominator *entry, *parent;
@@ -62,14 +63,15 @@ struct gd_inquiry {
     struct ghcdebug_dominators *tree;
     struct ghcdebug_retainers *survivors; /* Of nearly empty pinned blocks. */
     uint64_t floor;                       /* Nothing smaller is a suspect. */
+    bool quotes;                          /* Findings may quote the heap's contents. */
     GArray *suspects;
 };
 
 /* Finds the suspects that show in the dominator tree. */
-struct ghcdebug_error *gd_survey_tree(struct gd_inquiry *inquiry);
+struct ghcdebug_error *gd_detect_tree(struct gd_inquiry *inquiry);
 /* Each adds its suspects, in place of any container that is little else. */
-struct ghcdebug_error *gd_survey_pinned(struct gd_inquiry *inquiry);
-void gd_survey_duplicates(struct gd_inquiry *inquiry);
+struct ghcdebug_error *gd_detect_pinned(struct gd_inquiry *inquiry);
+void gd_detect_duplicates(struct gd_inquiry *inquiry);
 
 /* Sets `growth` and `matched`. */
 void gd_match_suspects(GArray *later, const GArray *earlier);
@@ -80,6 +82,8 @@ struct ghcdebug_error *gd_explain(struct gd_inquiry *inquiry, const struct gd_su
 
 /* A constructor of the program's own, and not of a library that every program has. */
 bool gd_class_is_record(const struct gd_class *class);
+/* NULL unless it is part of a list, map or the like. */
+const struct gd_type *gd_container_type(const struct gd_class *class);
 /* Appends what an entry is, as in "a list of 2,500 elements with 2,500 Main.Packet". */
 void gd_append_contents(GString *text, struct ghcdebug_graph *graph,
                         const struct ghcdebug_dominator *entry);

@@ -5,11 +5,11 @@
 static struct gd_suspect *host_of(struct gd_inquiry *inquiry, uint64_t address)
 {
     struct gd_tree *tree = inquiry->graph->tree;
-    uint32_t slot = gd_get(tree->place_of, gd_index_node(inquiry->graph->index, address));
+    uint32_t place = gd_get(tree->place_of, gd_index_node(inquiry->graph->index, address));
     for (guint i = 0; i < inquiry->suspects->len; i++) {
         struct gd_suspect *suspect = &g_array_index(inquiry->suspects, struct gd_suspect, i);
         uint32_t head = suspect->entry ? gd_entry_of(suspect->entry)->place : 0;
-        if (head && head <= slot && slot < gd_tree_after(tree, head))
+        if (head && head <= place && place < gd_tree_after(tree, head))
             return suspect;
     }
     return NULL;
@@ -34,7 +34,7 @@ static const struct ghcdebug_path *commonest_path(const struct ghcdebug_retainer
     return best;
 }
 
-struct ghcdebug_error *gd_survey_pinned(struct gd_inquiry *inquiry)
+struct ghcdebug_error *gd_detect_pinned(struct gd_inquiry *inquiry)
 {
     uint64_t lost = ghcdebug_memory_summary(inquiry->memory)->sparse_lost;
     if (lost < inquiry->floor)
@@ -77,7 +77,7 @@ static struct gd_suspect *sum_by_host(struct gd_inquiry *inquiry)
     return sums;
 }
 
-void gd_survey_duplicates(struct gd_inquiry *inquiry)
+void gd_detect_duplicates(struct gd_inquiry *inquiry)
 {
     if (!inquiry->duplicates)
         return;
@@ -89,7 +89,7 @@ void gd_survey_duplicates(struct gd_inquiry *inquiry)
             i < hosts ? &g_array_index(inquiry->suspects, struct gd_suspect, i) : NULL;
         if (sum->size < inquiry->floor || (host && host->leak == GD_LEAK_THUNK_CHAIN))
             continue;
-        sum->place = host ? host->place : 0;
+        sum->position = host ? host->position : 0;
         sum->content = host ? host->content : 0;
         bool mostly = is_plain(host) && 3 * sum->size >= 2 * host->size;
         sum->leak = mostly ? GD_LEAK_DUPLICATES : GD_LEAK_SOME_DUPLICATES;

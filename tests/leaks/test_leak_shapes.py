@@ -34,14 +34,14 @@ SHAPES = [
     ("field", "thunk-chain", r"length 40,000 .* field 2 of Main\.Stats.*Main\.countRequest", "Main.Stats"),
     ("records", "thunk-chain", r"length 40,000 .* lazy fields of Main\.Tally", "IORef"),
     ("counters", "thunk-chain", r"200 thunk chains, the largest of length 199.*Map\.Bin", "IORef"),
-    ("caf", "caf", r"CAF Main\.primes .* stream .* list of 39,999 elements", "CAF Main.primes"),
+    ("caf", "caf", r"CAF Main\.primes .* stream .* list of 39,999 nodes", "CAF Main.primes"),
     # GHC 9.8 leaves each Row a thunk.
     ("pinned", "pinned", r"[12],\d\d\d nearly empty pinned blocks.*Main\.(keep)?Row", "Row"),
     ("stack", "stack", r"stack of thread \d+.* 40,00\d are ~?Main\.acceptLoop", "stack x"),
     ("arrays", "container", r"2,000 Main\.Packet and 2,000 ByteArray#, held by TVar", "TQueue"),
     ("sessions", "container", r"Main\.App.* 400 threads that have finished", "ThreadId"),
     ("environments", "container", r"30 Main\.Environment.* thunk ~?Main\.reload", "(:) x 30 "),
-    ("cache", "container", r"Map of 40,000 entries with 40,000 Main\.Claims", "IORef"),
+    ("cache", "container", r"Map of 40,000 nodes with 40,000 Main\.Claims", "IORef"),
     ("threads", "threads", r"2,000 are alike: blocked on an MVar", "thread x"),
     ("duplicates", "duplicates", r'66\d copies of "Mozilla', "IORef"),
 ]

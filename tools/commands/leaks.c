@@ -22,40 +22,6 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static void put_member(FILE *out, const char *name, const char *text)
-{
-    fprintf(out, "\"%s\":", name);
-    cli_put_json(out, text);
-    fputc(',', out);
-}
-
-static void put_size(FILE *out, uint64_t size, int64_t growth)
-{
-    fprintf(out, "\"size\":%" PRIu64 ",", size);
-    if (earlier)
-        fprintf(out, "\"growth\":%" PRId64 ",", growth);
-}
-
-static void print_json(FILE *out, const struct ghcdebug_leaks *leaks)
-{
-    const struct ghcdebug_leaks_summary *summary = ghcdebug_leaks_summary(leaks);
-    fprintf(out, "{\"complete\":%s,", summary->complete ? "true" : "false");
-    put_size(out, summary->size, summary->growth);
-    put_member(out, "skipped", summary->skipped);
-    fputs("\"findings\":[", out);
-    const struct ghcdebug_finding *finding;
-    for (size_t i = 0; (finding = ghcdebug_leaks_finding(leaks, i)); i++) {
-        fputs(i ? ",{" : "{", out);
-        put_member(out, "kind", finding->kind);
-        put_size(out, finding->size, finding->growth);
-        put_member(out, "summary", finding->summary);
-        put_member(out, "remedy", finding->remedy);
-        cli_put_path_json(out, finding->path);
-        fputc('}', out);
-    }
-    fputs("]}\n", out);
-}
-
 static void print_paragraph(FILE *out, const char *text)
 {
     char *safe = ghcdebug_escape(text, GHCDEBUG_SYNTAX_TERMINAL);
@@ -112,7 +78,10 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *gra
     opts.earlier = earlier;
     CLI_TRY(ghcdebug_graph_leaks(graph, &opts, &leaks));
     cli_clear_progress();
-    (cli->json ? print_json : print_table)(cli->out, leaks);
+    if (cli->json)
+        cli_put_result(cli, ghcdebug_leaks_json(leaks));
+    else
+        print_table(cli->out, leaks);
     const struct ghcdebug_leaks_summary *summary = ghcdebug_leaks_summary(leaks);
     struct ghcdebug_error *err = cli_incomplete(summary->complete, summary->problem);
     ghcdebug_leaks_free(leaks);

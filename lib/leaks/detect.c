@@ -18,16 +18,16 @@
 struct context {
     const struct ghcdebug_dominator *parent;
     const char *caf; /* Its name, unless a mutable cell lies between. */
-    uint64_t place;
+    uint64_t position;
     bool in_suspect, in_chain;
 };
 
 /* The heaviest child that carries the spine on; or 0. */
-static uint32_t next_link(struct ghcdebug_graph *graph, uint32_t slot, const struct gd_spine *spine,
-                          bool any_thunk)
+static uint32_t next_link(struct ghcdebug_graph *graph, uint32_t place,
+                          const struct gd_spine *spine, bool any_thunk)
 {
-    uint32_t end = gd_tree_after(graph->tree, slot), best = 0, most = 0;
-    uint32_t child = slot + 1;
+    uint32_t end = gd_tree_after(graph->tree, place), best = 0, most = 0;
+    uint32_t child = place + 1;
     for (int i = 0; i < MOST_CHILDREN && child < end; i++) {
         uint32_t after = gd_tree_after(graph->tree, child);
         uint32_t number = gd_get(graph->tree->class, child);
@@ -62,9 +62,9 @@ static struct gd_chain follow_spine(struct ghcdebug_graph *graph, uint32_t head)
     struct gd_spine spine = gd_spine_below(graph, head);
     bool any_thunk = gd_class_is_thunk(gd_class(graph, gd_get(graph->tree->class, head)));
     struct gd_chain chain = {0};
-    for (uint32_t slot = head; slot; slot = next_link(graph, slot, &spine, any_thunk)) {
-        uint32_t node = gd_get(graph->tree->node, slot);
-        const struct gd_class *class = gd_class(graph, gd_get(graph->tree->class, slot));
+    for (uint32_t place = head; place; place = next_link(graph, place, &spine, any_thunk)) {
+        uint32_t node = gd_get(graph->tree->node, place);
+        const struct gd_class *class = gd_class(graph, gd_get(graph->tree->class, place));
         if (class->is_indirection)
             continue;
         if (!gd_class_is_thunk(class) && chain.links) {
@@ -180,7 +180,7 @@ static struct context descend(struct ghcdebug_graph *graph, struct context conte
     const struct gd_class *class = gd_entry_class(graph, entry);
     context.parent = entry;
     if (!gd_class_is_thunk(class))
-        context.place = gd_hash_mix(context.place, label_hash(graph, entry));
+        context.position = gd_hash_mix(context.position, label_hash(graph, entry));
     const char *caf =
         entry->heads == 1 ? gd_graph_caf_name(graph, gd_entry_node(graph, entry)) : NULL;
     if (gd_class_is_mutable(class))
@@ -208,13 +208,13 @@ static bool join_chains(struct gd_inquiry *inquiry, const struct gd_suspect *sus
 }
 
 /* Adds to `explained` the bytes of the suspects in and below the entry. */
-static struct ghcdebug_error *survey(struct gd_inquiry *inquiry, const struct context *context,
+static struct ghcdebug_error *detect(struct gd_inquiry *inquiry, const struct context *context,
                                      const struct ghcdebug_dominator *entry, uint64_t *explained)
 {
     GD_TRY(gd_check_cancel(inquiry->graph->env));
     GD_TRY(gd_store_error(inquiry->graph->store));
     struct gd_suspect suspect = {
-        .entry = entry, .parent = context->parent, .place = context->place};
+        .entry = entry, .parent = context->parent, .position = context->position};
     bool suspected = classify(inquiry, context, &suspect);
     struct context inner = descend(inquiry->graph, *context, entry);
     inner.in_suspect |= suspected;
@@ -222,7 +222,7 @@ static struct ghcdebug_error *survey(struct gd_inquiry *inquiry, const struct co
 
     uint64_t below = 0;
     for (uint64_t i = 0; i < entry->child_count; i++)
-        GD_TRY(survey(inquiry, &inner, entry->children[i], &below));
+        GD_TRY(detect(inquiry, &inner, entry->children[i], &below));
     suspect.size = entry->retained - below;
     if (!suspected || suspect.size < inquiry->floor) {
         *explained += below;
@@ -238,7 +238,7 @@ static struct ghcdebug_error *survey(struct gd_inquiry *inquiry, const struct co
     return NULL;
 }
 
-struct ghcdebug_error *gd_survey_tree(struct gd_inquiry *inquiry)
+struct ghcdebug_error *gd_detect_tree(struct gd_inquiry *inquiry)
 {
     struct ghcdebug_dominators_opts opts = {.size = sizeof opts, .min_size = inquiry->floor / 2};
     GD_TRY(ghcdebug_graph_dominators(inquiry->graph, &opts, &inquiry->tree));
@@ -246,6 +246,6 @@ struct ghcdebug_error *gd_survey_tree(struct gd_inquiry *inquiry)
     struct context context = {.parent = top};
     uint64_t explained = 0;
     for (uint64_t i = 0; i < top->child_count; i++)
-        GD_TRY(survey(inquiry, &context, top->children[i], &explained));
+        GD_TRY(detect(inquiry, &context, top->children[i], &explained));
     return NULL;
 }
