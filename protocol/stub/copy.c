@@ -2,6 +2,7 @@
 #include "copy.h"
 
 #include "emit.h"
+#include "offspring.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +13,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #ifndef SYS_close_range
@@ -20,6 +20,7 @@
 #endif
 
 #define PIPE_SIZE (1 << 20)
+#define DEATH_PATIENCE_MS 10000
 /* Each gap splits a mapping in three, and a process may have only so many. */
 #define MAX_GAPS 256
 #define MIN_GAP (2 * GDS_MIB)
@@ -32,7 +33,12 @@ static long open_file(const char *path, long flags)
     return syscall(SYS_openat, AT_FDCWD, path, flags);
 }
 
-static bool close_listed_except(long a, long b)
+static bool is_kept(const int *kept, long fd)
+{
+    return fd == kept[0] || fd == kept[1] || fd == kept[2];
+}
+
+static bool close_listed_except(const int *kept)
 {
     struct entry {
         uint64_t inode, offset;
@@ -48,7 +54,7 @@ static bool close_listed_except(long a, long b)
             long fd = 0;
             for (const char *digit = entry->name; *digit; digit++)
                 fd = 10 * fd + (*digit - '0');
-            if (entry->name[0] != '.' && fd != a && fd != b && fd != folder)
+            if (entry->name[0] != '.' && !is_kept(kept, fd) && fd != folder)
                 syscall(SYS_close, fd);
         }
     }
@@ -56,17 +62,18 @@ static bool close_listed_except(long a, long b)
     return size == 0;
 }
 
-static bool close_span(long first, long last)
+static bool close_all_except(const int *kept)
 {
-    return first > last || syscall(SYS_close_range, first, last, 0L) == 0;
-}
-
-static bool close_all_except(long a, long b)
-{
-    long low = a < b ? a : b, high = a < b ? b : a;
-    return (close_span(0, low - 1) && close_span(low + 1, high - 1) &&
-            close_span(high + 1, INT32_MAX)) ||
-           close_listed_except(a, b);
+    long highest = (long)gds_max((uint64_t)kept[0], gds_max((uint64_t)kept[1], (uint64_t)kept[2]));
+    for (long first = 0, fd = 0; fd <= highest; fd++) {
+        if (!is_kept(kept, fd))
+            continue;
+        if (first < fd && syscall(SYS_close_range, first, fd - 1, 0L) != 0)
+            return close_listed_except(kept);
+        first = fd + 1;
+    }
+    return syscall(SYS_close_range, highest + 1, (long)INT32_MAX, 0L) == 0 ||
+           close_listed_except(kept);
 }
 
 /* A shared mapping keeps its file open, and with it any flock. Lines start "START-END rwxs ". */
@@ -91,15 +98,25 @@ static void unmap_shared(void)
     syscall(SYS_close, maps);
 }
 
-static bool withdraw(pid_t parent, int orders, int answers)
+/* Has the kernel kill us, even if we are stopped, when the program's end of the pipe closes. */
+static bool hang_on(int lifeline)
 {
-    if (syscall(SYS_prctl, PR_SET_PDEATHSIG, (long)SIGKILL) != 0 ||
-        syscall(SYS_getppid) != parent || !close_all_except(orders, answers))
+    char sign;
+    return syscall(SYS_fcntl, lifeline, F_SETOWN, syscall(SYS_getpid)) == 0 &&
+           syscall(SYS_fcntl, lifeline, F_SETSIG, (long)SIGKILL) == 0 &&
+           syscall(SYS_fcntl, lifeline, F_SETFL, (long)(O_ASYNC | O_NONBLOCK)) == 0 &&
+           syscall(SYS_read, lifeline, &sign, 1L) < 0;
+}
+
+static bool withdraw(const struct gds_copy *ends)
+{
+    syscall(SYS_prctl, PR_SET_NAME, GDS_OFFSPRING_NAME);
+    if (!hang_on(ends->lifeline) ||
+        !close_all_except((int[]){ends->orders, ends->answers, ends->lifeline}))
         return false;
     long score = open_file("/proc/self/oom_score_adj", O_WRONLY);
     syscall(SYS_write, score, "1000", 4L);
     syscall(SYS_close, score);
-    syscall(SYS_prctl, PR_SET_NAME, "ghcdebug-copy");
     syscall(SYS_chdir, "/");
     unmap_shared();
     return true;
@@ -148,6 +165,13 @@ static void serve(int orders, int answers)
     }
 }
 
+static void live(void *context)
+{
+    const struct gds_copy *ends = context;
+    if (withdraw(ends))
+        serve(ends->orders, ends->answers);
+}
+
 /* The program's side. */
 
 /* Pages left out cost no time to fork, and are not copied when the collector next uses them. */
@@ -161,36 +185,16 @@ static void advise(const struct gds_table *unused, int advice)
     }
 }
 
-static int open_ends(int orders[2], int answers[2])
+static int open_ends(struct gds_copy *ours, struct gds_copy *theirs)
 {
+    int orders[2] = {-1, -1}, answers[2] = {-1, -1}, lifeline[2] = {-1, -1};
     gds_lock();
     bool opened = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, orders) == 0 &&
-                  pipe2(answers, O_CLOEXEC) == 0;
+                  pipe2(answers, O_CLOEXEC) == 0 && pipe2(lifeline, O_CLOEXEC) == 0;
     int failure = opened ? 0 : errno;
-    for (size_t i = 0; i < 2; i++) {
-        gds_own(orders[i]);
-        gds_own(answers[i]);
-    }
+    *ours = (struct gds_copy){0, gds_own(orders[1]), gds_own(answers[0]), gds_own(lifeline[1])};
+    *theirs = (struct gds_copy){0, gds_own(orders[0]), gds_own(answers[1]), gds_own(lifeline[0])};
     gds_unlock();
-    return failure;
-}
-
-static int clone_self(struct gds_copy *copy, const struct gds_table *unused, int orders,
-                      int answers)
-{
-    pid_t parent = getpid();
-    advise(unused, MADV_DONTFORK);
-    /* With no exit signal the child shows neither in wait() nor as SIGCHLD, and unlike fork() this
-     * runs none of the program's handlers. */
-    long pid = syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
-    if (pid == 0) {
-        if (withdraw(parent, orders, answers))
-            serve(orders, answers);
-        syscall(SYS_exit_group, 0L);
-    }
-    int failure = pid < 0 ? errno : 0;
-    advise(unused, MADV_DOFORK);
-    copy->pid = pid < 0 ? 0 : (pid_t)pid;
     return failure;
 }
 
@@ -207,17 +211,17 @@ int gds_copy_await(const struct gds_copy *copy, uint64_t deadline)
 
 int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused)
 {
-    int orders[2] = {-1, -1}, answers[2] = {-1, -1};
-    int failure = open_ends(orders, answers);
-    *copy = (struct gds_copy){0, orders[1], answers[0]};
+    struct gds_copy theirs;
+    int failure = open_ends(copy, &theirs);
     if (!failure) {
         fcntl(copy->answers, F_SETPIPE_SZ, PIPE_SIZE);
         fcntl(copy->answers, F_SETFL, O_NONBLOCK);
         fcntl(copy->orders, F_SETFL, O_NONBLOCK);
-        failure = clone_self(copy, unused, orders[0], answers[1]);
+        advise(unused, MADV_DONTFORK);
+        failure = gds_offspring_start(live, &theirs, &copy->pid);
+        advise(unused, MADV_DOFORK);
     }
-    gds_close(orders[0]);
-    gds_close(answers[1]);
+    gds_copy_close(&theirs);
     return failure;
 }
 
@@ -228,11 +232,15 @@ bool gds_copy_order(const struct gds_copy *copy, const struct gds_order *order)
 
 void gds_copy_kill(struct gds_copy *copy)
 {
-    if (copy->pid && waitpid(copy->pid, NULL, __WALL | WNOHANG) == 0) {
+    if (!copy->pid)
+        return;
+    /* Its end of this pipe closes once its memory is free. Until then the pid is its own. */
+    struct pollfd gone = {copy->answers, 0, 0};
+    if (poll(&gone, 1, 0) == 0)
         kill(copy->pid, SIGKILL);
-        while (waitpid(copy->pid, NULL, __WALL) < 0 && errno == EINTR)
-            continue;
-    }
+    while (poll(&gone, 1, DEATH_PATIENCE_MS) < 0 && errno == EINTR)
+        continue;
+    gds_offspring_reap(copy->pid);
     copy->pid = 0;
 }
 
@@ -240,5 +248,6 @@ void gds_copy_close(struct gds_copy *copy)
 {
     gds_close(copy->orders);
     gds_close(copy->answers);
-    copy->orders = copy->answers = -1;
+    gds_close(copy->lifeline);
+    copy->orders = copy->answers = copy->lifeline = -1;
 }

@@ -1,4 +1,4 @@
-/* The frozen copy: a child process that does nothing but pour ranges of its memory into a pipe. */
+/* The frozen copy: a process that does nothing but pour ranges of its memory into a pipe. */
 #ifndef GDS_COPY_H
 #define GDS_COPY_H
 
@@ -17,10 +17,10 @@ struct gds_order {
 struct gds_copy {
     pid_t pid;
     int orders, answers; /* Our ends of a socket pair and a pipe. They do not block. */
+    int lifeline;        /* The copy dies when this closes, so with the program or its exec. */
 };
 
-/* Makes the copy, leaving out the `unused` ranges. It dies with the calling thread. Returns 0 or an
- * error number. */
+/* Makes the copy, leaving out the `unused` ranges. Returns 0 or an error number. */
 int gds_copy_make(struct gds_copy *copy, const struct gds_table *unused);
 /* Waits until it has let go of the program's files. Returns 0, ETIMEDOUT, or ECHILD if it died. */
 int gds_copy_await(const struct gds_copy *copy, uint64_t deadline);

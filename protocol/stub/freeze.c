@@ -137,7 +137,7 @@ struct gds_freeze *gds_freeze_begin(const struct gds_freeze_request *request,
         .max_pause = request->max_pause,
         .lease = request->lease,
         .users = 1,
-        .copy = {0, -1, -1},
+        .copy = {0, -1, -1, -1},
     };
     struct wait wait = {request, NULL, 0};
     gds_lock();

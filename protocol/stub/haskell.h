@@ -14,14 +14,23 @@ struct gds_server *ghcdebug_stub_listen_tcp(const char *host, uint16_t port);
 /* Drops its clients too. NULL is allowed. */
 void ghcdebug_stub_close(struct gds_server *server);
 
-/* True the first time. The caller then has ghcdebug_stub_at_exit run as a C finalizer, which is
- * before the runtime frees its state. */
+/* True the first time. The caller then has ghcdebug_stub_at_exit run as a C finalizer, for
+ * a runtime that cannot be made to tell us of its end any sooner. */
 bool ghcdebug_stub_first_use(void);
 void ghcdebug_stub_at_exit(void *unused);
 
-/* Without -threaded: a descriptor, or -1, and the safe call to make whenever it is readable. */
+/* Without -threaded: a descriptor, or -1. */
 int ghcdebug_stub_bell(void);
-void ghcdebug_stub_answer_bell(void);
+/* Surround the life of each server. True if a thread must be started for the bell. */
+bool ghcdebug_stub_attend_bell(void);
+void ghcdebug_stub_leave_bell(void);
+/* The safe call that it makes whenever the bell is readable, which says what to do next. */
+enum gds_next {
+    GDS_END = 0,
+    GDS_WAIT = 1,
+    GDS_BLOCK = 2, /* Until the runtime has looked for a deadlock, and then wait. */
+};
+enum gds_next ghcdebug_stub_answer_bell(void);
 
 /* Takes over an array of stable pointers from malloc, and frees the one before. */
 void ghcdebug_stub_save(void **pointers, size_t count);

@@ -12,17 +12,28 @@
 size_t gds_capability_count(void);
 void *gds_capability(size_t index);
 
-/* The variables of a shared runtime. Empty in a static link. */
+/* The variables of a shared runtime. Empty in a static link. The first call takes the loader's
+ * lock, and is made as the stub starts. */
 struct gds_range gds_runtime_data(void);
 
-/* rts_gather.c: holds every capability, each from a thread of its own, or in the end none. */
-bool gds_gather(uint32_t count);
-void gds_scatter(void);
+/* Three ways to take every capability of a threaded runtime. None holds a lock of the runtime's
+ * while it waits for one: a collection takes the capabilities first, and its locks second. */
+struct gds_stopper {
+    bool (*works)(void); /* NULL in the last, which always does. */
+    bool (*stop)(void);  /* False if it holds nothing, and may be tried again. */
+    void (*resume)(void);
+    bool takes_disabled; /* The capabilities that setNumCapabilities has turned off, too. */
+};
+extern const struct gds_stopper gds_pause_stopper, gds_sync_stopper, gds_gather_stopper;
+void gds_pause_after_fork(void);
 
 /* rts_single.c: the runtime without -threaded. */
 bool gds_single_stop(struct gds_stop *stop);
 void gds_single_resume(void);
 void gds_single_after_fork(void);
+
+/* rts_deadlock.c: likewise. Whether every other thread is blocked, and has run since last time. */
+bool gds_newly_stuck(void);
 
 /* rts_threaded.c and rts_offsets.c, whose headers cannot be mixed with the others. */
 extern const size_t gds_threaded_trec_entry_size, gds_capability_weaks_offset;

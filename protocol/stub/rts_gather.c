@@ -1,4 +1,5 @@
-/* Stops a runtime whose own way to do so is out of reach: -dynamic before GHC 9.2.
+/* Stops a runtime whose own way to do so is out of reach or unsafe: -dynamic, either
+ * before GHC 9.2 or with --nonmoving-gc.
  *
  * A collection needs every capability too, and may be waiting for those that we have. So each
  * thread gives its capability back unless the others soon have theirs. When the collection ends
@@ -52,26 +53,7 @@ static void *hold_capability(void *index)
     return NULL;
 }
 
-bool gds_gather(uint32_t count)
-{
-    uint64_t deadline = gds_now() + PATIENCE;
-    gds_lock();
-    gathering = (struct gathering){.wanted = count};
-    while (gathering.threads < count &&
-           gds_spawn(hold_capability, (void *)(uintptr_t)gathering.threads))
-        gathering.threads++;
-    while (!gathering.complete && gds_await(deadline))
-        continue;
-    bool complete = gathering.complete;
-    gds_unlock();
-    if (!complete) {
-        gds_scatter();
-        gds_sleep(PATIENCE);
-    }
-    return complete;
-}
-
-void gds_scatter(void)
+static void scatter(void)
 {
     gds_lock();
     gathering.over = true;
@@ -80,3 +62,24 @@ void gds_scatter(void)
         gds_await(GDS_NEVER);
     gds_unlock();
 }
+
+static bool gather(void)
+{
+    uint64_t deadline = gds_now() + PATIENCE;
+    gds_lock();
+    gathering = (struct gathering){.wanted = (uint32_t)gds_capability_count()};
+    while (gathering.threads < gathering.wanted &&
+           gds_spawn(hold_capability, (void *)(uintptr_t)gathering.threads))
+        gathering.threads++;
+    while (!gathering.complete && gds_await(deadline))
+        continue;
+    bool complete = gathering.complete;
+    gds_unlock();
+    if (!complete) {
+        scatter();
+        gds_sleep(PATIENCE);
+    }
+    return complete;
+}
+
+const struct gds_stopper gds_gather_stopper = {.stop = gather, .resume = scatter};

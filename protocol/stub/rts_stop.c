@@ -1,4 +1,4 @@
-/* Stops and resumes the runtime. One thread at a time does so. */
+/* Finds a moment at which the runtime can be stopped safely. One thread at a time does so. */
 #define _GNU_SOURCE 1
 #include <Rts.h>
 
@@ -9,18 +9,23 @@
 #include <pthread.h>
 
 #define MAX_CAPABILITIES 4096
+#define WORKER_RUNNING 1
 
 extern StgWord marking GDS_OPTIONAL(nonmoving_write_barrier_enabled);
-extern pthread_mutex_t marking_lock GDS_OPTIONAL(nonmoving_collection_mutex);
+extern pthread_t collector_thread GDS_OPTIONAL(mark_thread);      /* Up to GHC 9.8. */
+extern int collector_state GDS_OPTIONAL(concurrent_worker_state); /* From 9.10. */
 
 static Capability *probed[MAX_CAPABILITIES];
 static uint32_t probed_count;
-static _Atomic bool stopping;
-static struct gds_range runtime_data;
 
 struct gds_range gds_runtime_data(void)
 {
-    return runtime_data;
+    static struct gds_range data;
+    static bool known;
+    if (!known)
+        data = gds_modules_data("/libHSrts");
+    known = true;
+    return data;
 }
 
 size_t gds_capability_count(void)
@@ -33,113 +38,16 @@ void *gds_capability(size_t index)
     return gds_runtime_threaded() ? (void *)probed[index] : (void *)&MainCapability;
 }
 
-#if __GLASGOW_HASKELL__ >= 902
-#define PAUSE_STACK_SIZE 4096
-
-extern void *pending_stop GDS_OPTIONAL(pending_sync);
-
-static PauseToken *token;
-static uintptr_t pause_frame;
-
-/* rts_pause can post its request while forkProcess holds every capability, and the child would wait
- * for it for ever. In a shared runtime the variable has no name, but it is the only one that points
- * into the stack of that call, whose thread the child does not have. */
-static void forget_request(void)
+static const struct gds_stopper *stopper(void)
 {
-    if (&pending_stop)
-        pending_stop = NULL;
-    uintptr_t *words = (void *)runtime_data.address;
-    for (size_t i = 0; i < runtime_data.size / sizeof *words; i++) {
-        if (pause_frame - words[i] < PAUSE_STACK_SIZE)
-            words[i] = 0;
-    }
+    return gds_pause_stopper.works()  ? &gds_pause_stopper
+           : gds_sync_stopper.works() ? &gds_sync_stopper
+                                      : &gds_gather_stopper;
 }
-
-static bool reaches_disabled_capabilities(void)
-{
-    return true;
-}
-
-static bool stop_all(uint64_t *since)
-{
-    pause_frame = (uintptr_t)__builtin_frame_address(0);
-    *since = gds_now();
-    token = rts_pause();
-    /* It first waited for the concurrent collector, while the program ran. */
-    if (RtsFlags.GcFlags.useNonmoving)
-        *since = gds_now();
-    return true;
-}
-
-static void resume_all(void)
-{
-    rts_resume(token);
-}
-#else
-extern void *enter_task(void) GDS_OPTIONAL(newBoundTask);
-extern void leave_task(void *task) GDS_OPTIONAL(boundTaskExiting);
-extern void acquire_others(Capability **own, void *task) GDS_OPTIONAL(stopAllCapabilities);
-extern void release_others(uint32_t count, Capability *own, void *task)
-    GDS_OPTIONAL(releaseAllCapabilities);
-
-static void *own_task;
-static Capability *own_capability;
-
-/* This stop is requested with a capability in hand, so never during forkProcess. */
-static void forget_request(void)
-{
-}
-
-static bool has_hidden_symbols(void)
-{
-    return enter_task && leave_task && acquire_others && release_others;
-}
-
-static bool reaches_disabled_capabilities(void)
-{
-    return has_hidden_symbols();
-}
-
-static void let_marking_run(void)
-{
-    if (RtsFlags.GcFlags.useNonmoving)
-        pthread_mutex_unlock(&marking_lock);
-}
-
-static bool stop_all(uint64_t *since)
-{
-    if (RtsFlags.GcFlags.useNonmoving)
-        pthread_mutex_lock(&marking_lock);
-    if (has_hidden_symbols()) {
-        own_task = enter_task();
-        own_capability = rts_lock();
-        *since = gds_now();
-        acquire_others(&own_capability, own_task);
-        return true;
-    }
-    *since = gds_now();
-    if (gds_gather(probed_count))
-        return true;
-    let_marking_run();
-    return false;
-}
-
-static void resume_all(void)
-{
-    if (has_hidden_symbols()) {
-        release_others(n_capabilities, own_capability, own_task);
-        rts_unlock(own_capability);
-        leave_task(own_task);
-    } else {
-        gds_scatter();
-    }
-    let_marking_run();
-}
-#endif
 
 static bool reaches_every_capability(void)
 {
-    return enabled_capabilities == n_capabilities || reaches_disabled_capabilities();
+    return enabled_capabilities == n_capabilities || stopper()->takes_disabled;
 }
 
 bool gds_runtime_can_stop(struct gds_failure *why)
@@ -153,8 +61,9 @@ bool gds_runtime_can_stop(struct gds_failure *why)
                         "the program has more than %d capabilities; use --pid", MAX_CAPABILITIES);
     if (!reaches_every_capability())
         return gds_fail(why, GD_WIRE_UNSUPPORTED,
-                        "before GHC 9.2, a program linked with -dynamic cannot be stopped once it "
-                        "has lowered setNumCapabilities; link it statically, or use --pid");
+                        "%s, a program linked with -dynamic cannot be stopped once it has lowered "
+                        "setNumCapabilities; link it statically, or use --pid",
+                        RtsFlags.GcFlags.useNonmoving ? "with --nonmoving-gc" : "before GHC 9.2");
     return true;
 }
 
@@ -173,13 +82,18 @@ static bool all_yield_within(uint64_t limit)
     return true;
 }
 
-/* Concurrent marking takes the old threads and weak pointers off their lists. */
-static bool is_marking(void)
+/* Marking takes the old threads and weak pointers off their lists, and the sweep after it frees
+ * blocks. Neither can begin while we have a capability, so no lock is needed to keep them out. */
+static bool collects_concurrently(void)
 {
-    return &marking && __atomic_load_n(&marking, __ATOMIC_RELAXED);
+    return (&marking && __atomic_load_n(&marking, __ATOMIC_ACQUIRE)) ||
+           (&collector_thread && __atomic_load_n(&collector_thread, __ATOMIC_ACQUIRE)) ||
+           (&collector_state &&
+            __atomic_load_n(&collector_state, __ATOMIC_ACQUIRE) == WORKER_RUNNING);
 }
 
-static bool advance(struct gds_stop *stop, bool committed)
+/* Tells the waiting client whether the wait is no thread's fault. False if it has given up. */
+static bool still_wanted(struct gds_stop *stop, bool committed)
 {
     gds_lock();
     bool wanted = !stop->withdrawn;
@@ -188,40 +102,57 @@ static bool advance(struct gds_stop *stop, bool committed)
     return wanted;
 }
 
+static bool await_yields(struct gds_stop *stop)
+{
+    uint64_t prompt = stop->prompt + 2 * (uint64_t)TimeToNS(RtsFlags.ConcFlags.ctxtSwitchTime);
+    while (still_wanted(stop, false)) {
+        if (all_yield_within(prompt))
+            return still_wanted(stop, true);
+    }
+    return false;
+}
+
+/* Returns whether it ended soon enough for the yields before it to still count. */
+static bool await_collector(struct gds_stop *stop)
+{
+    uint64_t start = gds_now();
+    while (collects_concurrently() && still_wanted(stop, true))
+        gds_sleep(GDS_MS / 4);
+    return still_wanted(stop, true) && gds_now() - start <= stop->prompt;
+}
+
 static bool try_stop(struct gds_stop *stop)
 {
-    stopping = true;
-    bool stopped = stop_all(&stop->since);
-    if (stopped && !is_marking() && probed_count == enabled_capabilities &&
+    stop->since = gds_now();
+    if (!stopper()->stop())
+        return false;
+    if (!collects_concurrently() && probed_count == enabled_capabilities &&
         reaches_every_capability())
         return true;
-    if (stopped)
-        resume_all();
-    stopping = false;
+    stopper()->resume();
     return false;
+}
+
+static void collect(struct gds_stop *stop)
+{
+    uint64_t start = gds_now();
+    performMajorGC();
+    stop->collection_time = gds_now() - start;
 }
 
 bool gds_runtime_stop(struct gds_stop *stop)
 {
-    if (!runtime_data.size)
-        runtime_data = gds_modules_data("/libHSrts");
     if (!gds_runtime_threaded())
         return gds_single_stop(stop);
-    uint64_t prompt = stop->prompt + 2 * (uint64_t)TimeToNS(RtsFlags.ConcFlags.ctxtSwitchTime);
-    bool collect = stop->collect;
-    while (advance(stop, is_marking())) {
-        if (is_marking()) {
-            gds_sleep(GDS_MS);
-        } else if (!all_yield_within(prompt) || !advance(stop, true)) {
-            continue;
-        } else if (collect) {
-            uint64_t start = gds_now();
-            performMajorGC();
-            stop->collection_time = gds_now() - start;
-            collect = false;
-        } else if (try_stop(stop)) {
+    if (stop->collect) {
+        /* The runtime would make it a minor collection while the last major one is under way. */
+        await_collector(stop);
+        if (await_yields(stop))
+            collect(stop);
+    }
+    while (await_yields(stop)) {
+        if (await_collector(stop) && try_stop(stop))
             return true;
-        }
     }
     return false;
 }
@@ -229,10 +160,9 @@ bool gds_runtime_stop(struct gds_stop *stop)
 void gds_runtime_resume(void)
 {
     if (gds_runtime_threaded())
-        resume_all();
+        stopper()->resume();
     else
         gds_single_resume();
-    stopping = false;
 }
 
 void gds_runtime_leave(void)
@@ -244,11 +174,5 @@ void gds_runtime_leave(void)
 void gds_runtime_after_fork(void)
 {
     gds_single_after_fork();
-    if (!stopping)
-        return;
-    /* forkProcess came first, and the thread that asked for this stop is not here to end it. */
-    stopping = false;
-    forget_request();
-    if (&marking_lock)
-        pthread_mutex_init(&marking_lock, NULL);
+    gds_pause_after_fork();
 }

@@ -9,6 +9,8 @@
 #include <malloc.h>
 #include <string.h>
 
+#define USUAL_SPACE (UINT64_C(1) << 40)
+
 extern bool keeps_cafs GDS_OPTIONAL(keepCAFs);
 extern void *dynamic_cafs GDS_OPTIONAL(dyn_caf_list);
 extern void *revertible_cafs GDS_OPTIONAL(revertible_caf_list);
@@ -146,17 +148,24 @@ static bool list_unused(struct gds_table *unused, uint64_t at, uint64_t end)
     return true;
 }
 
+/* A shared runtime hides its bounds before GHC 9.10. The nursery keeps its first megablock. */
+static struct gds_range reservation(const struct gds_table *runs)
+{
+    if (address_space)
+        return (struct gds_range){address_space[0], address_space[1] - address_space[0]};
+    return (struct gds_range){runs->count ? runs->rows[0][0] : 0, runs->count ? USUAL_SPACE : 0};
+}
+
 bool gds_runtime_survey(struct gds_heap *heap)
 {
     /* The table's size is private, but always a power of two. */
     size_t room = malloc_usable_size(stable_ptr_table) / sizeof(spEntry);
     heap->stable_pointers = (uintptr_t)stable_ptr_table;
     heap->stable_pointer_count = room ? UINT64_C(1) << (63 - __builtin_clzl(room)) : 0;
-    if (address_space)
-        heap->reserved = (struct gds_range){address_space[0], address_space[1] - address_space[0]};
 
     bool ok = list_threads_and_weaks(heap) && list_cafs(heap) && list_saved(heap) &&
               list_megablocks(&heap->megablocks) && list_nonmoving_weaks(heap);
+    heap->reserved = reservation(&heap->megablocks);
     for (size_t i = 0; ok && i < heap->megablocks.count; i++) {
         const uint64_t *run = heap->megablocks.rows[i];
         ok = list_unused(&heap->unused, run[0], run[0] + run[1]);

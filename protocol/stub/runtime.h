@@ -29,6 +29,11 @@ bool gds_runtime_stop(struct gds_stop *stop);
 void gds_runtime_resume(void);
 /* Ends a thread's use of the two above. */
 void gds_runtime_leave(void);
+/* Has the runtime call `hook` first of all when the program ends, if it can be made to. Call it
+ * once, before any stop. */
+void gds_runtime_before_exit(void (*hook)(void));
+/* For that hook: wakes a stop that is still waiting for a collection which has ended. */
+void gds_runtime_wake_stop(void);
 /* In a fork of the program: undoes a stop that was under way. */
 void gds_runtime_after_fork(void);
 

@@ -4,6 +4,7 @@
 #include "freeze.h"
 #include "haskell.h"
 #include "listener.h"
+#include "offspring.h"
 #include "settings.h"
 
 #include <netinet/in.h>
@@ -20,6 +21,7 @@
 #define ACCEPT_RETRY (100 * GDS_MS)
 #define CLOSE_PATIENCE GDS_SECOND
 #define EXIT_PATIENCE (200 * GDS_MS)
+#define EXIT_TRIES 25
 
 struct client {
     struct gds_server *server; /* NULL if the slot is free. */
@@ -136,15 +138,6 @@ static void after_fork(void)
     gds_os_after_fork();
 }
 
-bool ghcdebug_stub_first_use(void)
-{
-    static bool used;
-    if (__atomic_exchange_n(&used, true, __ATOMIC_SEQ_CST))
-        return false;
-    pthread_atfork(gds_os_before_fork, gds_os_in_parent, after_fork);
-    return true;
-}
-
 static struct gds_server *new_server(bool needs_token)
 {
     struct gds_server *server = calloc(1, sizeof *server);
@@ -229,9 +222,9 @@ void ghcdebug_stub_close(struct gds_server *server)
     drop(server);
 }
 
-void ghcdebug_stub_at_exit(void *unused)
+/* Returns whether the runtime is free of us. */
+static bool end_all(void)
 {
-    (void)unused;
     uint64_t deadline = gds_now() + EXIT_PATIENCE;
     gds_freezes_forbid();
     gds_lock();
@@ -239,7 +232,32 @@ void ghcdebug_stub_at_exit(void *unused)
         shut_down(servers);
     while (!gds_freezes_idle() && gds_await(deadline))
         continue;
+    bool idle = gds_freezes_idle();
     gds_unlock();
+    return idle;
+}
+
+static void before_exit(void)
+{
+    for (unsigned tries = 0; !end_all() && tries < EXIT_TRIES; tries++)
+        gds_runtime_wake_stop();
+}
+
+void ghcdebug_stub_at_exit(void *unused)
+{
+    (void)unused;
+    end_all();
+}
+
+bool ghcdebug_stub_first_use(void)
+{
+    static bool used;
+    if (__atomic_exchange_n(&used, true, __ATOMIC_SEQ_CST))
+        return false;
+    gds_offspring_reap_strays();
+    gds_runtime_before_exit(before_exit);
+    pthread_atfork(gds_os_before_fork, gds_os_in_parent, after_fork);
+    return true;
 }
 
 static bool is_listening(void)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #define DEFAULT_LEASE (10 * GDS_SECOND)
@@ -16,22 +17,38 @@ const char *gds_setting(const char *name)
     return value && *value ? value : NULL;
 }
 
+/* In milliseconds, or 0. */
+static uint64_t unit_of(const char *text)
+{
+    static const struct {
+        const char *name;
+        uint64_t ms;
+    } units[] = {{"", 1000}, {"ms", 1}, {"s", 1000}, {"m", 60000}, {"min", 60000}, {"h", 3600000}};
+    for (size_t i = 0; i < sizeof units / sizeof units[0]; i++) {
+        if (strcasecmp(text + strspn(text, " "), units[i].name) == 0)
+            return units[i].ms;
+    }
+    return 0;
+}
+
 /* Not strtod, whose decimal point is that of the program's locale. */
-static bool read_seconds(const char *name, uint64_t *duration)
+static bool read_duration(const char *name, uint64_t *duration)
 {
     const char *text = gds_setting(name), *at = text;
     if (!text)
         return true;
-    *duration = 0;
-    for (; *at >= '0' && *at <= '9' && *duration <= LONGEST; at++)
-        *duration = 10 * *duration + (uint64_t)(*at - '0') * GDS_SECOND;
+    uint64_t millionths = 0;
+    for (; *at >= '0' && *at <= '9' && millionths <= LONGEST; at++)
+        millionths = 10 * millionths + (uint64_t)(*at - '0') * GDS_MS;
     if (*at == '.') {
-        for (uint64_t unit = GDS_SECOND / 10; *++at >= '0' && *at <= '9'; unit /= 10)
-            *duration += (uint64_t)(*at - '0') * unit;
+        for (uint64_t place = GDS_MS / 10; *++at >= '0' && *at <= '9'; place /= 10)
+            millionths += (uint64_t)(*at - '0') * place;
     }
-    if (!*at && *duration >= GDS_MS && *duration <= LONGEST)
+    if (!__builtin_mul_overflow(millionths, unit_of(at), duration) && *duration >= GDS_MS &&
+        *duration <= LONGEST)
         return true;
-    gds_say("not listening: %s is \"%s\"; give seconds, from 0.001 to 86400", name, text);
+    gds_say("not listening: %s is \"%s\"; give a time from 1ms to 24h, such as 500ms or 2s", name,
+            text);
     return false;
 }
 
@@ -48,8 +65,8 @@ bool gds_policy_init(struct gds_policy *policy, bool needs_token)
         }
         snprintf(policy->token, sizeof policy->token, "%s", token);
     }
-    return read_seconds("GHC_DEBUG_LEASE", &policy->lease) &&
-           read_seconds("GHC_DEBUG_MAX_PAUSE", &policy->max_pause);
+    return read_duration("GHC_DEBUG_LEASE", &policy->lease) &&
+           read_duration("GHC_DEBUG_MAX_PAUSE", &policy->max_pause);
 }
 
 bool gds_default_path(char *path, size_t room)

@@ -4,7 +4,7 @@
 module Main (main) where
 
 import Control.Concurrent
-import Control.Exception
+import Control.Exception hiding (Handler)
 import Control.Monad
 import Data.IORef
 import qualified Data.Map.Strict as Map
@@ -16,6 +16,7 @@ import System.Exit
 import System.IO
 import System.Mem
 import System.Posix.Process
+import System.Posix.Signals (Handler (Catch), installHandler, sigUSR2)
 
 data Account = Account !Int !Int deriving (Eq, Ord)
 
@@ -70,6 +71,7 @@ obey bank command = case command of
   ["block"] -> done (putStrLn "blocking" >> awaitInput)
   ["capabilities", n] -> done (setNumCapabilities (read n))
   ["collect"] -> done performMajorGC
+  ["collect-often"] -> done (forkIO (forever (performMajorGC >> threadDelay 200)))
   ["fill", n] -> done (fill bank (read n))
   ["rewrite"] -> done (readIORef (buffers bank) >>= mapM_ overwrite)
   ["save", n] -> done (forM [1 .. read n] (\i -> Box <$> evaluate (Saved i i)) >>= saveClosures)
@@ -83,8 +85,11 @@ obey bank command = case command of
   ["fork", n] -> show . all (== Just (Exited ExitSuccess)) <$> replicateM (read n) forkAndWait
   ["daemon"] -> show <$> forkProcess (forever (threadDelay 1000000))
   ["exec"] -> getExecutablePath >>= \self -> executeFile self False [] Nothing
+  "exec" : program : arguments -> executeFile program True arguments Nothing
   ["exit", n] -> exitWith (ExitFailure (read n))
   ["deadlock"] -> (newEmptyMVar >>= takeMVar) `catch` \BlockedIndefinitelyOnMVar -> pure "detected"
+  ["hang"] -> newEmptyMVar >>= takeMVar
+  ["await-signal"] -> done awaitSignal
   _ -> pure "what?"
   where
     done :: IO a -> IO String
@@ -142,6 +147,13 @@ cache count = do
 pauseHolding :: Int -> IO ()
 pauseHolding count = bracket (forM [1 .. count] (\i -> evaluate (Phase i i)) >>= newStablePtr) freeStablePtr $
   \_ -> pause >> resume
+
+-- | Every thread is blocked, as in a deadlock, but a handler can still wake this one.
+awaitSignal :: IO ()
+awaitSignal = do
+  arrived <- newEmptyMVar
+  _ <- installHandler sigUSR2 (Catch (putMVar arrived ())) Nothing
+  putStrLn "waiting" >> takeMVar arrived
 
 -- | Without -threaded the stub cannot run during the wait, and would refuse after too many in a row.
 forkAndWait :: IO (Maybe ProcessStatus)

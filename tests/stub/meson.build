@@ -2,6 +2,7 @@ unit_suites += {'stub': files('units.c', 'pack.c', 'headroom.c', 'copy.c', 'tran
   '../../protocol/stub/copy.c',
   '../../protocol/stub/emit.c',
   '../../protocol/stub/headroom.c',
+  '../../protocol/stub/offspring.c',
   '../../protocol/stub/os.c')}
 
 executable('hold_heap', 'hold_heap.c', dependencies: ghcdebug_dep)

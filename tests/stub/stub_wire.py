@@ -15,6 +15,8 @@ ACCOUNTS = 5000
 THREADED = ("-O", "-threaded")
 SINGLE = ("-O",)
 DYNAMIC = ("-O", "-threaded", "-dynamic")
+# Each of these stops the runtime in a way of its own.
+RUNTIMES = [(ghc, flags) for ghc in harness.GHCS for flags in (THREADED, SINGLE, DYNAMIC)]
 
 
 def service(
@@ -34,8 +36,19 @@ def children(pid: int) -> list[int]:
     return found
 
 
+def copies(program: harness.Debuggee) -> list[int]:
+    """Its frozen copies, whoever their parent is, and any other child."""
+    found = set(children(program.pid))
+    for name in Path("/proc").glob("[0-9]*/comm"):
+        with contextlib.suppress(OSError):
+            if name.read_bytes() == b"ghcdebug-copy\n":
+                if bytes(program.socket) in name.with_name("environ").read_bytes():
+                    found.add(int(name.parent.name))
+    return sorted(found)
+
+
 def assert_unharmed(program: harness.Debuggee) -> None:
-    harness.wait_until(lambda: not children(program.pid))
+    harness.wait_until(lambda: not copies(program))
     assert program.ask("audit") == "balanced"
     assert program.finish() == 0
     assert program.errors() == ""

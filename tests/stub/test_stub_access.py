@@ -60,7 +60,7 @@ def test_a_client_reaches_a_path_longer_than_an_address():
         ({"GHC_DEBUG_SOCKET": "x" * 108}, "too long"),
         ({"GHC_DEBUG_SOCKET": "stderr"}, "not a socket"),
         ({"GHC_DEBUG_SOCKET": "stderr/s"}, "Not a directory"),
-        ({"GHC_DEBUG_MAX_PAUSE": "1s"}, "GHC_DEBUG_MAX_PAUSE"),
+        ({"GHC_DEBUG_MAX_PAUSE": "2 fortnights"}, "GHC_DEBUG_MAX_PAUSE"),
         ({"GHC_DEBUG_LEASE": "0"}, "GHC_DEBUG_LEASE"),
         ({"GHC_DEBUG_LEASE": "9" * 30}, "GHC_DEBUG_LEASE"),
     ],

@@ -16,12 +16,10 @@ import harness
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
-from stub_wire import (ACCOUNTS, DYNAMIC, KNOCK, SINGLE, THREADED, Client, assert_census_works,
-                       assert_unharmed, children, failure, frame, library_client, service)
+from stub_wire import (ACCOUNTS, DYNAMIC, KNOCK, RUNTIMES, SINGLE, THREADED, Client, assert_census_works,
+                       assert_unharmed, copies, failure, frame, library_client, service)
 
 MODES = ["copy", "hold"]
-# Each of these stops the runtime in a way of its own.
-RUNTIMES = [(ghc, flags) for ghc in harness.GHCS for flags in (THREADED, SINGLE, DYNAMIC)]
 every_runtime = pytest.mark.parametrize(("ghc", "flags"), RUNTIMES, ids="".join)
 every_threaded = pytest.mark.parametrize(
     ("ghc", "flags"), [one for one in RUNTIMES if one[1] != SINGLE], ids="".join
@@ -110,7 +108,7 @@ def test_a_client_that_goes_at_any_step(mode, flags):
                     if patient:
                         wait_for_freeze(client, cut)
                 assert program.ask("transfers") == "0"
-                harness.wait_until(lambda: not children(program.pid))
+                harness.wait_until(lambda: not copies(program))
         assert_census_works(program.socket)
         assert_unharmed(program)
 
@@ -124,7 +122,7 @@ def test_a_client_that_falls_silent_at_any_step(mode, flags):
             client.socket.sendall(cut)
             wait_for_freeze(client, cut)
             assert program.ask("transfers") == "0"
-            harness.wait_until(lambda: not children(program.pid))
+            harness.wait_until(lambda: not copies(program))
         assert_unharmed(program)
 
 
@@ -132,7 +130,7 @@ def test_a_client_that_falls_silent_at_any_step(mode, flags):
 def test_a_killed_client(mode):
     with service(GHC_DEBUG_LEASE="3600") as program, library_client(program, mode) as client:
         assert client.ask("freeze") == "0"
-        assert len(children(program.pid)) == (mode == "copy")
+        assert len(copies(program)) == (mode == "copy")
         client.process.kill()
         assert_unharmed(program)
 
@@ -147,7 +145,7 @@ def test_the_lease_outlasts_an_idle_client_but_not_a_stopped_one(mode):
         client.ask("freeze")
         client.process.send_signal(signal.SIGSTOP)
         assert program.ask("transfers") == "0"
-        harness.wait_until(lambda: not children(program.pid))
+        harness.wait_until(lambda: not copies(program))
         client.process.send_signal(signal.SIGCONT)
         assert "stopped or silent" in client.ask("accounts")
         client.ask("close")
@@ -173,7 +171,7 @@ def test_a_target_outlives_a_cancellation():
 
 @pytest.mark.parametrize("flags", [THREADED, SINGLE], ids="".join)
 @pytest.mark.parametrize(
-    ("env", "request_ms"), [({}, 200), ({"GHC_DEBUG_MAX_PAUSE": "0.2"}, 0), ({"GHC_DEBUG_MAX_PAUSE": ".2"}, 10**9)]
+    ("env", "request_ms"), [({}, 200), ({"GHC_DEBUG_MAX_PAUSE": "0.2"}, 0), ({"GHC_DEBUG_MAX_PAUSE": "200 MS"}, 10**9)]
 )
 def test_the_stub_enforces_the_longest_pause(flags, env, request_ms):
     with service(flags=flags, GHC_DEBUG_LEASE="3600", **env) as program, Client(program.socket) as client:
@@ -227,9 +225,9 @@ def test_the_copy_leaves_no_trace(flags):
         assert program.ask("lock locked") == "0"
         before = opened(program.pid)
         client.freeze()
-        (copy,) = children(program.pid)
+        (copy,) = copies(program)
         proc = Path(f"/proc/{copy}")
-        assert len(opened(copy)) == 2 and not opened(copy) & before
+        assert len(opened(copy)) == 3 and not opened(copy) & before
         assert (proc / "oom_score_adj").read_text() == "1000\n"
         assert Path(f"/proc/{program.pid}/oom_score_adj").read_text() == Path("/proc/self/oom_score_adj").read_text()
         assert os.readlink(proc / "cwd") == "/"
@@ -242,7 +240,7 @@ def test_the_copy_leaves_no_trace(flags):
         assert client.call("read", ranges=[[0, 1]])["got"] == [0]
         assert program.ask("side-effects") == "0"
         client.call("release")
-        harness.wait_until(lambda: not children(program.pid))
+        harness.wait_until(lambda: not copies(program))
         assert program.ask("side-effects") == "0"
         assert_unharmed(program)
 
@@ -250,7 +248,7 @@ def test_the_copy_leaves_no_trace(flags):
 def test_the_copy_dies_with_the_program():
     with service(GHC_DEBUG_LEASE="3600") as program, Client(program.socket) as client:
         client.freeze()
-        (copy,) = children(program.pid)
+        (copy,) = copies(program)
         os.kill(copy, signal.SIGSTOP)
         program.process.kill()
         harness.wait_until(lambda: is_gone(copy))
@@ -261,7 +259,7 @@ def test_a_copy_that_is_killed_in_the_middle_of_a_reply():
         client.freeze()
         client.send("read", ranges=[[0x4200000000, 1 << 20]] * 16)
         assert client.input.peek(1)
-        os.kill(children(program.pid)[0], signal.SIGKILL)
+        os.kill(copies(program)[0], signal.SIGKILL)
         assert "copy was killed" in client.receive()["message"]
         assert "copy was killed" in client.call("read", ranges=[[0, 1]])["message"]
         client.call("release")
@@ -327,7 +325,7 @@ def test_an_unused_stub_costs_nothing_and_hides_no_deadlock(ghc):
 def test_the_program_exits_while_a_client_reads(ghc, flags, arguments):
     with service(*arguments, ghc=ghc, flags=flags) as program, Client(program.socket) as client:
         client.freeze()
-        (copy,) = children(program.pid)
+        (copy,) = copies(program)
         client.send("read", ranges=[[0x4200000000, 1 << 20]] * 16)
         program.tell("exit 7")
         assert program.process.wait(harness.PATIENCE) == 7 and program.errors() == ""
@@ -393,13 +391,3 @@ def test_a_fork_does_not_keep_the_sockets_alive():
             harness.wait_until(lambda: "stale" in failure(program.socket))
         finally:
             os.kill(daemon, signal.SIGKILL)
-
-
-def test_exec_while_a_client_is_attached():
-    with service() as program, Client(program.socket) as client:
-        client.freeze()
-        (copy,) = children(program.pid)
-        assert program.ask("exec") == "ready" and client.is_closed()
-        harness.wait_until(lambda: is_gone(copy))
-        assert_census_works(program.socket)
-        assert program.ask("audit") == "balanced" and program.finish() == 0

@@ -11,7 +11,7 @@ import harness
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
-from stub_wire import Client, assert_unharmed, children
+from stub_wire import Client, assert_unharmed, copies
 
 
 @contextlib.contextmanager
@@ -46,12 +46,12 @@ def test_without_headroom_there_is_no_copy(tmp_path, kind):
         program.ask("fill 64")
         assert not client.freeze()["held"]
         set_headroom(10)
-        harness.wait_until(lambda: not children(program.pid))
+        harness.wait_until(lambda: not copies(program))
         assert "copy was dropped" in client.call("read", ranges=[[0, 1]])["message"]
         client.call("release")
 
         set_headroom(80)
-        assert client.freeze()["held"] and not children(program.pid)
+        assert client.freeze()["held"] and not copies(program)
         client.call("release")
         done = harness.run("census", program.socket)
         assert "holding the program" in done.stderr and "only 80 MiB" in done.stderr

@@ -21,8 +21,8 @@ module GHC.Debug.Stub
   ) where
 
 import Control.Concurrent
-import Control.Exception (IOException, bracket, handle, mask_, uninterruptibleMask_)
-import Control.Monad (forever, void, when)
+import Control.Exception (BlockedIndefinitelyOnMVar (..), IOException, bracket, bracket_, handle, mask_)
+import Control.Monad (void, when)
 import Foreign hiding (void)
 import Foreign.C
 import GHC.Conc (labelThread)
@@ -109,11 +109,16 @@ serving listen action = do
 
 -- | Without @-threaded@, only a Haskell thread can stop the runtime: by making a foreign call.
 answering :: Fd -> IO a -> IO a
-answering bell = bracket start (uninterruptibleMask_ . killThread) . const
+answering bell = bracket_ attend leaveBell
   where
-    start = do
-      thread <- forkIOWithUnmask $ \unmask -> unmask (forever (threadWaitRead bell >> answerBell))
-      thread <$ labelThread thread "ghcdebug-stub"
+    attend = do
+      first <- attendBell
+      when (toBool first) (forkIOWithUnmask (\unmask -> unmask answer) >>= (`labelThread` "ghcdebug-stub"))
+    answer = do
+      threadWaitRead bell
+      next <- answerBell
+      when (next == 2) (handle (\BlockedIndefinitelyOnMVar -> pure ()) (newEmptyMVar >>= takeMVar))
+      when (next /= 0) answer
 
 data Server
 
@@ -123,7 +128,9 @@ foreign import ccall safe "ghcdebug_stub_close" close :: Ptr Server -> IO ()
 foreign import ccall unsafe "ghcdebug_stub_first_use" firstUse :: IO CBool
 foreign import ccall "&ghcdebug_stub_at_exit" atExit :: FinalizerPtr ()
 foreign import ccall unsafe "ghcdebug_stub_bell" openBell :: IO Fd
-foreign import ccall safe "ghcdebug_stub_answer_bell" answerBell :: IO ()
+foreign import ccall unsafe "ghcdebug_stub_attend_bell" attendBell :: IO CBool
+foreign import ccall unsafe "ghcdebug_stub_leave_bell" leaveBell :: IO ()
+foreign import ccall safe "ghcdebug_stub_answer_bell" answerBell :: IO CInt
 foreign import ccall unsafe "ghcdebug_stub_save" save :: Ptr (Ptr ()) -> CSize -> IO ()
 foreign import ccall safe "ghcdebug_stub_pause" takeTicket :: IO Word64
 foreign import ccall unsafe "ghcdebug_stub_is_paused" isPaused :: Word64 -> IO CBool
