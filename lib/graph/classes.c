@@ -29,9 +29,13 @@ static struct gd_class *class_at(struct gd_classes *classes, uint32_t number)
 
 static uint8_t element_fields(const struct ghcdebug_info *info)
 {
-    if (gd_is_builtin(info, ":") || g_str_has_suffix(info->key, ":Data.Set.Internal.Bin"))
-        return 1;
-    return g_str_has_suffix(info->key, ":Data.Map.Internal.Bin") ? 2 : 0;
+    struct gd_inside inside = gd_inside_of(gd_form_of(info));
+    if (!inside.type || inside.type->kind != GD_KIND_CONTAINER)
+        return 0;
+    for (uint8_t pointer = 0; pointer < info->pointers; pointer++)
+        if (gd_inside_step(&inside, pointer, info) == GD_ROLE_INSIDE)
+            return pointer;
+    return 0;
 }
 
 static uint32_t add(struct gd_classes *classes, struct gd_class class)
@@ -150,7 +154,7 @@ bool gd_class_is_mutable(const struct gd_class *class)
 
 bool gd_class_is_box(const struct gd_class *outer, const struct gd_class *inner)
 {
-    return gd_class_is_mutable(inner) && gd_class_family(outer) == GHCDEBUG_FAMILY_CONSTRUCTOR &&
-           outer->info->pointers == 1 && strstr(outer->info->key, ":GHC.") &&
-           !outer->element_fields;
+    struct gd_inside inside = gd_inside_of(outer->weight ? gd_form_of(outer->info) : NULL);
+    return inside.type && inside.type->kind == GD_KIND_CELL &&
+           gd_inside_step(&inside, 0, inner->info) == GD_ROLE_INSIDE;
 }

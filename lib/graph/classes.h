@@ -3,7 +3,7 @@
 #ifndef GD_GRAPH_CLASSES_H
 #define GD_GRAPH_CLASSES_H
 
-#include "heap/heap.h"
+#include "haskell/types.h"
 
 #include <glib.h>
 
@@ -56,7 +56,7 @@ static inline bool gd_class_is_thunk(const struct gd_class *class)
 
 /* An IORef, MVar, TVar or array that the program can write to. */
 bool gd_class_is_mutable(const struct gd_class *class);
-/* Whether `outer` is one of base's constructors around such a primitive, as STRef is. */
+/* Whether `outer` is the constructor around the primitive cell `inner`, as STRef is. */
 bool gd_class_is_box(const struct gd_class *outer, const struct gd_class *inner);
 
 static inline uint64_t gd_hash_mix(uint64_t hash, uint64_t more)
