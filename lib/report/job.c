@@ -84,7 +84,7 @@ static void *run(void *context)
     g_mutex_lock(&job->lock);
     job->mail.finished = job->ended = true;
     if (job->triggered_by_us)
-        ghcdebug_cancel_reset(job->profile->env->cancel);
+        ghcdebug_cancel_reset(job->profile->loop.env->cancel);
     eventfd_write(job->fd, 1);
     g_mutex_unlock(&job->lock);
     return NULL;
@@ -92,7 +92,7 @@ static void *run(void *context)
 
 static void divert_callbacks(struct ghcdebug_job *job)
 {
-    struct gd_env *env = job->profile->env;
+    struct gd_env *env = job->profile->loop.env;
     job->progress = env->progress;
     job->notice = env->notice;
     job->context = env->context;
@@ -107,7 +107,7 @@ static void join(struct ghcdebug_job *job)
 {
     if (job->thread)
         g_thread_join(g_steal_pointer(&job->thread));
-    struct gd_env *env = job->profile->env;
+    struct gd_env *env = job->profile->loop.env;
     env->progress = job->progress;
     env->notice = job->notice;
     env->context = job->context;
@@ -212,9 +212,9 @@ struct ghcdebug_census *ghcdebug_job_take_census(struct ghcdebug_job *job)
 void ghcdebug_job_cancel(struct ghcdebug_job *job)
 {
     g_mutex_lock(&job->lock);
-    if (!job->ended && !ghcdebug_cancel_triggered(job->profile->env->cancel)) {
+    if (!job->ended && !ghcdebug_cancel_triggered(job->profile->loop.env->cancel)) {
         job->triggered_by_us = true;
-        ghcdebug_cancel_trigger(job->profile->env->cancel);
+        ghcdebug_cancel_trigger(job->profile->loop.env->cancel);
     }
     g_mutex_unlock(&job->lock);
 }

@@ -1,8 +1,8 @@
-/* The sampling loop, which the blocking calls and the jobs share. */
+/* Censuses in the interval loop, sent to sinks: what the blocking calls and the jobs share. */
 #ifndef GD_REPORT_PROFILE_H
 #define GD_REPORT_PROFILE_H
 
-#include "base/env.h"
+#include "census/loop.h"
 
 #include <ghcdebug/profile.h>
 #include <glib.h>
@@ -12,14 +12,8 @@ typedef struct ghcdebug_error *gd_deliver_fn(void *context, double time,
                                              struct ghcdebug_census *census);
 
 struct gd_profile {
-    char *name; /* NULL if the target is the caller's. */
-    struct ghcdebug_target *target;
-    struct gd_env *env; /* The target's if it is the caller's, or else `own_env`. */
-    struct gd_env own_env;
-
-    bool reconnect;
-    uint64_t interval_ms;
-    uint64_t wanted; /* 0: no bound. */
+    struct gd_loop loop;
+    struct gd_env own_env; /* The loop's, unless the target is the caller's. */
     struct ghcdebug_census_opts census;
     uint64_t *roots;
     GPtrArray *outputs; /* Ours. */
@@ -28,9 +22,7 @@ struct gd_profile {
     gd_deliver_fn *deliver;
     void *deliver_context;
 
-    uint64_t start_ns, due_ns;
-    uint64_t taken;
-    uint64_t refusals, refused_since_ns; /* In a row. */
+    struct ghcdebug_census *latest; /* Taken, and not yet published. */
     uint64_t incomplete;
     char *problem; /* That of the latest incomplete census. */
 };

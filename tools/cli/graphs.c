@@ -84,39 +84,39 @@ struct ghcdebug_error *cli_with_graph(struct cli *cli, struct ghcdebug_heap *hea
     return err;
 }
 
-static struct ghcdebug_error *freeze(struct cli *cli, struct ghcdebug_target *target,
-                                     cli_heap_fn *use, int64_t *latest_ns)
+struct two_heaps {
+    struct cli *cli;
+    cli_heap_fn *use[2];
+    size_t used;
+    int64_t latest_ns;
+};
+
+static struct ghcdebug_error *use_next(void *context, struct ghcdebug_heap *heap, double time)
 {
-    struct ghcdebug_heap *heap;
-    CLI_TRY(ghcdebug_target_freeze(target, &heap));
+    (void)time;
+    struct two_heaps *two = context;
     int64_t taken_ns = ghcdebug_heap_facts(heap)->timestamp_ns;
-    if (taken_ns && taken_ns < *latest_ns)
+    if (taken_ns && taken_ns < two->latest_ns)
         cli_say("the second heap is older than the first, so growth shows as shrinking; swap them");
-    *latest_ns = taken_ns;
-    struct ghcdebug_error *err = use(cli, heap);
-    ghcdebug_heap_close(heap);
-    return err;
+    two->latest_ns = taken_ns;
+    CLI_TRY(two->use[two->used](two->cli, heap));
+    cli_clear_progress();
+    two->used++;
+    return NULL;
 }
 
 /* Leaves the last target open. */
-static struct ghcdebug_error *freeze_twice(struct cli *cli, uint64_t interval_ms,
-                                           cli_heap_fn *earlier, cli_heap_fn *later,
+static struct ghcdebug_error *freeze_twice(struct two_heaps *two, uint64_t interval_ms,
                                            struct ghcdebug_target **target)
 {
-    CLI_TRY(cli_open(cli, 0, target));
-    if (cli->target_count == 1 && !ghcdebug_target_is_live(*target))
-        return cli_usage_error("--interval needs a running program; with files, give two");
-    int64_t start = g_get_monotonic_time(), latest_ns = 0;
-    CLI_TRY(freeze(cli, *target, earlier, &latest_ns));
-    if (cli->target_count == 1) {
-        uint64_t spent_ms = (uint64_t)(g_get_monotonic_time() - start) / 1000;
-        cli_clear_progress();
-        CLI_TRY(ghcdebug_target_wait(*target, interval_ms - MIN(interval_ms, spent_ms)));
-    } else {
+    for (size_t i = 0; i < two->cli->target_count && two->used == i; i++) {
         cli_close(g_steal_pointer(target), CLI_DONE);
-        CLI_TRY(cli_open(cli, 1, target));
+        CLI_TRY(cli_open(two->cli, i, target));
+        CLI_TRY(ghcdebug_target_each_heap(*target, interval_ms, interval_ms ? 2 : 1, use_next, two));
     }
-    return freeze(cli, *target, later, &latest_ns);
+    return two->used == 2 ? NULL
+                          : ghcdebug_error_new(GHCDEBUG_ERR_ENDED,
+                                               "the run ended before there were two heaps to compare");
 }
 
 int cli_with_two_heaps(struct cli *cli, const char *interval, cli_heap_fn *earlier,
@@ -128,6 +128,6 @@ int cli_with_two_heaps(struct cli *cli, const char *interval, cli_heap_fn *earli
     struct ghcdebug_target *target = NULL;
     struct ghcdebug_error *err = cli_parse_seconds("--interval", interval, &interval_ms);
     if (!err)
-        err = freeze_twice(cli, interval_ms, earlier, later, &target);
+        err = freeze_twice(&(struct two_heaps){.cli = cli, .use = {earlier, later}}, interval_ms, &target);
     return cli_close(target, cli_fail(err));
 }

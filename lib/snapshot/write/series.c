@@ -1,5 +1,6 @@
 /* Snapshots at an interval, into numbered files. */
-#include "base/env.h"
+#include "census/loop.h"
+#include "heap/target.h"
 
 #include <errno.h>
 #include <ghcdebug/snapshot.h>
@@ -8,10 +9,12 @@
 #include <unistd.h>
 
 struct series {
+    struct gd_loop loop;
     struct ghcdebug_snapshot_series_opts opts;
     char *stem; /* The path up to the number, and what follows that. */
     const char *extension;
-    uint64_t number, taken;
+    uint64_t number;
+    struct ghcdebug_snapshot_summary *latest;
     GQueue deletable; /* Paths, oldest first. */
 };
 
@@ -42,7 +45,7 @@ static uint64_t highest_number(const struct series *series)
 
 static struct ghcdebug_error *prune(struct series *series, const char *written)
 {
-    if (!series->opts.keep || series->taken == 1)
+    if (!series->opts.keep || series->loop.taken == 1)
         return NULL;
     g_queue_push_tail(&series->deletable, g_strdup(written));
     if (series->deletable.length <= series->opts.keep)
@@ -52,35 +55,24 @@ static struct ghcdebug_error *prune(struct series *series, const char *written)
                                              : NULL;
 }
 
-static struct ghcdebug_error *take_one(struct series *series, struct ghcdebug_target *target)
+static struct ghcdebug_error *take_one(struct gd_loop *loop)
 {
+    struct series *series = (struct series *)loop;
     g_autofree char *path =
         g_strdup_printf("%s%04" PRIu64 "%s", series->stem, series->number + 1, series->extension);
     struct ghcdebug_snapshot_opts opts = {.size = sizeof opts, .flags = series->opts.flags};
-    struct ghcdebug_snapshot_summary *summary;
-    GD_TRY(ghcdebug_target_snapshot(target, path, &opts, &summary));
-    series->number++;
-    series->taken++;
-    struct ghcdebug_error *err = prune(series, path);
-    if (!err && series->opts.written)
-        err = series->opts.written(series->opts.context, summary);
-    ghcdebug_snapshot_summary_free(summary);
-    return err;
+    return ghcdebug_target_snapshot(loop->target, path, &opts, &series->latest);
 }
 
-static struct ghcdebug_error *run(struct series *series, struct ghcdebug_target *target)
+static struct ghcdebug_error *publish(struct gd_loop *loop)
 {
-    uint64_t start = gd_monotonic_ns(), interval = series->opts.interval_ms;
-    for (;;) {
-        struct ghcdebug_error *err = take_one(series, target);
-        /* A program that cannot be stopped just now may allow it at the next tick. */
-        if (series->taken && ghcdebug_error_code(err) == GHCDEBUG_ERR_REFUSED)
-            ghcdebug_error_free(err);
-        else if (err || series->taken == series->opts.samples)
-            return err;
-        uint64_t elapsed = (gd_monotonic_ns() - start) / 1000000;
-        GD_TRY(ghcdebug_target_wait(target, interval - elapsed % interval));
-    }
+    struct series *series = (struct series *)loop;
+    series->number++;
+    struct ghcdebug_error *err = prune(series, series->latest->path);
+    if (!err && series->opts.written)
+        err = series->opts.written(series->opts.context, series->latest);
+    ghcdebug_snapshot_summary_free(series->latest);
+    return err;
 }
 
 struct ghcdebug_error *ghcdebug_snapshot_series(struct ghcdebug_target *target, const char *path,
@@ -92,17 +84,18 @@ struct ghcdebug_error *ghcdebug_snapshot_series(struct ghcdebug_target *target, 
         return gd_error(GHCDEBUG_ERR_USAGE, "--interval must be at least a millisecond");
     if (strcmp(path, "-") == 0)
         return gd_error(GHCDEBUG_ERR_USAGE, "--interval writes several files; give -o a name");
-    if (!ghcdebug_target_is_live(target))
-        return gd_error(GHCDEBUG_ERR_USAGE,
-                        "--interval does not work on a file; it needs a running program");
     split_path(&series, path);
     series.number = highest_number(&series);
-    struct ghcdebug_error *err = run(&series, target);
+    series.loop = (struct gd_loop){
+        .target = target,
+        .env = gd_target_env(target),
+        .interval_ms = series.opts.interval_ms,
+        .wanted = series.opts.samples,
+        .take = take_one,
+        .publish = publish,
+    };
+    struct ghcdebug_error *err = gd_loop_run(&series.loop);
     g_queue_clear_full(&series.deletable, g_free);
     g_free(series.stem);
-    enum ghcdebug_code code = ghcdebug_error_code(err);
-    if (!series.taken || (code != GHCDEBUG_ERR_CANCELLED && code != GHCDEBUG_ERR_ENDED))
-        return err;
-    ghcdebug_error_free(err);
-    return NULL;
+    return err;
 }
