@@ -334,6 +334,18 @@ def test_wrong_usage_is_refused_by_name(arguments, named):
     assert named in the_line(run("census", *arguments.split(), status=2).stderr)
 
 
+@pytest.mark.parametrize("text", ["150ms", "0.15 S", ".0025m", "0.1s 50 msec", "0h0.0025Min"])
+def test_a_duration_takes_units(shop, text):
+    limits = ["--timeout", "1d", "--max-pause", "1 minute"]
+    run("census", "--interval", text, "-n", 2, *limits, "-o", "a.json", shop.socket)
+    assert 0.15 <= samples_in("a.json")[1]["time"] < 9
+
+
+@pytest.mark.parametrize("text", ["", "ms", "1x", "1m30", "-1s", "1m-5s", "0ms", "nan", "1,5s"])
+def test_what_is_no_duration_is_refused(text):
+    assert "such as 500ms" in run("census", "--interval", text, "s", status=2).stderr
+
+
 def test_a_terminal_shows_one_table_below_the_messages(shop):
     def tmux(*arguments):
         command = ["tmux", "-u", "-S", "tmux", "-f", "/dev/null", *arguments]

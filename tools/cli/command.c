@@ -15,9 +15,9 @@ static const GOptionEntry target_options[] = {
     {"gc", 0, 0, G_OPTION_ARG_NONE, &given.gc, "Run a major collection first", NULL},
     {"pause", 0, 0, G_OPTION_ARG_NONE, &given.pause, "Hold the program itself, not a forked copy",
      NULL},
-    {"max-pause", 0, 0, TEXT, &given.max_pause, "Longest stop (2, or no bound with --pause)",
-     "SECONDS"},
-    {"timeout", 0, 0, TEXT, &given.timeout, "Longest wait for a reply (30)", "SECONDS"},
+    {"max-pause", 0, 0, TEXT, &given.max_pause, "Longest stop (2s, or no bound with --pause)",
+     "TIME"},
+    {"timeout", 0, 0, TEXT, &given.timeout, "Longest wait for a reply (30s)", "TIME"},
     {"memory-limit", 0, 0, TEXT, &given.memory_limit, "Our own memory, 32M or more (128M)", "SIZE"},
     {"threads", 0, 0, TEXT, &given.threads, "Walking threads (one per core, up to 4)", "N"},
     {"tmpdir", 0, 0, TEXT, &given.tmpdir, "Where temporary files go (/var/tmp)", "FOLDER"},
@@ -36,7 +36,7 @@ static const GOptionEntry version_option[] = {
 
 static const char target_help[] =
     "TARGET is a stub's socket, tcp://HOST:PORT, a snapshot or core file, --pid N,\n"
-    "or -- COMMAND ARGS...";
+    "or -- COMMAND ARGS... TIME is like 500ms, 5s, 1m or 1h, or a number of seconds.";
 
 static struct ghcdebug_cancel *interruption;
 

@@ -2,8 +2,39 @@
 #include "cli.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define MOST_SECONDS 1e9
+
+static const struct {
+    const char *spellings;
+    double seconds;
+} time_units[] = {
+    {" us usec microsecond microseconds ", 1e-6},
+    {" ms msec millisecond milliseconds ", 1e-3},
+    {" s sec secs second seconds ", 1},
+    {" m min mins minute minutes ", 60},
+    {" h hr hrs hour hours ", 3600},
+    {" d day days ", 86400},
+};
+
+/* The seconds of the number and unit that `*text` begins with, or NAN. */
+static double take_term(const char **text)
+{
+    char *unit;
+    double number = g_ascii_strtod(*text, &unit);
+    if (unit == *text || number < 0)
+        return NAN;
+    unit += strspn(unit, " ");
+    int length = (int)strcspn(unit, " .0123456789");
+    *text = unit + length + strspn(unit + length, " ");
+    g_autofree char *word = g_strdup_printf(" %.*s ", length, unit);
+    for (size_t i = 0; i < G_N_ELEMENTS(time_units); i++) {
+        if (strcasestr(time_units[i].spellings, word))
+            return number * time_units[i].seconds;
+    }
+    return NAN;
+}
 
 struct ghcdebug_error *cli_parse_seconds(const char *option, const char *text, uint64_t *out_ms)
 {
@@ -11,11 +42,15 @@ struct ghcdebug_error *cli_parse_seconds(const char *option, const char *text, u
         return NULL;
     char *end;
     double seconds = g_ascii_strtod(text, &end);
-    if (end == text || (*end && strcmp(end, "s") != 0) ||
-        !(seconds >= 0.001 && seconds <= MOST_SECONDS))
-        return cli_usage_error("%s takes a number of seconds, 0.001 or more, not '%s'", option,
-                               text);
-    *out_ms = ((uint64_t)(seconds * 2000) + 1) / 2;
+    if (end[strspn(end, " ")]) {
+        seconds = 0;
+        for (const char *rest = text; *rest && !isnan(seconds);)
+            seconds += take_term(&rest);
+    }
+    if (!(seconds >= 0.001 && seconds <= MOST_SECONDS))
+        return cli_usage_error("%s takes a time of 1ms or more, such as 500ms, 5s, 1m or 1h30m, "
+                               "not '%s'", option, text);
+    *out_ms = (uint64_t)llround(seconds * 1000);
     return NULL;
 }
 

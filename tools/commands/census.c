@@ -13,7 +13,7 @@ static struct {
 #define TEXTS G_OPTION_ARG_FILENAME_ARRAY
 #define FLAG G_OPTION_ARG_NONE
 static const GOptionEntry options[] = {
-    {"interval", 'i', 0, TEXT, &given.interval, "Sample at once and then this often", "SECONDS"},
+    {"interval", 'i', 0, TEXT, &given.interval, "Sample at once and then this often", "TIME"},
     {"samples", 'n', 0, TEXT, &given.samples, "Stop after this many samples", "N"},
     {"by", 0, 0, TEXT, &given.by,
      "closure-type (the default), two-level, module, package, info-table, source, cost-centre or "

@@ -12,7 +12,7 @@ static const GOptionEntry options[] = {
     {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top,
      "How many paths to list, and in a table how many keys (10)", "N"},
     {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
-     "Compare one target with itself, this much later", "SECONDS"},
+     "Compare one target with itself, this much later", "TIME"},
     {0},
 };
 

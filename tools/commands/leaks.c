@@ -18,7 +18,7 @@ static const GOptionEntry options[] = {
     {"top", 0, 0, TEXT, &given.top, "How many findings to list (5)", "N"},
     {"min-size", 0, 0, TEXT, &given.min_size, "Least size of a finding, or least growth", "SIZE"},
     {"interval", 'i', 0, TEXT, &given.interval, "Compare one target with itself, this much later",
-     "SECONDS"},
+     "TIME"},
     {0},
 };
 

@@ -233,7 +233,7 @@ static int run(struct cli *cli)
 #define TEXT G_OPTION_ARG_FILENAME
 static const GOptionEntry options[] = {
     {"rate", 0, 0, TEXT, &given.rate, "Samples a second of each running thread (100)", "HZ"},
-    {"duration", 0, 0, TEXT, &given.duration, "Stop sampling after this long", "SECONDS"},
+    {"duration", 0, 0, TEXT, &given.duration, "Stop sampling after this long", "TIME"},
     {"samples", 0, 0, TEXT, &given.samples, "Stop sampling after this many", "N"},
     {"top", 0, 0, TEXT, &given.top, "Functions to list (25; in JSON, all)", "N"},
     {"format", 0, 0, TEXT, &given.format, "table (the default), json, speedscope, pprof or folded",

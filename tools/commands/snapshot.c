@@ -16,7 +16,7 @@ static const GOptionEntry options[] = {
     {"redact", 0, 0, G_OPTION_ARG_NONE, &given.redact,
      "Leave out strings, numbers and all other values", NULL},
     {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
-     "Write one now and one per interval, into numbered files", "SECONDS"},
+     "Write one now and one per interval, into numbered files", "TIME"},
     {"samples", 0, 0, G_OPTION_ARG_FILENAME, &given.samples, "Stop after this many", "N"},
     {"keep", 0, 0, G_OPTION_ARG_FILENAME, &given.keep, "Keep only the first and the latest N", "N"},
     {0},
