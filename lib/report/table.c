@@ -1,5 +1,5 @@
-/* The table for people. From the second sample on, growth since the first takes the place of max.
- */
+/* The table for people. From the second sample of each run of the program, growth since the first
+ * takes the place of max. */
 #include "report/format.h"
 
 #include <inttypes.h>
@@ -114,20 +114,20 @@ static void append_keys(const struct table *table, const struct ghcdebug_census 
         append_row(table, label, rest, rest_at_first);
 }
 
-static void remember(struct gd_format_state *state, const struct ghcdebug_census *census)
+static bool has_restarted(const struct ghcdebug_census *first, const struct ghcdebug_facts *now)
 {
-    state->memory = ghcdebug_census_new();
-    const struct ghcdebug_entry *entry;
-    for (size_t i = 0; (entry = ghcdebug_census_entry(census, i)); i++)
-        ghcdebug_census_add(state->memory, entry->key, entry->stats);
+    const struct ghcdebug_facts *then = ghcdebug_census_summary(first)->facts;
+    return then->pid != now->pid || then->instance != now->instance;
 }
 
 static void render(GString *out, const struct ghcdebug_sample *sample,
                    struct gd_format_state *state)
 {
-    struct table table = {out, state->memory, sample->summary->total.size, state->columns};
-    if (table.first)
+    if (state->memory)
         g_string_append_c(out, '\n');
+    if (state->memory && has_restarted(state->memory, sample->facts))
+        g_clear_pointer(&state->memory, ghcdebug_census_free);
+    struct table table = {out, state->memory, sample->summary->total.size, state->columns};
     append_title(&table, sample);
     g_string_append_printf(out, ROW, "size", "share", table.first ? "growth" : "max", "count");
     end_line(&table, "key");
@@ -135,8 +135,10 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
     append_keys(&table, sample->census, state->rows ? most : SIZE_MAX - 1);
     append_row(&table, "(total)", sample->summary->total,
                table.first ? ghcdebug_census_summary(table.first)->total.size : 0);
-    if (!table.first)
-        remember(state, sample->census);
+    if (!table.first) {
+        state->memory = ghcdebug_census_new();
+        ghcdebug_error_free(ghcdebug_census_merge(state->memory, sample->census));
+    }
 }
 
 static const char *resume(struct gd_ending *ending)

@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import re
 import subprocess
 import sys
 import threading
@@ -113,6 +114,20 @@ def test_table_has_trends_and_sorts_and_searches(browser, tmp_path):
     find(browser, "#keys tbody tr").click()
     find(browser, "#search").send_keys("\b\b\b")
     assert len(table(browser)) == 15 and texts(browser, "#legend b") == ["(:)"]
+
+
+def test_growth_is_of_each_run_and_a_gap_stays_empty(browser, tmp_path):
+    file = tmp_path / "a.html"
+    runs = {7: range(21), 8: range(40, 51), 9: [*range(52, 57), *range(70, 73)]}
+    write(file, [sample(t, {LEAK: 1024 * (1 + t - times[0]), STEADY: 50 * 1024}) for times in runs.values() for t in times])
+    page = file.read_text(encoding="utf-8")
+    for run, times in runs.items():
+        for time in times:
+            page = re.sub(rf"\n(\[{time}\.0,\d+,0),0,", rf"\n\1,{run},", page)
+    file.write_text(page, encoding="utf-8")
+    readers.open_page(browser, file.as_uri())
+    assert [table(browser)[LEAK][title] for title in ("Growth", "Change")] == ["+1.0 KiB/s", "+50.0 KiB"]
+    assert [painted(browser, x, 0.8) for x in (0.2, 0.45, 0.65, 0.87)] == ["Steady", None, "Steady", None]
 
 
 def test_hover_and_zoom(browser, tmp_path):

@@ -33,7 +33,10 @@ static struct ghcdebug_error *write_chart(struct chart *chart, bool running)
 static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
 {
     const struct ghcdebug_summary *summary = sample->summary;
-    struct gd_point point = {sample->time, 0, sample->facts->rss, (uint64_t)sample->facts->pid,
+    /* In a container every run has the same pid. JavaScript keeps 53 bits. */
+    uint64_t run = sample->facts->instance ? sample->facts->instance % (UINT64_C(1) << 53)
+                                           : (uint64_t)sample->facts->pid;
+    struct gd_point point = {sample->time, 0, sample->facts->rss, run,
                              summary->complete ? 0 : MAX(summary->missed, 1)};
     g_string_truncate(chart->latest, 0);
     gd_append_facts(chart->latest, sample->facts);

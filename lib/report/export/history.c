@@ -162,7 +162,7 @@ void gd_history_add(struct gd_history *history, const struct gd_point *figures,
     g_autoptr(GString) json = g_string_new("[");
     gd_append_decimal(json, figures->time, 3);
     g_string_append_printf(json, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, figures->total,
-                           figures->rss, figures->pid, figures->missed);
+                           figures->rss, figures->run, figures->missed);
     for (size_t i = 0; i < count; i++) {
         char cell[40];
         point->keys[i] = use_key(history, shares[i].key);

@@ -17,7 +17,8 @@ struct gd_history;
 struct gd_point {
     double time;
     uint64_t total; /* Of all its keys, listed or not. */
-    uint64_t rss, pid;
+    uint64_t rss;
+    uint64_t run;    /* It changes when the program restarts. */
     uint64_t missed; /* Not 0 if the census was incomplete. */
 };
 
@@ -31,7 +32,7 @@ struct gd_history *gd_history_new(void);
 void gd_history_add(struct gd_history *history, const struct gd_point *point,
                     const struct gd_share *shares, size_t count);
 /* Appends the JSON members "keys" and "points", with one element on each line. A point is
- * [time, total, rss, pid, missed, key, size, key, size, ...], where a key is an index. */
+ * [time, total, rss, run, missed, key, size, key, size, ...], where a key is an index. */
 void gd_history_append(const struct gd_history *history, GString *out);
 /* Adds the points in text that begins as gd_history_append's does, and which it overwrites.
  * False if it is not that, or has no point. */

@@ -51,7 +51,7 @@ static bool take_point(char **at, const GPtrArray *keys, struct gd_point *point,
         return false;
     point->time = g_ascii_strtod(*at, at);
     if (!isfinite(point->time) || !take_number(at, &point->total) ||
-        !take_number(at, &point->rss) || !take_number(at, &point->pid) ||
+        !take_number(at, &point->rss) || !take_number(at, &point->run) ||
         !take_number(at, &point->missed))
         return false;
     g_array_set_size(shares, 0);

@@ -183,9 +183,9 @@ class Chart {
       { title: "Closures", help: "Known for the last sample only", order: (t) => t.series.count,
         show: (t) => (this.scene.last === this.profile.end ? formatCount(t.series.count) : make("span", "dim", "–")) },
       { title: "Peak", order: (t) => t.peak, show: (t) => formatSize(t.peak) },
-      { title: "Change", help: "From the left edge of the chart to the right", order: (t) => t.change,
+      { title: "Change", help: "From the left edge of the chart to the right, without restarts", order: (t) => t.change,
         show: (t) => signedSize(t.change) },
-      { title: "Growth", help: "The slope of the line that fits best", order: (t) => t.rate,
+      { title: "Growth", help: "The slope of the line that fits best, within each run of the program", order: (t) => t.rate,
         show: (t) => this.formatRate(t.rate) },
     ];
   }

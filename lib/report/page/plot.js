@@ -101,24 +101,27 @@ class Surface {
   }
 
   /**
-   * The line through some points. A single instant is spread over the whole width.
-   * @param {number[]} times @param {ArrayLike<number>} sizes @param {number} first @param {number} last
+   * The line through some points and the area under it, both broken at gaps and restarts. A lone
+   * sample is a narrow bar, and a single instant is spread over the whole width.
+   * @param {Profile} profile @param {ArrayLike<number>} sizes @param {number} first @param {number} last
    */
-  trace(times, sizes, first, last) {
-    const path = new Path2D();
-    if (this.to > this.from) {
-      for (let point = first; point <= last; point++) path.lineTo(this.x(times[point]), this.y(sizes[point]));
-    } else {
-      for (const x of [this.left, this.right]) path.lineTo(x, this.y(sizes[last]));
+  trace({ times, breaks }, sizes, first, last) {
+    const [line, area] = [new Path2D(), new Path2D()];
+    const reach = this.to > this.from ? 2 : (this.right - this.left) / 2;
+    for (const [from, to] of piecesOf(breaks, first, last)) {
+      const corners = times[to] > times[from]
+        ? times.slice(from, to + 1).map((time, index) => [this.x(time), this.y(sizes[from + index])])
+        : [-reach, reach].map((shift) => [this.x(times[to]) + shift, this.y(sizes[to])]);
+      line.moveTo(corners[0][0], corners[0][1]);
+      area.moveTo(corners[0][0], this.bottom);
+      for (const [x, y] of corners) [line, area].forEach((path) => path.lineTo(x, y));
+      area.lineTo(corners[corners.length - 1][0], this.bottom);
     }
-    return path;
+    return { line, area };
   }
 
-  /** @param {Path2D} line @param {string} colour */
-  fillUnder(line, colour) {
-    const area = new Path2D(line);
-    area.lineTo(this.right, this.bottom);
-    area.lineTo(this.left, this.bottom);
+  /** @param {Path2D} area @param {string} colour */
+  fill(area, colour) {
     this.pen.fillStyle = colour;
     this.pen.fill(area);
   }
@@ -179,7 +182,7 @@ class Plot extends Surface {
     this.begin(profile.times[first], profile.times[last], isShare ? 100 : highest * 1.04);
     this.drawAxes(isShare);
     this.drawBands(scene, lit);
-    if (withRss) this.stroke(this.trace(profile.times, profile.rss, first, last), themeColour("text"), 1.5, [5, 4]);
+    if (withRss) this.stroke(this.trace(profile, profile.rss, first, last).line, themeColour("text"), 1.5, [5, 4]);
     this.drawEvents(scene);
     this.backdrop.width = this.canvas.width;
     this.backdrop.height = this.canvas.height;
@@ -223,14 +226,14 @@ class Plot extends Surface {
     const card = themeColour("card");
     for (let index = bands.length - 1; index >= 0; index--) {
       const band = bands[index];
-      const line = this.trace(profile.times, this.edges[index], first, last);
+      const { line, area } = this.trace(profile, this.edges[index], first, last);
       const colour = lit && lit !== band ? `${band.colour}40` : band.colour;
       if (shape === "lines") {
         this.stroke(line, colour, lit === band ? 3 : 2);
         continue;
       }
-      if (colour !== band.colour) this.fillUnder(line, card);
-      this.fillUnder(line, colour);
+      if (colour !== band.colour) this.fill(area, card);
+      this.fill(area, colour);
     }
   }
 
@@ -244,7 +247,7 @@ class Plot extends Surface {
       const x = this.x(profile.times[point]);
       this.pen.fillStyle = warning;
       if (profile.missed[point]) this.pen.fill(new Path2D(`M${x} ${this.top}l-4 -8h8z`));
-      if (point === first || profile.pids[point] === profile.pids[point - 1]) continue;
+      if (point === first || !profile.restarts.includes(point)) continue;
       this.rule(profile.times[point], text, [2, 3]);
       if (x - labelled > 50) this.label("restart", (labelled = x) + 4, this.top + 10, "left");
     }
@@ -273,9 +276,10 @@ class Overview extends Surface {
   }
 
   /** @param {Profile} profile @param {[number, number] | null} span */
-  draw({ times, totals, end }, span) {
+  draw(profile, span) {
+    const { times, totals, end } = profile;
     this.begin(times[0], times[end], Math.max(...totals));
-    this.fillUnder(this.trace(times, totals, 0, end), themeColour("line"));
+    this.fill(this.trace(profile, totals, 0, end).area, themeColour("line"));
     this.label("all", this.left - 8, this.bottom - 8, "right");
     if (span) this.select(...span);
   }
@@ -285,12 +289,15 @@ class Overview extends Surface {
 function sparkline(profile, trend, first, last, colour) {
   const [width, height, steps] = [120, 22, 60];
   const span = profile.times[last] - profile.times[first];
-  const corners = Array.from({ length: steps + 1 }, (_, step) => {
-    const point = clamp(profile.nearest(profile.times[first] + (span * step) / steps), first, last);
-    const x = span ? (profile.times[point] - profile.times[first]) / span : step / steps;
-    const y = profile.sizeAt(trend.series, point) / (trend.peak || 1);
-    return `${(x * width).toFixed(1)} ${(height - 1 - y * (height - 2)).toFixed(1)}`;
-  }).join("L");
+  const shown = Array.from({ length: steps + 1 }, (_, step) =>
+    clamp(profile.nearest(profile.times[first] + (span * step) / steps), first, last));
+  const pieces = piecesOf(profile.breaks, first, last).map(([from, to]) => {
+    const points = [from, ...shown.filter((point) => point > from && point < to), to];
+    const xs = points.map((point, index) => (width * (span ? (profile.times[point] - profile.times[first]) / span : index)).toFixed(1));
+    const ys = points.map((point) => (height - 1 - (profile.sizeAt(trend.series, point) / (trend.peak || 1)) * (height - 2)).toFixed(1));
+    const line = `M${xs.map((x, index) => `${x} ${ys[index]}`).join("L")}`;
+    return { line, area: `${line}V${height}H${xs[0]}z` };
+  });
   /** @param {string} tag @param {Record<string, string | number>} attributes */
   const shape = (tag, attributes) => {
     const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -298,7 +305,7 @@ function sparkline(profile, trend, first, last, colour) {
     return element;
   };
   const svg = shape("svg", { width, height });
-  svg.append(shape("path", { d: `M${corners}V${height}H0z`, fill: colour, opacity: 0.15 }),
-    shape("path", { d: `M${corners}`, fill: "none", stroke: colour, "stroke-width": 1.5 }));
+  svg.append(shape("path", { d: pieces.map(({ area }) => area).join(""), fill: colour, opacity: 0.15 }),
+    shape("path", { d: pieces.map(({ line }) => line).join(""), fill: "none", stroke: colour, "stroke-width": 1.5 }));
   return svg;
 }

@@ -8,7 +8,7 @@
  * @property {boolean} running
  * @property {number[]} counts of the last point's keys
  * @property {string[]} keys
- * @property {number[][]} points [time, total, rss, pid, missed, key, size, key, size, ...]
+ * @property {number[][]} points [time, total, rss, run, missed, key, size, key, size, ...]
  *
  * @typedef {object} Series one key over time
  * @property {string} key
@@ -27,6 +27,8 @@
  */
 
 const FIRST_CELL = 5;
+/** So many times the usual wait between samples is a gap. */
+const GAP_FACTOR = 5;
 
 /**
  * The first index whose element is `value` or more.
@@ -43,6 +45,15 @@ function lowerBound(sorted, value) {
   return low;
 }
 
+/**
+ * The points from `first` to `last` as pieces, of which each of `cuts` begins a new one.
+ * @param {number[]} cuts @param {number} first @param {number} last
+ */
+function piecesOf(cuts, first, last) {
+  const starts = [first, ...cuts.filter((point) => point > first && point <= last)];
+  return starts.map((start, index) => [start, (starts[index + 1] ?? last + 1) - 1]);
+}
+
 class Profile {
   /** @param {Samples & Facts} data */
   constructor(data) {
@@ -52,7 +63,6 @@ class Profile {
     this.times = column(0);
     this.totals = column(1);
     this.rss = column(2);
-    this.pids = column(3);
     this.missed = column(4);
     this.end = data.points.length - 1;
     /** For each point, the most that a key which it does not list can have: 0 unless it was cut. */
@@ -66,6 +76,25 @@ class Profile {
     /** @type {Series} */
     this.total = { key: "total", at: [...this.times.keys()], sizes: this.totals, count: 0 };
     this.series = this.readSeries();
+    /** The points that begin a new run of the program. */
+    this.restarts = this.total.at.filter((point) => point && data.points[point][3] !== data.points[point - 1][3]);
+    /** Those, and the points after a gap: no line leads to them. */
+    this.breaks = this.total.at.filter((point) => this.restarts.includes(point) || this.followsGap(point));
+  }
+
+  /**
+   * The usual wait is taken from both sides, since old points are thinned.
+   * @param {number} point
+   */
+  followsGap(point) {
+    /** @param {number} from @param {number} to */
+    const usualWait = (from, to) => {
+      const times = this.times.slice(Math.max(0, from), to);
+      const waits = times.slice(1).map((time, index) => time - times[index]).sort((a, b) => a - b);
+      return waits[(waits.length - 1) >> 1] ?? 0;
+    };
+    const usual = Math.max(usualWait(point - 6, point), usualWait(point, point + 6));
+    return point > 0 && usual > 0 && this.times[point] - this.times[point - 1] > GAP_FACTOR * usual;
   }
 
   readSeries() {
@@ -138,13 +167,35 @@ class Profile {
   }
 
   /**
-   * Integrates over time, so that points count alike however unevenly they lie.
+   * A restart empties the heap, so each run is fitted at its own height, all with one slope.
    * @param {Series} series
    * @param {number} first
    * @param {number} last
    * @returns {Trend}
    */
   trend(series, first, last) {
+    const runs = piecesOf(this.restarts, first, last).map(([from, to]) => this.integrate(series, from, to));
+    /** @param {(run: typeof runs[0]) => number} figure */
+    const sum = (figure) => runs.reduce((total, run) => total + figure(run), 0);
+    const span = sum((run) => run.span);
+    return {
+      series,
+      last: this.sizeAt(series, last),
+      change: sum((run) => run.change),
+      travel: sum((run) => run.travel),
+      peak: Math.max(...runs.map((run) => run.peak)),
+      mean: span ? sum((run) => run.area) / span : sum((run) => run.peak) / runs.length,
+      rate: span ? (12 * sum((run) => run.moment)) / sum((run) => run.span ** 3) : 0,
+    };
+  }
+
+  /**
+   * Over time, so that points count alike however unevenly they lie.
+   * @param {Series} series
+   * @param {number} first
+   * @param {number} last
+   */
+  integrate(series, first, last) {
     const span = this.times[last] - this.times[first];
     const middle = this.times[first] + span / 2;
     const start = this.sizeAt(series, first);
@@ -161,9 +212,7 @@ class Profile {
       size = nextSize;
       peak = Math.max(peak, size);
     }
-    const mean = span ? start + area / span : size;
-    const rate = span ? (12 * moment) / span ** 3 : 0;
-    return { series, last: size, change: size - start, travel, peak, mean, rate };
+    return { span, change: size - start, travel, peak, area: area + start * span, moment };
   }
 
   /** @param {number} time */
