@@ -8,11 +8,11 @@ struct ghcdebug_budget;
 
 enum ghcdebug_budget_kind {
     GHCDEBUG_BUDGET_SIZE = 0,   /**< Bounds the largest sample. */
-    GHCDEBUG_BUDGET_GROWTH = 1, /**< Bounds the latest sample less the first. */
+    GHCDEBUG_BUDGET_GROWTH = 1, /**< Bounds the growth that goes on after a warm-up. */
 };
 
 /** `text` is "SIZE", for the whole heap, or "GLOB=SIZE", for the sum of the keys that match.
- * In a glob only * and ? are special. */
+ * A glob is matched as by GHCDEBUG_FILTER_KEY: "Main.Rec" will do for "main:Main.Rec". */
 GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_budget_new(enum ghcdebug_budget_kind kind, const char *text, struct ghcdebug_budget **out);
 /** Belongs to the budget: give it samples, but do not close it. */
@@ -31,6 +31,9 @@ struct ghcdebug_verdict {
 /** Follows the samples so far. Valid until the budget is freed. */
 GHCDEBUG_API const struct ghcdebug_verdict *
 ghcdebug_budget_verdict(const struct ghcdebug_budget *budget);
+/** Why a budget that is not exceeded has not passed either, or NULL if it has: the program was
+ * killed, a sample was skipped, no key matched, and so on. Ask when the profile has ended. */
+GHCDEBUG_API const char *ghcdebug_budget_unchecked(const struct ghcdebug_budget *budget);
 GHCDEBUG_API void ghcdebug_budget_free(struct ghcdebug_budget *budget);
 
 #endif

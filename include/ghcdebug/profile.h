@@ -39,10 +39,9 @@ typedef struct ghcdebug_error *ghcdebug_heap_fn(void *context, struct ghcdebug_h
                                                 double time);
 /** The same loop for any other work: freezes the target at once and then at each interval, and
  * calls `each`. `samples` is 0 for no bound. It may succeed with fewer, so count the calls. */
-GHCDEBUG_API struct ghcdebug_error *ghcdebug_target_each_heap(struct ghcdebug_target *target,
-                                                              uint64_t interval_ms,
-                                                              uint64_t samples,
-                                                              ghcdebug_heap_fn *each, void *context);
+GHCDEBUG_API struct ghcdebug_error *
+ghcdebug_target_each_heap(struct ghcdebug_target *target, uint64_t interval_ms, uint64_t samples,
+                          ghcdebug_heap_fn *each, void *context);
 
 /** A profile, or with no interval a single census, that runs on a thread of its own. Your sinks and
  * the target's `progress` and `notice` are called from ghcdebug_job_dispatch() alone, and never

@@ -1,6 +1,7 @@
 #include "census/loop.h"
 
 #include "heap/target.h"
+#include "source/exit.h"
 
 #include <ghcdebug/profile.h>
 #include <glib.h>
@@ -17,6 +18,26 @@
 static bool is(const struct ghcdebug_error *err, enum ghcdebug_code code)
 {
     return ghcdebug_error_code(err) == code;
+}
+
+void gd_loop_fall_short(struct gd_loop *loop, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!loop->shortfall)
+        loop->shortfall = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
+static void note_end(struct gd_loop *loop)
+{
+    struct gd_origin *origin = loop->target->origin;
+    struct ghcdebug_error *err = origin->ops->check_end
+                                     ? origin->ops->check_end(origin)
+                                     : gd_check_status("the program", GD_STATUS_UNKNOWN);
+    if (err)
+        gd_loop_fall_short(loop, "%s", ghcdebug_error_message(err));
+    ghcdebug_error_free(err);
 }
 
 /* Whether a later connection may do better. While a program is down, a port forwarder accepts and
@@ -61,8 +82,8 @@ static struct ghcdebug_error *connect_target(struct gd_loop *loop)
             gd_notice(loop->env, "waiting: %s", ghcdebug_error_message(err));
         waited = ghcdebug_error_code(err);
         ghcdebug_error_free(err);
-        GD_TRY(gd_sleep(loop->env,
-                        waited == GHCDEBUG_ERR_NOT_FOUND ? RECONNECT_POLL_MS : RETRY_MS, -1, NULL));
+        GD_TRY(gd_sleep(loop->env, waited == GHCDEBUG_ERR_NOT_FOUND ? RECONNECT_POLL_MS : RETRY_MS,
+                        -1, NULL));
     }
     if (!err && waited)
         gd_notice(loop->env, "connected to %s", loop->name);
@@ -73,8 +94,9 @@ static struct ghcdebug_error *check_target(const struct gd_loop *loop)
 {
     if (ghcdebug_target_is_live(loop->target) || (!loop->interval_ms && !loop->reconnect))
         return NULL;
-    return gd_error(GHCDEBUG_ERR_USAGE, "%s does not work on a file; it needs a running program",
-                    gd_option(loop->interval_ms ? "`interval_ms`" : "`GHCDEBUG_PROFILE_RECONNECT`"));
+    return gd_error(
+        GHCDEBUG_ERR_USAGE, "%s does not work on a file; it needs a running program",
+        gd_option(loop->interval_ms ? "`interval_ms`" : "`GHCDEBUG_PROFILE_RECONNECT`"));
 }
 
 static struct ghcdebug_error *await_tick(const struct gd_loop *loop)
@@ -144,6 +166,10 @@ static struct ghcdebug_error *sample_until_end(struct gd_loop *loop)
     uint64_t wanted = loop->interval_ms ? loop->wanted : 1;
     for (; !wanted || loop->taken < wanted; schedule(loop)) {
         struct ghcdebug_error *err = take(loop);
+        if (is(err, GHCDEBUG_ERR_ENDED) && loop->target)
+            note_end(loop);
+        else if (err && !is(err, GHCDEBUG_ERR_CANCELLED))
+            gd_loop_fall_short(loop, "a sample was missed: %s", ghcdebug_error_message(err));
         if (is(err, GHCDEBUG_ERR_ENDED) && loop->taken && !loop->reconnect) {
             ghcdebug_error_free(err);
             gd_notice(loop->env, "the program has ended, after %" PRIu64 " sample%s", loop->taken,
@@ -158,7 +184,8 @@ static struct ghcdebug_error *sample_until_end(struct gd_loop *loop)
 struct ghcdebug_error *gd_loop_check(const struct gd_loop *loop)
 {
     if (loop->reconnect && !loop->name)
-        return gd_error(GHCDEBUG_ERR_USAGE, "`GHCDEBUG_PROFILE_RECONNECT` needs the name of a stub's socket");
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "`GHCDEBUG_PROFILE_RECONNECT` needs the name of a stub's socket");
     if (loop->wanted > 1 && !loop->interval_ms)
         return gd_error(GHCDEBUG_ERR_USAGE, "`samples` needs `interval_ms`");
     if (loop->interval_ms > INT64_MAX / NS_PER_MS)
@@ -170,6 +197,17 @@ struct ghcdebug_error *gd_loop_run(struct gd_loop *loop)
 {
     GD_TRY(gd_loop_check(loop));
     struct ghcdebug_error *err = sample_until_end(loop);
+    bool asked_to_end =
+        is(err, GHCDEBUG_ERR_CANCELLED) && ghcdebug_cancel_triggered(loop->env->cancel);
+    if (asked_to_end && loop->taken < loop->wanted)
+        gd_loop_fall_short(loop, "only %" PRIu64 " of %" PRIu64 " samples were taken", loop->taken,
+                           loop->wanted);
+    else if (err && !asked_to_end && loop->interval_ms && loop->taken != loop->wanted)
+        gd_loop_fall_short(loop, "the run was cut short: %s", ghcdebug_error_message(err));
+    /* Its first sample shows only how it starts. */
+    if (loop->taken == 1 && loop->target && loop->target->launched)
+        gd_loop_fall_short(loop, "the only sample is of the command's start; give a short %s",
+                           gd_option("`interval_ms`"));
     if (loop->name)
         g_clear_pointer(&loop->target, ghcdebug_target_close);
     if (!is(err, GHCDEBUG_ERR_CANCELLED))
@@ -204,9 +242,16 @@ struct ghcdebug_error *ghcdebug_target_each_heap(struct ghcdebug_target *target,
                                                  ghcdebug_heap_fn *each, void *context)
 {
     struct heap_loop heaps = {
-        .loop = {.target = target, .env = gd_target_env(target), .interval_ms = interval_ms, .wanted = samples, .take = freeze, .publish = lend_heap},
+        .loop = {.target = target,
+                 .env = gd_target_env(target),
+                 .interval_ms = interval_ms,
+                 .wanted = samples,
+                 .take = freeze,
+                 .publish = lend_heap},
         .each = each,
         .context = context,
     };
-    return gd_loop_run(&heaps.loop);
+    struct ghcdebug_error *err = gd_loop_run(&heaps.loop);
+    g_free(heaps.loop.shortfall);
+    return err;
 }

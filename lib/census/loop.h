@@ -25,8 +25,12 @@ struct gd_loop {
     uint64_t taken;
     uint64_t start_ns, due_ns;
     uint64_t refusals, refused_since_ns; /* In a row. */
+    /* The first reason why the samples are not the whole story, or NULL. Its user frees it. */
+    char *shortfall;
 };
 
+/* Keeps the message as the `shortfall`, if it is the first. */
+void gd_loop_fall_short(struct gd_loop *loop, const char *format, ...) GD_PRINTF(2, 3);
 struct ghcdebug_error *gd_loop_check(const struct gd_loop *loop);
 /* Once a sample has been taken, cancellation and the program's end are success. */
 struct ghcdebug_error *gd_loop_run(struct gd_loop *loop);

@@ -1,5 +1,7 @@
 #include "graph/filters.h"
 
+#include "heap/names/key_match.h"
+
 #include <ghcdebug/names.h>
 
 /* A constructor's key, "package:Module.Name", taken apart. */
@@ -32,16 +34,6 @@ static struct ghcdebug_error *find_origin(struct ghcdebug_graph *graph,
     return NULL;
 }
 
-static bool matches_key(const char *pattern, const char *key, const char *name)
-{
-    if (g_pattern_match_simple(pattern, key) || g_pattern_match_simple(pattern, name))
-        return true;
-    for (const char *c = key; *c; c++)
-        if ((*c == ':' || *c == '.') && g_pattern_match_simple(pattern, c + 1))
-            return true;
-    return false;
-}
-
 static bool matches_package(const char *pattern, const char *package)
 {
     if (g_pattern_match_simple(pattern, package))
@@ -62,7 +54,8 @@ static struct ghcdebug_error *match(struct ghcdebug_graph *graph, const struct g
     if (filter->kind == GHCDEBUG_FILTER_SIZE) {
         *out = class->weight >= filter->number;
     } else if (filter->kind == GHCDEBUG_FILTER_KEY) {
-        *out = matches_key(filter->text, class->info->key, gd_label(graph, class->label)->name);
+        *out = gd_key_matches(filter->text, class->info->key) ||
+               g_pattern_match_simple(filter->text, gd_label(graph, class->label)->name);
     } else {
         struct origin origin = {0};
         GD_TRY(find_origin(graph, class, &origin));

@@ -73,6 +73,7 @@ struct ghcdebug_error *ghcdebug_target_launch(const char *const *argv,
     gd_input_add(&target->env, STDIN_FILENO, "");
     for (const char *const *argument = argv + 1; *argument; argument++)
         gd_input_add(&target->env, -1, *argument);
+    target->launched = true;
     return opened(gd_open_command(&target->env, argv, &target->origin), target, out);
 }
 

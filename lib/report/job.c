@@ -107,6 +107,7 @@ static void join(struct ghcdebug_job *job)
 {
     if (job->thread)
         g_thread_join(g_steal_pointer(&job->thread));
+    gd_profile_tell_shortfall(job->profile);
     struct gd_env *env = job->profile->loop.env;
     env->progress = job->progress;
     env->notice = job->notice;

@@ -1,6 +1,7 @@
 #include "report/profile.h"
 
 #include "heap/target.h"
+#include "report/sink.h"
 
 #include <inttypes.h>
 
@@ -58,9 +59,17 @@ static struct ghcdebug_error *publish(struct gd_loop *loop)
     return err;
 }
 
+void gd_profile_tell_shortfall(const struct gd_profile *profile)
+{
+    for (guint i = 0; i < profile->sinks->len; i++)
+        gd_sink_fall_short(profile->sinks->pdata[i], profile->loop.shortfall);
+}
+
 struct ghcdebug_error *gd_profile_run(struct gd_profile *profile)
 {
     struct ghcdebug_error *err = gd_loop_run(&profile->loop);
+    if (!profile->deliver)
+        gd_profile_tell_shortfall(profile);
     GD_TRY(graver(err, close_outputs(profile)));
     if (!profile->incomplete)
         return NULL;
@@ -137,6 +146,7 @@ void gd_profile_free(struct gd_profile *profile)
     gd_env_deinit(&profile->own_env);
     g_free(profile->roots);
     g_free(profile->problem);
+    g_free(profile->loop.shortfall);
     g_free(profile->loop.name);
     g_free(profile);
 }

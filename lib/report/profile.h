@@ -35,6 +35,8 @@ struct ghcdebug_error *gd_profile_new(const char *name,
                                       struct gd_profile **out);
 /* Runs it to its end, and closes what it opened. */
 struct ghcdebug_error *gd_profile_run(struct gd_profile *profile);
+/* Tells the sinks what the loop missed. Under `deliver` that is for the host's thread to do. */
+void gd_profile_tell_shortfall(const struct gd_profile *profile);
 void gd_profile_free(struct gd_profile *profile);
 
 /* Writes to every sink, and returns the gravest error. */

@@ -15,6 +15,7 @@ struct ghcdebug_sink {
     double shift; /* Added to every time. */
     double last_time;
     uint64_t written;
+    char *shortfall;
 };
 
 struct ghcdebug_sink *gd_sink_new(ghcdebug_sample_fn *write, ghcdebug_close_fn *close,
@@ -30,6 +31,17 @@ void gd_sink_continue(struct ghcdebug_sink *sink, double last_time, double writt
     sink->continues = true;
     sink->shift = last_time;
     sink->continued_at = written_at;
+}
+
+void gd_sink_fall_short(struct ghcdebug_sink *sink, const char *reason)
+{
+    if (!sink->shortfall)
+        sink->shortfall = g_strdup(reason);
+}
+
+const char *gd_sink_shortfall(const struct ghcdebug_sink *sink)
+{
+    return sink->shortfall;
 }
 
 struct ghcdebug_error *ghcdebug_sink_new(const struct ghcdebug_sink_opts *given,
@@ -75,8 +87,10 @@ struct ghcdebug_error *ghcdebug_sink_write(struct ghcdebug_sink *sink, double ti
 
 struct ghcdebug_error *ghcdebug_sink_close(struct ghcdebug_sink *sink)
 {
-    struct ghcdebug_error *err =
-        sink && sink->opts.close ? sink->opts.close(sink->opts.context) : NULL;
+    if (!sink)
+        return NULL;
+    struct ghcdebug_error *err = sink->opts.close ? sink->opts.close(sink->opts.context) : NULL;
+    g_free(sink->shortfall);
     g_free(sink);
     return err;
 }

@@ -126,6 +126,8 @@ struct gd_origin_ops {
     /* Optional: as ghcdebug_target_finish. */
     int (*finish)(struct gd_origin *origin);
     void (*close)(struct gd_origin *origin);
+    /* Optional: once the program has ended, an error unless it is known to have ended well. */
+    struct ghcdebug_error *(*check_end)(struct gd_origin *origin);
 };
 
 struct gd_origin {

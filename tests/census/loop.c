@@ -15,6 +15,7 @@ struct scripted {
     struct fake_heap *good, *corrupt;
     unsigned skips;
     GArray *times;
+    bool checked; /* What a budget made of it. */
 };
 
 static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source **out)
@@ -76,7 +77,10 @@ static struct ghcdebug_error *play(struct scripted *scripted, uint64_t interval_
     struct ghcdebug_target_opts target_opts = {
         .size = sizeof target_opts, .timeout_ms = 1, .notice = count_skips, .context = scripted};
     assert_ok(gd_env_init(&target.env, &target_opts));
-    struct ghcdebug_sink *sinks[2] = {0};
+    struct ghcdebug_sink *sinks[3] = {0};
+    struct ghcdebug_budget *budget = NULL;
+    assert_ok(ghcdebug_budget_new(GHCDEBUG_BUDGET_SIZE, "1G", &budget));
+    sinks[1] = ghcdebug_budget_sink(budget);
     struct ghcdebug_sink_opts sink = {sizeof sink, note_time, NULL, scripted->times};
     assert_ok(ghcdebug_sink_new(&sink, &sinks[0]));
     struct ghcdebug_profile_opts opts = {
@@ -88,6 +92,8 @@ static struct ghcdebug_error *play(struct scripted *scripted, uint64_t interval_
     };
     struct ghcdebug_error *err = ghcdebug_target_profile(&target, &opts);
     assert_ok(ghcdebug_sink_close(sinks[0]));
+    scripted->checked = !ghcdebug_budget_unchecked(budget);
+    ghcdebug_budget_free(budget);
     gd_env_deinit(&target.env);
     fake_heap_free(scripted->good);
     fake_heap_free(scripted->corrupt);
@@ -101,6 +107,8 @@ static const struct {
     enum ghcdebug_code code;
     const char *words;
 } plays[] = {
+    {"g", 1, 3, 3, 0, GHCDEBUG_OK, ""},
+    {"r", 1, 0, 0, 9, GHCDEBUG_ERR_REFUSED, "too little memory"},
     {"rgrrg", 1, 3, 3, 3, GHCDEBUG_OK, ""},
     {"grrrrrrrrrrrrge", 1, 0, 2, 12, GHCDEBUG_OK, ""},
     {"r", 1, 3, 0, 9, GHCDEBUG_ERR_REFUSED, "too little memory"},
@@ -118,6 +126,7 @@ START_TEST(each_kind_of_failure_has_its_outcome)
                  plays[_i].words);
     ck_assert_uint_eq(scripted.times->len, plays[_i].taken);
     ck_assert_uint_eq(scripted.skips, plays[_i].skips);
+    ck_assert_int_eq(scripted.checked, strcmp(plays[_i].script, "g") == 0);
     g_array_unref(scripted.times);
     g_autofree char *text = plays[_i].taken ? contents("a.json") : g_strdup("");
     ck_assert_uint_eq(occurrences(text, "\n"), plays[_i].taken);

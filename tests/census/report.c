@@ -1,5 +1,7 @@
 #include "report.h"
 
+#include "census/census.h"
+
 #include <glib/gstdio.h>
 
 static char *folder;
@@ -84,10 +86,11 @@ static const struct {
     {"p-*:M.A=999", 1000, GHCDEBUG_BUDGET_SIZE, true, true},
     {"*.:==29", 30, GHCDEBUG_BUDGET_SIZE, true, true},
     {"T[a,?]=0", 8, GHCDEBUG_BUDGET_SIZE, true, true},
-    {"M.A=0", 0, GHCDEBUG_BUDGET_SIZE, false, false},
-    {"198", 198, GHCDEBUG_BUDGET_GROWTH, true, false},
-    {"*.A=199", 200, GHCDEBUG_BUDGET_GROWTH, true, true},
-    {"*:==0", -10, GHCDEBUG_BUDGET_GROWTH, true, false},
+    {"M.A=0", 1000, GHCDEBUG_BUDGET_SIZE, true, true},
+    {"p:M.A=1k", 1000, GHCDEBUG_BUDGET_SIZE, true, false},
+    {"a=0", 0, GHCDEBUG_BUDGET_SIZE, false, false},
+    {"920", 920, GHCDEBUG_BUDGET_GROWTH, true, false},
+    {"A=899", 900, GHCDEBUG_BUDGET_GROWTH, true, true},
 };
 
 START_TEST(a_budget_weighs_the_keys_that_match)
@@ -97,6 +100,76 @@ START_TEST(a_budget_weighs_the_keys_that_match)
     ck_assert_int_eq(verdict->used, budgets[_i].used);
     ck_assert_int_eq(verdict->matched, budgets[_i].matched);
     ck_assert_int_eq(verdict->exceeded, budgets[_i].exceeded);
+    ck_assert_int_eq(ghcdebug_budget_unchecked(budget) == NULL, budgets[_i].matched);
+    ghcdebug_budget_free(budget);
+}
+END_TEST
+
+/* Each digit is a sample of that many hundred bytes, and a space is a restart. */
+static const struct {
+    const char *sizes;
+    int64_t growth;
+} trends[] = {
+    {"19", 800},
+    {"123456789", 800},
+    {"1234567890", 800},
+    {"12345678900000", 800},
+    {"199", 0},
+    {"15999999999", 0},
+    {"1357999999", 0},
+    {"1992222222222", 0},
+    {"199222223344556677", 800},
+    {"147147147147147", 0},
+    {"222222222292", 0},
+    {"222222222229", 0},
+    {"222222222555", 300},
+    {"987654321", 0},
+    {"12345 123 1", 400},
+    {"1111 5555 9999", 0},
+};
+
+START_TEST(growth_is_judged_by_the_trend)
+{
+    struct ghcdebug_budget *budget = NULL;
+    assert_ok(ghcdebug_budget_new(GHCDEBUG_BUDGET_GROWTH, "0", &budget));
+    struct ghcdebug_facts facts = {.pid = 1};
+    for (const char *at = trends[_i].sizes; *at; at++) {
+        facts.instance += *at == ' ';
+        if (*at == ' ')
+            continue;
+        struct ghcdebug_census *census = census_of("A", 100 * (*at - '0'), NULL);
+        gd_census_set_facts(census, &facts);
+        put_sample(ghcdebug_budget_sink(budget), (double)(at - trends[_i].sizes), census);
+    }
+    int64_t used = ghcdebug_budget_verdict(budget)->used;
+    ck_assert_msg(ABS(used - trends[_i].growth) <= trends[_i].growth / 4, "%s: %ld",
+                  trends[_i].sizes, used);
+    ghcdebug_budget_free(budget);
+}
+END_TEST
+
+START_TEST(the_table_starts_its_growth_anew_after_a_restart)
+{
+    struct ghcdebug_sink *sink = open_sink("a.txt", "table", 0);
+    for (int i = 0; i < 4; i++) {
+        struct ghcdebug_census *census = census_of("A", i < 2 ? 900 + i : 100 + 2 * i, NULL);
+        gd_census_set_facts(census, &(struct ghcdebug_facts){.pid = 1 + i / 2});
+        put_sample(sink, i, census);
+    }
+    assert_ok(ghcdebug_sink_close(sink));
+    g_autofree char *text = contents("a.txt");
+    assert_holds(text, "+2 B");
+    ck_assert_uint_eq(occurrences(text, "growth"), 2);
+}
+END_TEST
+
+START_TEST(a_long_run_keeps_its_trend)
+{
+    struct ghcdebug_budget *budget = NULL;
+    assert_ok(ghcdebug_budget_new(GHCDEBUG_BUDGET_GROWTH, "0", &budget));
+    for (int i = 0; i < 5000; i++)
+        put_sample(ghcdebug_budget_sink(budget), i, census_of("A", 100 * MIN(i, 2000) + i, NULL));
+    ck_assert_double_eq_tol((double)ghcdebug_budget_verdict(budget)->used, 5000, 50);
     ghcdebug_budget_free(budget);
 }
 END_TEST
@@ -124,6 +197,9 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, enter_folder, remove_folder);
     tcase_add_loop_test(tests, a_budget_weighs_the_keys_that_match, 0, G_N_ELEMENTS(budgets));
+    tcase_add_loop_test(tests, growth_is_judged_by_the_trend, 0, G_N_ELEMENTS(trends));
+    tcase_add_test(tests, the_table_starts_its_growth_anew_after_a_restart);
+    tcase_add_test(tests, a_long_run_keeps_its_trend);
     tcase_add_test(tests, wrong_arguments_are_refused);
     add_format_tests(tests);
     add_file_tests(tests);

@@ -232,18 +232,84 @@ def test_fail_over(shop):
     done = run("census", "--fail-over", "*.Order=23999", shop.socket, status=3)
     assert "(24000 bytes)" in the_line(done.stderr) and ORDER in done.stdout
     assert "the heap held" in run("census", "--fail-over", "1k", shop.socket, status=3).stderr
-    assert "'Order' never matched" in run("census", "--fail-over", "Order=1", shop.socket).stderr
 
 
-@pytest.mark.parametrize("limit, status", [(120000, 0), (119999, 3)])
-def test_fail_growth(shop, limit, status):
-    with profiling("--fail-growth", f"main:*.Order={limit}", shop.socket) as census:
+@pytest.mark.parametrize("name", ["Order", "Main.Order", "main:Main.Order", "(:)", "ghc-prim:GHC.Types.:"])
+def test_a_budget_takes_a_key_as_people_type_it(shop, name):
+    run("census", "--fail-over", f"{name}=1k", shop.socket, status=3)
+
+
+def test_a_budget_for_no_key_does_not_pass(shop):
+    assert "never matched" in run("census", "--fail-over", "Odrer=1G", shop.socket, status=1).stderr
+
+
+def sample_after(census, shop, command, count):
+    shop.ask(command)
+    read_until(census, lambda sample: orders(sample) == count)
+
+
+def test_a_leak_fails_though_it_is_dropped_at_the_end(shop):
+    with profiling("--fail-growth", "Order=100k", shop.socket) as census:
         census.stdout.readline()
-        shop.ask("grow 5000")
-        read_until(census, lambda sample: orders(sample) == 6000)
+        for step in range(1, 11):
+            sample_after(census, shop, "grow 2000", 1000 + 2000 * step)
+        sample_after(census, shop, "clear", 0)
+        shop.finish()
+        assert "had grown by" in census.communicate()[1] and census.returncode == 3
+
+
+def test_a_warm_up_passes(shop):
+    with profiling("--fail-growth", "Order=1k", shop.socket) as census:
+        census.stdout.readline()
+        shop.ask("grow 20000")
+        warm = read_until(census, lambda sample: orders(sample) == 21000)["time"]
+        read_until(census, lambda sample: sample["time"] > 3 * warm + 0.3)
         census.terminate()
+        assert census.communicate()[1] == "" and census.returncode == 0
+
+
+@pytest.mark.parametrize("reaped", [False, True], ids=["zombie", "reaped"])
+@pytest.mark.parametrize("by_pid", [False, True], ids=["stub", "pid"])
+def test_a_budget_does_not_pass_on_a_killed_program(shop, by_pid, reaped):
+    with profiling("--fail-over", "1G", *(["--pid", shop.pid] if by_pid else [shop.socket])) as census:
+        census.stdout.readline()
+        shop.process.kill()
+        if reaped:
+            shop.process.wait()
         errors = census.communicate()[1]
-    assert census.returncode == status and ("(120000 bytes)" in errors) == (status == 3)
+    assert census.returncode == 1 and "not tested" in errors and "killed" in errors
+
+
+@pytest.mark.parametrize("by_pid", [False, True], ids=["stub", "pid"])
+def test_a_budget_passes_on_a_program_that_ends_well(shop, by_pid):
+    with profiling("--fail-over", "1G", *(["--pid", shop.pid] if by_pid else [shop.socket])) as census:
+        census.stdout.readline()
+        shop.process.stdin.close()
+        assert "not tested" not in census.communicate()[1] and census.returncode == 0
+
+
+def test_a_budget_does_not_pass_over_a_crash_under_reconnect(tmp_path):
+    with profiling("--reconnect", "--fail-over", "1G", "s") as census:
+        for _ in range(2):
+            with Debuggee(harness.build("Shop"), env={"GHC_DEBUG_SOCKET": str(tmp_path / "s")}) as shop:
+                read_until(census, lambda sample: sample["pid"] == shop.pid)
+        census.terminate()
+        assert "not tested" in census.communicate()[1] and census.returncode == 1
+
+
+@pytest.mark.parametrize("ending", ["head", "signal"])
+def test_a_budget_does_not_pass_on_a_run_that_was_cut_short(shop, ending):
+    with profiling("--samples", 9999, "--fail-over", "1G", shop.socket) as census:
+        census.stdout.readline()
+        census.stdout.close() if ending == "head" else census.terminate()
+        assert "not tested" in census.stderr.read() and census.wait() == 1
+
+
+@pytest.mark.parametrize("options, status", [([], 1), (["-i", "1h"], 1), (["-i", "20ms"], 0)])
+def test_a_budget_does_not_pass_on_the_start_of_a_command(options, status):
+    command = ["--", harness.build("Shop"), 30, 0]
+    done = run("census", "--fail-over", "1G", "--format", "json", *options, *command, status=status)
+    assert ("command's start" in done.stderr) == bool(status)
 
 
 def test_growth_that_was_never_measured_does_not_pass(shop):

@@ -64,10 +64,10 @@ def memory_test(target):
     return harness.started(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def assert_ends_well(census, program):
+def assert_ends_well(census, program, status=0):
     assert census.stdout.readline()
     program.process.stdin.close()
-    assert "has ended" in census.communicate()[1] and census.returncode == 0
+    assert "has ended" in census.communicate()[1] and census.returncode == status
 
 
 def test_a_lost_tunnel_fails_a_memory_test(served):
@@ -83,7 +83,7 @@ def test_a_lost_tunnel_fails_a_memory_test(served):
 def test_without_a_tunnel_the_end_is_known(served):
     program, target, _ = served
     with memory_test(target) as census:
-        assert_ends_well(census, program)
+        assert_ends_well(census, program, status=str(target).startswith("tcp:"))
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for a pid namespace")

@@ -112,11 +112,13 @@ static struct ghcdebug_error *freeze_twice(struct two_heaps *two, uint64_t inter
     for (size_t i = 0; i < two->cli->target_count && two->used == i; i++) {
         cli_close(g_steal_pointer(target), CLI_DONE);
         CLI_TRY(cli_open(two->cli, i, target));
-        CLI_TRY(ghcdebug_target_each_heap(*target, interval_ms, interval_ms ? 2 : 1, use_next, two));
+        CLI_TRY(
+            ghcdebug_target_each_heap(*target, interval_ms, interval_ms ? 2 : 1, use_next, two));
     }
-    return two->used == 2 ? NULL
-                          : ghcdebug_error_new(GHCDEBUG_ERR_ENDED,
-                                               "the run ended before there were two heaps to compare");
+    return two->used == 2
+               ? NULL
+               : ghcdebug_error_new(GHCDEBUG_ERR_ENDED,
+                                    "the run ended before there were two heaps to compare");
 }
 
 int cli_with_two_heaps(struct cli *cli, const char *interval, cli_heap_fn *earlier,
@@ -128,6 +130,7 @@ int cli_with_two_heaps(struct cli *cli, const char *interval, cli_heap_fn *earli
     struct ghcdebug_target *target = NULL;
     struct ghcdebug_error *err = cli_parse_seconds("--interval", interval, &interval_ms);
     if (!err)
-        err = freeze_twice(&(struct two_heaps){.cli = cli, .use = {earlier, later}}, interval_ms, &target);
+        err = freeze_twice(&(struct two_heaps){.cli = cli, .use = {earlier, later}}, interval_ms,
+                           &target);
     return cli_close(target, cli_fail(err));
 }

@@ -49,7 +49,8 @@ struct ghcdebug_error *cli_parse_seconds(const char *option, const char *text, u
     }
     if (!(seconds >= 0.001 && seconds <= MOST_SECONDS))
         return cli_usage_error("%s takes a time of 1ms or more, such as 500ms, 5s, 1m or 1h30m, "
-                               "not '%s'", option, text);
+                               "not '%s'",
+                               option, text);
     *out_ms = (uint64_t)llround(seconds * 1000);
     return NULL;
 }

@@ -33,7 +33,7 @@ static const GOptionEntry options[] = {
     {"fail-over", 0, 0, TEXTS, &given.fail_over, "Exit with 3 if any sample is larger",
      "[GLOB=]SIZE"},
     {"fail-growth", 0, 0, TEXTS, &given.fail_growth,
-     "Exit with 3 if the last sample exceeds the first by more", "[GLOB=]SIZE"},
+     "Exit with 3 if it grows by more, apart from a warm-up", "[GLOB=]SIZE"},
     {0},
 };
 
@@ -137,14 +137,15 @@ const struct cli_command cli_census_command = {
     .arguments = "TARGET",
     .summary = "Add up the live heap by constructor, as +RTS -hT does, once or over time",
     .examples = "With --interval and neither -o nor --format, it also writes PROGRAM.hp and\n"
-                "PROGRAM.html. Exit status: 0 done, 1 failed, 2 wrong usage, 3 over a budget.\n\n"
+                "PROGRAM.html. Exit status: 0 done, 1 failed or a budget unchecked, 2 wrong\n"
+                "usage, 3 over a budget.\n\n"
                 "Examples:\n"
                 "  census /tmp/ghc-debug.sock\n"
                 "  census --interval 5 /tmp/ghc-debug.sock\n"
                 "  census --by two-level --format json --pid 4100\n"
                 "  census --interval 60 --reconnect --append -o app.hp -o app.html app.sock\n"
                 "  census --interval 30 --listen 9464 --format table app.sock\n"
-                "  census --interval 0.5 --fail-growth '*Map.Internal.Bin=10M' -- ./tests\n",
+                "  census --interval 0.5 --fail-growth Map.Bin=10M -- ./tests\n",
     .options = options,
     .least_targets = 1,
     .most_targets = 1,

@@ -97,5 +97,6 @@ struct ghcdebug_error *ghcdebug_snapshot_series(struct ghcdebug_target *target, 
     struct ghcdebug_error *err = gd_loop_run(&series.loop);
     g_queue_clear_full(&series.deletable, g_free);
     g_free(series.stem);
+    g_free(series.loop.shortfall);
     return err;
 }

@@ -69,6 +69,16 @@ static int finish(struct gd_origin *any)
     return origin->command ? gd_command_finish(origin->command) : 0;
 }
 
+static struct ghcdebug_error *check_end(struct gd_origin *any)
+{
+    const struct process_origin *origin = (struct process_origin *)any;
+    const struct gd_process *process = origin->process;
+    if (!origin->command)
+        return gd_check_status(process->title, gd_exit_status(process->exit_fd, process->proc.pid));
+    bool goes_on = gd_succeeded(gd_command_wait(origin->command, GD_MOST_EXIT_MS));
+    return gd_check_status("the command", goes_on ? GD_STATUS_UNKNOWN : finish(any));
+}
+
 static void close_origin(struct gd_origin *any)
 {
     struct process_origin *origin = (struct process_origin *)any;
@@ -77,7 +87,7 @@ static void close_origin(struct gd_origin *any)
     g_free(origin);
 }
 
-static const struct gd_origin_ops ops = {freeze, wait_for, finish, close_origin};
+static const struct gd_origin_ops ops = {freeze, wait_for, finish, close_origin, check_end};
 
 static struct gd_origin *new_origin(struct gd_command *command, struct gd_process *process)
 {

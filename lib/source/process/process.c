@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -55,11 +54,6 @@ struct ghcdebug_error *gd_attach_error(int64_t pid, int number)
                     "kernel.yama.ptrace_scope is 0 (here it is %s); at 1, start the program with "
                     "-- COMMAND, and at 3 use ghcdebug-stub",
                     pid, scope ? g_strchomp(scope) : "not set");
-}
-
-int gd_open_exit_fd(int64_t pid)
-{
-    return (int)syscall(SYS_pidfd_open, (pid_t)pid, 0);
 }
 
 static struct ghcdebug_error *ended(const struct gd_process *process)

@@ -2,6 +2,7 @@
 #ifndef GD_SOURCE_PROCESS_PROCESS_H
 #define GD_SOURCE_PROCESS_PROCESS_H
 
+#include "source/exit.h"
 #include "source/process/proc.h"
 #include "source/process/program.h"
 
@@ -36,7 +37,5 @@ size_t gd_process_read_traced(const struct gd_process *process, uint64_t address
                               size_t size);
 /* The error for errno `number` from an attempt to read or trace it. */
 struct ghcdebug_error *gd_attach_error(int64_t pid, int number);
-/* A descriptor that is readable once the process has ended, or -1. */
-int gd_open_exit_fd(int64_t pid);
 
 #endif

@@ -1,9 +1,12 @@
+#include "source/exit.h"
 #include "source/ghc_debug/guard.h"
 #include "source/origins.h"
 #include "source/stub/stub.h"
 #include "transport/dial.h"
 #include "transport/relay.h"
 #include "wire.h"
+
+#include <unistd.h>
 
 #define REPLY_HEADER_SIZE 6
 #define MAX_VERSION_SIZE 64
@@ -118,7 +121,7 @@ static struct ghcdebug_error *take_description(struct gd_stub *stub, struct gd_v
         .way = way_of(reply),
         .pid = small_number(reply, "pid"),
     };
-    stub->instance = gd_value_uint(gd_value_field(reply, "instance"));
+    stub->facts.instance = stub->instance = gd_value_uint(gd_value_field(reply, "instance"));
     stub->lease_ms = gd_value_uint(gd_value_field(reply, "lease_ms"));
     stub->has_ipe = gd_value_flag(gd_value_field(reply, "ipe"));
     struct gd_value layout = gd_value_field(reply, "layout");
@@ -210,10 +213,24 @@ static struct ghcdebug_error *wait_origin(struct gd_origin *origin, uint64_t mil
     return gd_channel_check(stub->channel, !readable);
 }
 
+static struct ghcdebug_error *check_end(struct gd_origin *origin)
+{
+    const struct gd_stub *stub = (struct gd_stub *)origin;
+    int status =
+        stub->local_pid ? gd_exit_status(stub->exit_fd, stub->local_pid) : GD_STATUS_UNKNOWN;
+    /* A program that is killed leaves its socket behind. */
+    if (status == GD_STATUS_UNKNOWN && !stub->relayed &&
+        !g_str_has_prefix(stub->name, GD_TCP_PREFIX) && access(stub->name, F_OK) != 0)
+        return NULL;
+    return gd_check_status(stub->program, status);
+}
+
 static void close_origin(struct gd_origin *origin)
 {
     struct gd_stub *stub = (struct gd_stub *)origin;
     gd_channel_free(stub->channel);
+    if (stub->exit_fd >= 0)
+        close(stub->exit_fd);
     g_free(stub->name);
     g_free(stub->program);
     g_free(stub);
@@ -229,17 +246,22 @@ static struct ghcdebug_error *introduce(struct gd_stub *stub, struct gd_connecti
     stub->peer = gd_connection_peer_pid(connection);
     stub->relayed = gd_is_relayed(connection, stub->facts.pid, small_number(reply, "client_port"));
     gd_connection_set_relayed(connection, stub->relayed);
+    stub->local_pid = stub->relayed ? 0 : gd_connection_peer_pid(connection);
+    stub->exit_fd = gd_open_exit_fd(stub->local_pid);
     return measure_round_trip(stub);
 }
 
 struct ghcdebug_error *gd_open_stub(const struct gd_env *env, const char *name,
                                     struct gd_connection *connection, struct gd_origin **out)
 {
-    static const struct gd_origin_ops ops = {
-        .freeze = freeze_origin, .wait = wait_origin, .close = close_origin};
+    static const struct gd_origin_ops ops = {.freeze = freeze_origin,
+                                             .wait = wait_origin,
+                                             .close = close_origin,
+                                             .check_end = check_end};
     struct gd_stub *stub = g_new0(struct gd_stub, 1);
     stub->origin.ops = &ops;
     stub->env = env;
+    stub->exit_fd = -1;
     stub->name = g_strdup(name);
     stub->channel = gd_channel_new(name, connection);
     struct ghcdebug_error *err = introduce(stub, connection);

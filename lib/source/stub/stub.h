@@ -18,6 +18,8 @@ struct gd_stub {
     uint64_t instance, lease_ms, round_trip_ns;
     int64_t peer; /* The process that listens, if it is on this host. */
     bool has_ipe, relayed;
+    int64_t local_pid; /* As we see it, or 0. */
+    int exit_fd;
     bool told_held, told_weaks; /* A notice is not repeated for every sample. */
 };
 

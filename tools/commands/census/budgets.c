@@ -32,15 +32,11 @@ static int settle(const struct census_budget *budget)
                 verdict->used, verdict->time);
         return CLI_OVER_BUDGET;
     }
-    if (verdict->samples && verdict->glob && !verdict->matched)
-        cli_say("%s: '%s' never matched a key; a glob must match a whole key, as '*.Bin' does",
-                budget->option, verdict->glob);
-    if (growth && verdict->samples == 1) {
-        cli_say("%s %s was not tested: growth needs two samples, and only one was taken",
-                budget->option, budget->text);
-        return CLI_FAILED;
-    }
-    return CLI_DONE;
+    const char *unchecked = ghcdebug_budget_unchecked(budget->budget);
+    /* Without a sample the run has failed, and said why. */
+    if (unchecked && verdict->samples)
+        cli_say("%s %s was not tested: %s", budget->option, budget->text, unchecked);
+    return unchecked ? CLI_FAILED : CLI_DONE;
 }
 
 int census_settle_budgets(GArray *budgets)
