@@ -17,10 +17,6 @@ struct ghcdebug_finding {
     const struct ghcdebug_path *path;
 };
 
-enum ghcdebug_leaks_flag {
-    GHCDEBUG_LEAKS_NO_CONTENTS = 1, /**< Quote no value from the heap, for a report to share. */
-};
-
 struct ghcdebug_leaks_opts {
     uint64_t size;  /**< sizeof this struct. */
     uint64_t limit; /**< Most findings. Default 5. */
@@ -28,7 +24,6 @@ struct ghcdebug_leaks_opts {
     uint64_t min_size;
     /** The result for an earlier heap of the program: list only what grew, and rank by growth. */
     const struct ghcdebug_leaks *earlier;
-    uint64_t flags; /**< ghcdebug_leaks_flag bits. */
 };
 
 /** Looks at the dominators, the threads, the pinned blocks and the duplicates. The result outlives

@@ -254,8 +254,7 @@ static struct ghcdebug_error *explain_duplicates(struct draft *draft)
     GD_TRY(gd_graph_find(draft->graph, suspect->duplicate->address, &node));
     GD_TRY(path_to(draft, node));
     g_string_printf(draft->text, "%s is wasted on %s copies of %s", GD_SIZE(suspect->size),
-                    GD_COUNT(suspect->duplicate->count),
-                    draft->inquiry->quotes ? suspect->duplicate->value : "one value");
+                    GD_COUNT(suspect->duplicate->count), suspect->duplicate->value);
     if (suspect->values > 1)
         g_string_append_printf(draft->text, " and on copies of %s more values",
                                GD_COUNT(suspect->values - 1));

@@ -136,9 +136,7 @@ struct ghcdebug_error *ghcdebug_graph_leaks(struct ghcdebug_graph *graph,
     leaks->findings = g_array_new(false, false, sizeof(struct ghcdebug_finding));
     leaks->suspects = g_array_new(false, false, sizeof(struct gd_suspect));
     leaks->store = gd_retainers_new();
-    struct gd_inquiry inquiry = {.graph = graph,
-                                 .suspects = leaks->suspects,
-                                 .quotes = !(opts.flags & GHCDEBUG_LEAKS_NO_CONTENTS)};
+    struct gd_inquiry inquiry = {.graph = graph, .suspects = leaks->suspects};
     struct ghcdebug_error *err = inquire(&inquiry, &opts, leaks);
     ghcdebug_retainers_free(inquiry.survivors);
     ghcdebug_dominators_free(inquiry.tree);

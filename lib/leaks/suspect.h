@@ -63,7 +63,6 @@ struct gd_inquiry {
     struct ghcdebug_dominators *tree;
     struct ghcdebug_retainers *survivors; /* Of nearly empty pinned blocks. */
     uint64_t floor;                       /* Nothing smaller is a suspect. */
-    bool quotes;                          /* Findings may quote the heap's contents. */
     GArray *suspects;
 };
 
