@@ -37,6 +37,8 @@ ghcdebug_duplicates_summary(const struct ghcdebug_duplicates *duplicates);
 /** Most wasted first. NULL past the end. */
 GHCDEBUG_API const struct ghcdebug_duplicate *
 ghcdebug_duplicates_entry(const struct ghcdebug_duplicates *duplicates, size_t index);
+/** As `ghcdebug duplicates --format json` prints it. Release it with ghcdebug_free. */
+GHCDEBUG_API char *ghcdebug_duplicates_json(const struct ghcdebug_duplicates *duplicates);
 GHCDEBUG_API void ghcdebug_duplicates_free(struct ghcdebug_duplicates *duplicates);
 
 #endif

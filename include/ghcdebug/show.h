@@ -17,6 +17,11 @@ struct ghcdebug_show_opts {
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t pointer,
                                                   const struct ghcdebug_show_opts *opts,
                                                   char **out);
+/** Several values, as `ghcdebug show --format json` prints them. Release it with ghcdebug_free. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_show_json(struct ghcdebug_reader *reader,
+                                                       const uint64_t *pointers, size_t count,
+                                                       const struct ghcdebug_show_opts *opts,
+                                                       char **out);
 
 /** Finds up to `capacity` live closures whose key, constructor or description matches `pattern`, in
  * which * and ? are wildcards: the largest, and of those the lowest in memory. */

@@ -1,17 +1,18 @@
 #include "inspect/copies.h"
 
+#include "base/ledger.h"
 #include "walk/walk.h"
 
 void gd_copies_init(struct gd_copies *copies, struct ghcdebug_heap *heap)
 {
     const struct gd_env *env = gd_heap_env(heap);
-    uint64_t memory = env->memory_limit / 32;
+    uint64_t memory = gd_ledger_share(env, GD_SHARE_COPIES);
     *copies = (struct gd_copies){.heap = heap,
                                  .values = gd_sorted_new(env->tmpdir, memory),
                                  .keys = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
                                  .arrays = gd_sorted_new(env->tmpdir, memory),
-                                 .meeting = g_new0(uint64_t, GD_MEETING_SLOTS),
-                                 .marks = gd_sorted_new(env->tmpdir, memory),
+                                 .meeting = g_new0(uint64_t, GD_MEETING_PLACES),
+                                 .sightings = gd_sorted_new(env->tmpdir, memory),
                                  .starts = gd_sorted_new(env->tmpdir, memory),
                                  .shared = gd_sorted_new(env->tmpdir, 2 * memory)};
 }
@@ -22,7 +23,7 @@ void gd_copies_clear(struct gd_copies *copies)
     g_array_unref(copies->keys);
     gd_sorted_free(copies->arrays);
     g_free(copies->meeting);
-    gd_sorted_free(copies->marks);
+    gd_sorted_free(copies->sightings);
     gd_sorted_free(copies->starts);
     gd_sorted_free(copies->shared);
 }

@@ -11,7 +11,7 @@
 #include <ghcdebug/walk.h>
 
 #define GD_COPY_SIZE_MASK ((UINT64_C(1) << 40) - 1)
-#define GD_MEETING_SLOTS (UINT64_C(1) << 17)
+#define GD_MEETING_PLACES (UINT64_C(1) << 17)
 
 struct gd_copies {
     struct ghcdebug_heap *heap;
@@ -19,8 +19,8 @@ struct gd_copies {
     struct gd_sorted *values;                   /* The result. */
     GArray *keys;                               /* For gd_fingerprint_closure. */
     struct gd_sorted *arrays;
-    uint64_t *meeting; /* Marked cells that wait to cancel out. Most do, and are never sorted. */
-    struct gd_sorted *marks, *starts, *shared;
+    uint64_t *meeting; /* Sightings that wait to cancel out. Most do, and are never sorted. */
+    struct gd_sorted *sightings, *starts, *shared;
 };
 
 static inline struct gd_record gd_copy_record(struct gd_fingerprint print, uint64_t size,

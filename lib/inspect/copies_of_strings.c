@@ -1,24 +1,24 @@
 #include "inspect/copies.h"
 
-/* Every cell of a String is marked as a cell, and once more for each cell whose tail it is. A
+/* Every cell of a String is sighted as a cell, and once more for each cell whose tail it is. A
  * String starts at a cell that is the tail of none, or of several. */
-enum mark {
+enum sighting {
     CELL = 1,
     TAIL = 2
 };
 
-static struct ghcdebug_error *keep_mark(struct gd_copies *copies, uint64_t marked)
+static struct ghcdebug_error *keep_sighting(struct gd_copies *copies, uint64_t sighting)
 {
-    struct gd_record record = {gd_untag(marked), marked & GD_TAG_MASK, 0};
-    return marked ? gd_sorted_add(copies->marks, record) : NULL;
+    struct gd_record record = {gd_untag(sighting), sighting & GD_TAG_MASK, 0};
+    return sighting ? gd_sorted_add(copies->sightings, record) : NULL;
 }
 
-static struct ghcdebug_error *mark(struct gd_copies *copies, uint64_t address, enum mark kind)
+static struct ghcdebug_error *sight(struct gd_copies *copies, uint64_t address, enum sighting kind)
 {
-    uint64_t *slot = &copies->meeting[address / GD_WORD % GD_MEETING_SLOTS], waiting = *slot;
+    uint64_t *place = &copies->meeting[address / GD_WORD % GD_MEETING_PLACES], waiting = *place;
     bool cancels = waiting == (address | (CELL + TAIL - kind));
-    *slot = cancels ? 0 : address | kind;
-    return cancels ? NULL : keep_mark(copies, waiting);
+    *place = cancels ? 0 : address | kind;
+    return cancels ? NULL : keep_sighting(copies, waiting);
 }
 
 /* As gd_term_char_cell, for a cell in the heap. */
@@ -40,24 +40,24 @@ struct ghcdebug_error *gd_copies_note_cell(struct gd_copies *copies,
     GD_TRY(read_cell(&cell, is_cell, &character, &rest));
     if (!*is_cell)
         return NULL;
-    GD_TRY(mark(copies, visit->closure.address, CELL));
+    GD_TRY(sight(copies, visit->closure.address, CELL));
     GD_TRY(read_cell(&rest, &goes_on, &character, &further));
-    return goes_on ? mark(copies, rest.closure.address, TAIL) : NULL;
+    return goes_on ? sight(copies, rest.closure.address, TAIL) : NULL;
 }
 
 static struct ghcdebug_error *find_starts(struct gd_copies *copies)
 {
-    for (size_t i = 0; i < GD_MEETING_SLOTS; i++)
-        GD_TRY(keep_mark(copies, copies->meeting[i]));
-    GD_TRY(gd_sorted_finish(copies->marks));
-    uint64_t count = gd_sorted_count(copies->marks);
+    for (size_t i = 0; i < GD_MEETING_PLACES; i++)
+        GD_TRY(keep_sighting(copies, copies->meeting[i]));
+    GD_TRY(gd_sorted_finish(copies->sightings));
+    uint64_t count = gd_sorted_count(copies->sightings);
     struct gd_record start = {0};
     int64_t tails = 0; /* Less one for the cell itself. */
     for (uint64_t i = 0; i <= count; i++) {
         struct gd_record next = {0};
-        GD_TRY(gd_copies_pace(copies, "finding strings", i, copies->marks));
+        GD_TRY(gd_copies_pace(copies, "finding strings", i, copies->sightings));
         if (i < count)
-            GD_TRY(gd_sorted_get(copies->marks, i, &next));
+            GD_TRY(gd_sorted_get(copies->sightings, i, &next));
         if (next.key != start.key) {
             if (tails != 0)
                 GD_TRY(gd_sorted_add(copies->starts, start));
@@ -68,7 +68,7 @@ static struct ghcdebug_error *find_starts(struct gd_copies *copies)
         }
         tails += next.first == TAIL ? 1 : -1;
     }
-    g_clear_pointer(&copies->marks, gd_sorted_free);
+    g_clear_pointer(&copies->sightings, gd_sorted_free);
     GD_TRY(gd_sorted_finish(copies->starts));
     return gd_sorted_finish(copies->shared);
 }
@@ -85,7 +85,7 @@ static struct ghcdebug_error *is_shared(struct gd_copies *copies, uint64_t addre
 }
 
 /* A String ends where it joins another, which also ends a cycle. The bound on its size is for a
- * damaged heap, in which the marks were missed. */
+ * damaged heap, in which the sightings were missed. */
 static struct ghcdebug_error *add_string(struct gd_copies *copies, uint64_t address)
 {
     struct ghcdebug_reader *reader = ghcdebug_heap_reader(copies->heap);

@@ -24,35 +24,16 @@ static void print_table(FILE *out, const struct ghcdebug_duplicates *duplicates)
             CLI_SIZE(summary->live), CLI_COUNT(summary->values));
 }
 
-static void print_json(FILE *out, const struct ghcdebug_duplicates *duplicates)
-{
-    const struct ghcdebug_duplicates_summary *summary = ghcdebug_duplicates_summary(duplicates);
-    const struct ghcdebug_duplicate *entry;
-    fprintf(out,
-            "{\"complete\":%s,\"live\":%" PRIu64 ",\"values\":%" PRIu64 ",\"wasted\":%" PRIu64
-            ",\"entries\":[",
-            summary->complete ? "true" : "false", summary->live, summary->values, summary->wasted);
-    for (size_t i = 0; (entry = ghcdebug_duplicates_entry(duplicates, i)); i++) {
-        fprintf(out,
-                "%s{\"kind\":\"%s\",\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",\"wasted\":%" PRIu64
-                ",\"address\":\"0x%" PRIx64 "\",\"key\":",
-                i ? "," : "", entry->kind, entry->count, entry->size, entry->wasted,
-                entry->address);
-        cli_put_json(out, entry->key);
-        fputs(",\"value\":", out);
-        cli_put_json(out, entry->value);
-        fputc('}', out);
-    }
-    fputs("]}\n", out);
-}
-
 static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
 {
     struct ghcdebug_duplicates *duplicates;
     CLI_TRY(ghcdebug_heap_detach(heap));
     CLI_TRY(ghcdebug_heap_duplicates(heap, &opts, &duplicates));
     cli_clear_progress();
-    (cli->json ? print_json : print_table)(cli->out, duplicates);
+    if (cli->json)
+        cli_put_result(cli, ghcdebug_duplicates_json(duplicates));
+    else
+        print_table(cli->out, duplicates);
     bool complete = ghcdebug_duplicates_summary(duplicates)->complete;
     ghcdebug_duplicates_free(duplicates);
     return cli_incomplete(complete, "a census of the same target tells more");

@@ -1,7 +1,6 @@
 /* ghcdebug show */
 #include "graphs.h"
 
-#include <ghcdebug/describe.h>
 #include <ghcdebug/show.h>
 
 #define MOST_EXAMPLES 100000
@@ -51,51 +50,37 @@ static struct ghcdebug_error *find_named(struct ghcdebug_heap *heap, const char 
     return count ? NULL : ghcdebug_error_new(GHCDEBUG_ERR_NOT_FOUND, message);
 }
 
-static void append_escaped(GString *out, const char *before, const char *text,
-                           enum ghcdebug_syntax syntax)
+/* Nothing is printed before all is known, so that a failure leaves no half of an answer. */
+static struct ghcdebug_error *print_lines(struct cli *cli, struct ghcdebug_reader *reader,
+                                          const uint64_t *addresses, size_t count)
 {
-    g_autofree char *escaped = ghcdebug_escape(text, syntax);
-    g_string_append_printf(out, "%s%s", before, escaped);
-}
-
-static struct ghcdebug_error *append_value(GString *out, struct ghcdebug_reader *reader,
-                                           uint64_t address, bool json)
-{
-    struct ghcdebug_closure closure;
-    g_autofree char *name = NULL;
-    g_autofree char *value = NULL;
-    CLI_TRY(ghcdebug_show(reader, address, &opts, &value));
-    CLI_TRY(ghcdebug_read_value(reader, address, &closure));
-    CLI_TRY(ghcdebug_describe_closure(reader, &closure, &name));
-    if (!json) {
-        g_string_append_printf(out, "0x%" PRIx64, closure.address);
-        append_escaped(out, "  ", value, GHCDEBUG_SYNTAX_TERMINAL);
-        g_string_append_c(out, '\n');
-        return NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        struct ghcdebug_closure closure;
+        g_autofree char *value = NULL;
+        CLI_TRY(ghcdebug_show(reader, addresses[i], &opts, &value));
+        CLI_TRY(ghcdebug_read_value(reader, addresses[i], &closure));
+        g_autofree char *escaped = ghcdebug_escape(value, GHCDEBUG_SYNTAX_TERMINAL);
+        g_string_append_printf(text, "0x%" PRIx64 "  %s\n", closure.address, escaped);
     }
-    g_string_append_printf(out, "%s{\"address\":\"0x%" PRIx64 "\",\"size\":%" PRIu64,
-                           out->len ? "," : "", closure.address, closure.size);
-    append_escaped(out, ",\"key\":", ghcdebug_closure_key(&closure), GHCDEBUG_SYNTAX_JSON);
-    append_escaped(out, ",\"name\":", name, GHCDEBUG_SYNTAX_JSON);
-    append_escaped(out, ",\"value\":", value, GHCDEBUG_SYNTAX_JSON);
-    g_string_append_c(out, '}');
+    cli_clear_progress();
+    fputs(text->str, cli->out);
     return NULL;
 }
 
-/* Nothing is printed before all is known, so that a failure leaves no half of a document. */
 static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
 {
-    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     if (!cli->words[0])
-        CLI_TRY(find_saved(heap, addresses));
+        CLI_TRY(find_saved(heap, found));
     for (char **word = cli->words; *word; word++)
-        CLI_TRY(find_named(heap, *word, addresses));
-    for (size_t i = 0; i < addresses->len; i++)
-        CLI_TRY(append_value(text, ghcdebug_heap_reader(heap),
-                             g_array_index(addresses, uint64_t, i), cli->json));
-    cli_clear_progress();
-    fprintf(cli->out, cli->json ? "{\"values\":[%s]}\n" : "%s", text->str);
+        CLI_TRY(find_named(heap, *word, found));
+    struct ghcdebug_reader *reader = ghcdebug_heap_reader(heap);
+    if (!cli->json)
+        return print_lines(cli, reader, (void *)found->data, found->len);
+    char *json;
+    CLI_TRY(ghcdebug_show_json(reader, (void *)found->data, found->len, &opts, &json));
+    cli_put_result(cli, json);
     return NULL;
 }
 
