@@ -9,7 +9,7 @@ void gd_copies_init(struct gd_copies *copies, struct ghcdebug_heap *heap)
     uint64_t memory = gd_ledger_share(env, GD_SHARE_COPIES);
     *copies = (struct gd_copies){.heap = heap,
                                  .values = gd_sorted_new(env->tmpdir, memory),
-                                 .keys = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+                                 .cache = gd_fingerprint_cache_new(),
                                  .arrays = gd_sorted_new(env->tmpdir, memory),
                                  .meeting = g_new0(uint64_t, GD_MEETING_PLACES),
                                  .sightings = gd_sorted_new(env->tmpdir, memory),
@@ -20,7 +20,7 @@ void gd_copies_init(struct gd_copies *copies, struct ghcdebug_heap *heap)
 void gd_copies_clear(struct gd_copies *copies)
 {
     gd_sorted_free(copies->values);
-    g_array_unref(copies->keys);
+    g_array_unref(copies->cache);
     gd_sorted_free(copies->arrays);
     g_free(copies->meeting);
     gd_sorted_free(copies->sightings);
@@ -46,7 +46,7 @@ static struct ghcdebug_error *on_closure(void *context, const struct ghcdebug_vi
     if (taken)
         return NULL;
     struct gd_fingerprint print = {0};
-    GD_TRY(gd_fingerprint_closure(visit->reader, copies->keys, closure, &print, &is_small));
+    GD_TRY(gd_fingerprint_closure(visit->reader, copies->cache, closure, &print, &is_small));
     struct gd_record record = gd_copy_record(print, closure->size, closure->address);
     return is_small ? gd_sorted_add(copies->values, record) : NULL;
 }

@@ -20,7 +20,7 @@ static struct ghcdebug_error *note_whole(struct gd_copies *copies,
     struct gd_fingerprint print = {0};
     struct gd_range bytes;
     GD_TRY(ghcdebug_closure_payload(visit->reader, array, &bytes.address, &bytes.size));
-    GD_TRY(gd_fingerprint_bytes(visit->reader, bytes, &print));
+    GD_TRY(gd_fingerprint_bytes(visit->reader, bytes, NULL, &print));
     struct gd_record copy = gd_copy_record(print, array->size, array->address);
     return gd_sorted_add(copies->arrays,
                          (struct gd_record){array->address + WHOLE, copy.key, copy.first});
@@ -35,7 +35,7 @@ static struct ghcdebug_error *note_use(struct gd_copies *copies, const struct gd
         return gd_sorted_add(copies->arrays,
                              (struct gd_record){.key = slice->buffer.address + SHARED});
     struct gd_fingerprint print = {.low = slice->encoding};
-    GD_TRY(gd_fingerprint_bytes(user->reader, slice->used, &print));
+    GD_TRY(gd_fingerprint_bytes(user->reader, slice->used, NULL, &print));
     uint64_t place = user->closure.address | user->closure.size / GD_WORD << WORDS_SHIFT;
     return gd_sorted_add(copies->arrays,
                          (struct gd_record){slice->buffer.address + USED, print.high, place});

@@ -10,12 +10,14 @@ struct gd_fingerprint {
 };
 
 void gd_fingerprint_add(struct gd_fingerprint *print, uint64_t word);
+/* `mask` is NULL, or has the bits that count for each word. */
 struct ghcdebug_error *gd_fingerprint_bytes(struct ghcdebug_reader *reader, struct gd_range range,
-                                            struct gd_fingerprint *print);
+                                            const uint64_t *mask, struct gd_fingerprint *print);
 
+GArray *gd_fingerprint_cache_new(void);
 /* Adds a constructor with all that it points to. `*is_small` is false if that is
- * more than a few closures. `keys` caches a uint64_t for each info record, and clears new ones. */
-struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GArray *keys,
+ * more than a few closures. */
+struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GArray *cache,
                                               const struct ghcdebug_closure *closure,
                                               struct gd_fingerprint *print, bool *is_small);
 

@@ -95,6 +95,25 @@ static void keep(uint64_t closure)
     fake_root(fake, GHCDEBUG_ROOT_STABLE_POINTER, closure);
 }
 
+START_TEST(padding_is_no_part_of_a_value)
+{
+    start(1);
+    uint64_t box = fake_info(fake, GHCDEBUG_CONSTR_0_1, 0, 1, "base:GHC.Int.I32#", 0);
+    for (uint64_t padding = 0; padding < 3; padding++) {
+        uint64_t number = fake_closure(fake, 0, box, 1);
+        fake_set(fake, number, 0, padding << 32 | UINT32_MAX);
+        keep(number);
+    }
+    struct ghcdebug_heap *heap = fake_open(fake, NULL);
+    struct ghcdebug_duplicates *found;
+    assert_ok(ghcdebug_heap_duplicates(heap, NULL, &found));
+    finish(heap);
+    ck_assert_uint_eq(ghcdebug_duplicates_summary(found)->wasted, 2 * UINT64_C(16));
+    ck_assert_str_eq(ghcdebug_duplicates_entry(found, 0)->value, "-1");
+    ghcdebug_duplicates_free(found);
+}
+END_TEST
+
 START_TEST(a_shared_tail_is_counted_once)
 {
     start(3);
@@ -246,6 +265,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, show_is_bounded);
     tcase_add_test(tests, a_map_that_is_no_tree_is_an_error);
+    tcase_add_test(tests, padding_is_no_part_of_a_value);
     tcase_add_test(tests, a_shared_tail_is_counted_once);
     tcase_add_test(tests, duplicates_agree_with_a_hash_table);
     tcase_add_test(tests, what_a_source_lacks_is_refused_or_unknown);
