@@ -74,8 +74,8 @@ static struct ghcdebug_error *read_element(const struct level *level, uint64_t p
     const struct gd_term *node = &level->term;
     *out = (struct gd_element){.node = node->closure.address};
     if (level->inside.pointers[0] == 'k')
-        GD_TRY(ghcdebug_closure_field(node->reader, &node->closure, node->pointer,
-                                      &out->key.pointer));
+        GD_TRY(
+            ghcdebug_closure_field(node->reader, &node->closure, node->pointer, &out->key.pointer));
     if (strchr(node->form->words, 'k')) {
         out->key.number = gd_number_of(GD_SIGNED, 64, 0);
         GD_TRY(gd_term_word_for(node, 'k', &out->key.number.word));

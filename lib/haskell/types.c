@@ -44,7 +44,9 @@ TYPE(integer, "Integer", GD_KIND_NUMBER, GD_TRAIT_BY_NAME);
 TYPE(natural, "Natural", GD_KIND_NUMBER, GD_TRAIT_BY_NAME);
 TYPE(ratio, "Ratio", GD_KIND_WRAPPER, .builder = "%");
 
+// clang-format off
 #define ROW(id, ...) {.type = &(id), __VA_ARGS__}
+// clang-format on
 #define SMALL(id, key, kind, size) ROW(id, "base:" key, "", "n", .number = (kind), .bits = (size))
 #define BIG(id, key, kind) ROW(id, "base:" key, "b", "", .number = (kind))
 #define BOX(title, ...)                                                                            \
@@ -114,8 +116,9 @@ static const struct gd_form constructors[] = {
 };
 
 /* Packages whose constructors are in every program. */
-static const char *const libraries[] = {"base:",  "containers:", "bytestring:", "text:",
-                                        "array:", "vector:",     "stm:",        "unordered-containers:"};
+static const char *const libraries[] = {
+    "base:",  "containers:", "bytestring:", "text:",
+    "array:", "vector:",     "stm:",        "unordered-containers:"};
 
 TYPE(array, "Array#", GD_KIND_CONTAINER, GD_TRAIT_BY_NAME);
 TYPE(mutable_array, "MutableArray#", GD_KIND_CONTAINER, GD_TRAIT_BY_NAME);

@@ -54,7 +54,7 @@ static uint64_t *mask_of(struct ghcdebug_heap *heap, const struct ghcdebug_info 
 {
     const struct gd_form *form = gd_form_of(info);
     bool may_be_packed = ghcdebug_type_family(info->type) == GHCDEBUG_FAMILY_CONSTRUCTOR &&
- info->non_pointers && !gd_is_from_library(info);
+                         info->non_pointers && !gd_is_from_library(info);
     const struct gd_record *record = may_be_packed ? gd_record_of(heap, info) : NULL;
     if (!record && !(form && form->bits))
         return NULL;
