@@ -14,7 +14,7 @@ lib_deps = [
 private_headers = include_directories('.', '../protocol')
 
 lib_sources = files(run_command(list_c_files, check: true).stdout().split(),
-  '../protocol/stub/pack.c')
+  '../protocol/stub/headroom.c', '../protocol/stub/pack.c')
 
 embed = find_program('report/page/embed.py')
 page_parts = run_command('find', 'report/page', '-name', '*.js', '-o', '-name', '*.css', check: true)

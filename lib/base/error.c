@@ -107,7 +107,8 @@ struct ghcdebug_error *gd_error_errno(int number, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *what = gd_message(format, arguments);
     va_end(arguments);
-    return gd_error(code_of_errno(number), "%s: %s", what, g_strerror(number));
+    return gd_error(code_of_errno(number), "%s: %s%s", what, g_strerror(number),
+                    number == EMFILE ? "; raise the limit with ulimit -n" : "");
 }
 
 bool gd_error_is_local(const struct ghcdebug_error *err)

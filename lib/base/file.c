@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/inputs.h"
+#include "base/room.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +14,8 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#define BYTES_PER_ROOM_CHECK (4 << 20)
 
 const char *gd_default_tmpdir(void)
 {
@@ -78,11 +81,14 @@ struct ghcdebug_error *gd_write_all(int fd, const void *bytes, size_t size, cons
 void gd_temp_init(struct gd_temp *temp, const char *folder)
 {
     temp->folder = folder;
+    atomic_init(&temp->written, 0);
     atomic_init(&temp->fd, -1);
 }
 
 struct ghcdebug_error *gd_temp_error(const struct gd_temp *temp, int number)
 {
+    if (number == EMFILE || number == ENFILE)
+        return gd_error_errno(number, "cannot make a temporary file");
     bool full = number == ENOSPC || number == EDQUOT || number == EFBIG;
     return gd_error(GHCDEBUG_ERR_IO,
                     "%s a temporary file in %s: %s; name another folder with `tmpdir`",
@@ -111,6 +117,10 @@ struct ghcdebug_error *gd_temp_write(struct gd_temp *temp, uint64_t offset, cons
                                      size_t size)
 {
     GD_TRY(gd_temp_open(temp));
+    if (atomic_fetch_add(&temp->written, size) % BYTES_PER_ROOM_CHECK + size >=
+            BYTES_PER_ROOM_CHECK &&
+        !gd_may_grow(temp->fd, temp->folder, size))
+        return gd_temp_error(temp, ENOSPC);
     int failure = write_quietly(temp->fd, (off_t)offset, bytes, size);
     return failure ? gd_temp_error(temp, failure) : NULL;
 }

@@ -13,13 +13,15 @@ const char *gd_default_tmpdir(void);
 /* An unlinked file, made at its first write. Reads and writes are safe from several threads. */
 struct gd_temp {
     const char *folder; /* Borrowed. */
-    _Atomic int fd;     /* -1 until it is made. */
+    _Atomic uint64_t written;
+    _Atomic int fd; /* -1 until it is made. */
 };
 void gd_temp_init(struct gd_temp *temp, const char *folder);
 /* Makes it now, for a caller that needs `fd`. */
 struct ghcdebug_error *gd_temp_open(struct gd_temp *temp);
 /* The error for errno `number` from an operation on it, with the remedy. */
 struct ghcdebug_error *gd_temp_error(const struct gd_temp *temp, int number);
+/* Fails before the folder is so full that the program could suffer. */
 struct ghcdebug_error *gd_temp_write(struct gd_temp *temp, uint64_t offset, const void *bytes,
                                      size_t size);
 /* What was never written reads as zeros. */

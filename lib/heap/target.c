@@ -1,6 +1,7 @@
 #include "heap/target.h"
 
 #include "base/inputs.h"
+#include "base/room.h"
 #include "heap/parts.h"
 #include "source/origins.h"
 
@@ -10,6 +11,7 @@ static struct ghcdebug_error *new_target(const struct ghcdebug_target_opts *opts
                                          struct ghcdebug_target **out)
 {
     g_autofree struct ghcdebug_target *target = g_new0(struct ghcdebug_target, 1);
+    GD_TRY(gd_check_descriptors());
     GD_TRY(gd_env_init(&target->env, opts));
     gd_input_add(&target->env, -1, target->env.exe);
     *out = g_steal_pointer(&target);
@@ -90,6 +92,7 @@ struct ghcdebug_error *ghcdebug_target_freeze(struct ghcdebug_target *target,
                         "the target already has an open heap; close that first");
     struct gd_source *source;
     GD_TRY(gd_check_cancel(&target->env));
+    GD_TRY(gd_check_descriptors());
     GD_TRY(target->origin->ops->freeze(target->origin, &source));
     if (ghcdebug_target_is_live(target))
         add_binary_of(&target->env, source->facts.pid);

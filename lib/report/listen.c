@@ -1,4 +1,5 @@
 /* Serves the latest sample to Prometheus: one request for each connection, on a private loop. */
+#include "base/room.h"
 #include "base/thread.h"
 #include "report/format.h"
 #include "report/sink.h"
@@ -212,6 +213,7 @@ struct ghcdebug_error *ghcdebug_sink_listen(const char *address, uint16_t *port,
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
     } where = {0};
+    GD_TRY(gd_check_descriptors());
     GD_TRY(resolve(address, &where.any));
     struct server *server = g_new0(struct server, 1);
     int status = uv_loop_init(&server->loop);

@@ -1,5 +1,6 @@
 #include "sampler/ticker.h"
 
+#include "base/thread.h"
 #include "source/process/tracees.h"
 
 #include <inttypes.h>
@@ -13,8 +14,8 @@
 struct gd_ticker {
     struct gd_process *process;
     struct gd_probe *probe;
-    struct gd_tracer *tracer;
-    GMutex lock; /* Guards `stopping`. While a shift runs, the rest is the tracer's. */
+    GThread *thread;
+    GMutex lock; /* Guards `stopping`. While a shift runs, the rest is its thread's. */
     GCond changed;
     bool stopping;
     GRand *random;
@@ -95,7 +96,7 @@ static bool has_earned_sample(struct gd_ticker *ticker, int64_t id)
 /* False if the thread has ended, or is held up in the kernel. */
 static bool await_stop(const struct gd_ticker *ticker, struct gd_tracees *tracees, int64_t id)
 {
-    for (uint64_t start = gd_monotonic_ns(); !gd_tracees_poll(tracees); gd_tracees_rest(start)) {
+    for (uint64_t start = gd_monotonic_ns(); !gd_tracees_poll(tracees);) {
         uint64_t waited = gd_monotonic_ns() - start;
         if (waited > MOST_STOP_NS || (waited > STATE_CHECK_NS && !has_state(ticker, id, "Rt")))
             return false;
@@ -111,32 +112,30 @@ static void note_outcome(struct gd_ticker *ticker, struct ghcdebug_error *err)
     ticker->failure = err;
 }
 
-/* False if the thread may still be traced, which only the end of the tracer undoes. */
-static bool sample_thread(struct gd_ticker *ticker, int64_t id)
+static void sample_thread(struct gd_ticker *ticker, int64_t id)
 {
     struct gd_tracees *tracees = gd_tracees_new(ticker->process);
     note_outcome(ticker, gd_tracees_interrupt(tracees, id));
     bool stopped = !ticker->failure && await_stop(ticker, tracees, id);
     const GArray *threads = gd_tracees_stopped(tracees);
-    bool copied = threads->len && gd_probe_copy(ticker->probe, (const void *)threads->data);
+    bool copied = stopped && threads->len &&
+                  gd_probe_copy(ticker->probe, (const void *)threads->data) &&
+                  gd_succeeded(gd_tracees_check(tracees));
     gd_tracees_free(tracees);
     if (copied) {
         struct gd_sample sample = gd_probe_decode(ticker->probe);
         g_array_append_val(ticker->samples, sample);
     }
-    return stopped || ticker->failure;
 }
 
-static bool sample_running_threads(struct gd_ticker *ticker)
+static void sample_running_threads(struct gd_ticker *ticker)
 {
     g_autoptr(GArray) ids = gd_proc_numbers(&ticker->process->proc, "task");
     for (guint i = 0; i < ids->len; i++) {
         int64_t id = g_array_index(ids, int64_t, i);
-        if (has_state(ticker, id, "R") && has_earned_sample(ticker, id) &&
-            !sample_thread(ticker, id))
-            return false;
+        if (has_state(ticker, id, "R") && has_earned_sample(ticker, id))
+            sample_thread(ticker, id);
     }
-    return true;
 }
 
 /* False if the shift ends first. */
@@ -161,15 +160,15 @@ static void plan_next_tick(struct gd_ticker *ticker)
     plan_tick(ticker);
 }
 
-static void run_shift(void *context)
+static void *run_shift(void *context)
 {
     struct gd_ticker *ticker = context;
-    bool all_released = true;
-    while (all_released && ticker->tick_ns < ticker->deadline_ns &&
-           ticker->samples->len < MOST_SHIFT_SAMPLES && await_tick(ticker)) {
-        all_released = sample_running_threads(ticker);
+    while (ticker->tick_ns < ticker->deadline_ns && ticker->samples->len < MOST_SHIFT_SAMPLES &&
+           await_tick(ticker)) {
+        sample_running_threads(ticker);
         plan_next_tick(ticker);
     }
+    return NULL;
 }
 
 static void clear_sample(void *sample)
@@ -183,7 +182,8 @@ struct ghcdebug_error *gd_ticker_start(struct gd_ticker *ticker, uint64_t deadli
     ticker->deadline_ns = deadline_ns;
     ticker->samples = g_array_new(false, false, sizeof(struct gd_sample));
     g_array_set_clear_func(ticker->samples, clear_sample);
-    struct ghcdebug_error *err = gd_tracer_start(run_shift, ticker, &ticker->tracer);
+    struct ghcdebug_error *err =
+        gd_start_thread("ghcdebug-ticker", run_shift, ticker, &ticker->thread);
     if (err)
         g_clear_pointer(&ticker->samples, g_array_unref);
     return err;
@@ -195,7 +195,7 @@ GArray *gd_ticker_stop(struct gd_ticker *ticker)
     ticker->stopping = true;
     g_cond_signal(&ticker->changed);
     g_mutex_unlock(&ticker->lock);
-    gd_tracer_join(ticker->tracer);
+    g_thread_join(ticker->thread);
     return g_steal_pointer(&ticker->samples);
 }
 

@@ -1,4 +1,4 @@
-/* Takes samples at a steady rate, on a tracer of its own, in shifts between which the caller may
+/* Takes samples at a steady rate, on a thread of its own, in shifts between which the caller may
  * refresh the process. A thread is traced only for its own sample, and never while it sleeps. */
 #ifndef GD_SAMPLER_TICKER_H
 #define GD_SAMPLER_TICKER_H

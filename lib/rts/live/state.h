@@ -14,7 +14,11 @@ enum gd_register {
     GD_REGISTER_RSI = 13, /* A system call's second argument, */
     GD_REGISTER_RDI = 14, /* and its first. */
     GD_GENERAL_REGISTERS = 15,
-    GD_REGISTER_CALL = 15, /* orig_rax: the system call that it is in, or negative. */
+    GD_REGISTER_THIRD = 12,
+    GD_REGISTER_FOURTH = 7,
+    GD_REGISTER_FIFTH = 9,
+    GD_REGISTER_RESULT = 10, /* rax */
+    GD_REGISTER_CALL = 15,   /* orig_rax: the system call that it is in, or negative. */
     GD_REGISTER_PC = 16,
     GD_REGISTER_MACHINE_SP = 19,
     GD_REGISTER_FS_BASE = 21, /* Its pthread_t. */

@@ -1,9 +1,9 @@
 #include "source/process/command.h"
 
+#include "source/process/tracer.h"
+
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define MOST_POLL_MS 20
@@ -13,6 +13,7 @@
 
 struct gd_command {
     const struct gd_env *env;
+    struct gd_tracer *tracer;
     char *name;
     pid_t pid;
     int exit_fd;
@@ -22,18 +23,15 @@ struct gd_command {
     GPtrArray *passed_over; /* The names of the Haskell processes that did not fit --process. */
 };
 
-struct ghcdebug_error *gd_command_start(const struct gd_env *env, const char *const *argv,
-                                        struct gd_command **out)
+struct ghcdebug_error *gd_command_start(const struct gd_env *env, struct gd_tracer *tracer,
+                                        const char *const *argv, struct gd_command **out)
 {
-    if (!argv || !argv[0])
-        return gd_error(GHCDEBUG_ERR_USAGE, "there is no command to start");
-    pid_t pid;
-    int failure = posix_spawnp(&pid, argv[0], NULL, NULL, (char *const *)argv, environ);
-    if (failure)
-        return gd_error_errno(failure, "cannot start %s", argv[0]);
+    GD_TRY(gd_tracer_start(tracer, argv));
+    pid_t pid = tracer->desk->command;
     *out = g_new(struct gd_command, 1);
     **out = (struct gd_command){
         .env = env,
+        .tracer = tracer,
         .name = g_path_get_basename(argv[0]),
         .pid = pid,
         .exit_fd = gd_open_exit_fd(pid),
@@ -42,16 +40,24 @@ struct ghcdebug_error *gd_command_start(const struct gd_env *env, const char *co
     return NULL;
 }
 
+/* If its parent, the tracer, has been killed, nothing tells how it ended. */
+static bool orphan_has_ended(const struct gd_command *command)
+{
+    struct gd_proc proc;
+    bool gone = gd_proc_open(&proc, command->pid) ? gd_proc_has_ended(&proc) : gd_is_gone(errno);
+    gd_proc_close(&proc);
+    return gone;
+}
+
 static bool has_ended(struct gd_command *command)
 {
-    int status = 0;
-    pid_t found = command->reaped ? 0 : waitpid(command->pid, &status, WNOHANG);
-    /* With SIGCHLD ignored there is no status to collect. */
-    if (found < 0 || (found > 0 && !WIFSTOPPED(status))) {
-        command->reaped = true;
-        command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    }
-    return command->reaped;
+    if (command->reaped)
+        return true;
+    struct gd_tracer *tracer = command->tracer;
+    bool has_parent = tracer->is_parent && gd_tracer_ask(tracer, GD_ORDER_NOTHING);
+    int status = tracer->desk->command_status;
+    command->status = status < 0 ? EXIT_FAILURE : status;
+    return command->reaped = status >= 0 || (!has_parent && orphan_has_ended(command));
 }
 
 static struct ghcdebug_error *ended(const struct gd_command *command)
@@ -243,7 +249,6 @@ void gd_command_free(struct gd_command *command)
 {
     if (!command)
         return;
-    has_ended(command);
     if (command->exit_fd >= 0)
         close(command->exit_fd);
     g_ptr_array_unref(command->passed_over);

@@ -6,6 +6,7 @@
 #include "rts/live/running.h"
 
 #include <fcntl.h>
+#include <ghcdebug/text.h>
 #include <unistd.h>
 
 /* Small enough to stay in the processor's cache between the read and the write. */
@@ -22,10 +23,11 @@
 /* Each goes through all that is to be copied, and copies what belongs in its own mirror. */
 struct copier {
     const struct gd_process *process;
-    struct gd_hold *hold;
+    const struct gd_hold *hold;
     const GArray *runs;
     const struct gd_copy *whole;
-    struct gd_mirror *mirror;
+    struct gd_mirror *mirror; /* NULL to copy nothing, and only add up the size. */
+    uint64_t size;
     uint8_t *buffer;
     struct gd_extent pending;
     int pagemap;
@@ -34,14 +36,15 @@ struct copier {
 static struct ghcdebug_error *check(const struct copier *copier)
 {
     GD_TRY(gd_check_cancel(copier->process->env));
-    return gd_hold_check(copier->hold);
+    return gd_tracees_check(copier->hold->tracees);
 }
 
 /* Pages that do not exist are left out. */
 static struct ghcdebug_error *flush(struct copier *copier)
 {
     struct gd_extent *pending = &copier->pending;
-    while (pending->start < pending->end) {
+    copier->size += pending->end - pending->start;
+    while (copier->mirror && pending->start < pending->end) {
         size_t size = MIN(CHUNK - pending->start % CHUNK, pending->end - pending->start);
         if (gd_copy_mirror(copier->whole, pending->start) != copier->mirror) {
             pending->start += size;
@@ -153,12 +156,12 @@ static struct ghcdebug_error *copy_loaded_code(struct copier *copier)
 
 static struct ghcdebug_error *copy_machine_stacks(struct copier *copier)
 {
-    const GArray *capabilities = gd_hold_stop(copier->hold)->state.capabilities;
+    const GArray *capabilities = copier->hold->stop.state.capabilities;
     for (guint i = 0; i < capabilities->len; i++) {
         const struct gd_capability *capability =
             &g_array_index(capabilities, struct gd_capability, i);
-        const struct gd_os_thread *owner = gd_capability_owner(
-            &copier->process->program.runtime, capability, gd_hold_threads(copier->hold));
+        const struct gd_os_thread *owner = gd_capability_owner(&copier->process->program.runtime,
+                                                               capability, copier->hold->threads);
         if (capability->in_haskell && owner)
             GD_TRY(copy(copier, gd_machine_stack(owner).start, gd_machine_stack(owner).end));
     }
@@ -167,7 +170,7 @@ static struct ghcdebug_error *copy_machine_stacks(struct copier *copier)
 
 static struct ghcdebug_error *copy_all(struct copier *copier)
 {
-    struct gd_extent table = gd_hold_stop(copier->hold)->stable_pointers;
+    struct gd_extent table = copier->hold->stop.stable_pointers;
     GD_TRY(copy_modules(copier));
     GD_TRY(copy_loaded_code(copier));
     GD_TRY(copy(copier, table.start, table.end));
@@ -190,27 +193,40 @@ static void *run_copier(void *context)
     return err;
 }
 
-static unsigned count_copiers(const struct gd_env *env, const GArray *runs)
+/* Counting takes a pass over the block table, so it is only done if the copy may not fit. */
+static struct ghcdebug_error *check_room(struct copier counter, uint64_t heap_size,
+                                         struct gd_room room)
+{
+    const struct gd_process *process = counter.process;
+    if (heap_size + gd_proc_rss(&process->proc) <= room.size)
+        return NULL;
+    GD_TRY(run_copier(&counter));
+    if (counter.size <= room.size)
+        return NULL;
+    return gd_error(GHCDEBUG_ERR_LIMIT,
+                    "a copy of the heap of %s takes %s, and %s can spare only %s%s; name another "
+                    "folder with `tmpdir`, or make no copy with `GHCDEBUG_TARGET_PAUSE`",
+                    process->title, ghcdebug_format_size((int64_t)counter.size).text,
+                    process->env->tmpdir, ghcdebug_format_size((int64_t)room.size).text,
+                    room.is_memory ? " of memory" : "");
+}
+
+struct ghcdebug_error *gd_copy_process(const struct gd_process *process, const struct gd_hold *hold,
+                                       const GArray *runs, struct gd_room room, struct gd_copy *out)
 {
     uint64_t size = 0;
     for (guint i = 0; i < runs->len; i++)
         size += g_array_index(runs, struct gd_range, i).size;
-    return (unsigned)MIN(1 + size / BYTES_PER_COPIER, MIN(env->threads, GD_MOST_COPIERS));
-}
+    const struct copier model = {.process = process, .hold = hold, .runs = runs, .whole = out};
+    GD_TRY(check_room(model, size, room));
 
-struct ghcdebug_error *gd_copy_process(const struct gd_process *process, struct gd_hold *hold,
-                                       const GArray *runs, struct gd_copy *out)
-{
     struct copier copiers[GD_MOST_COPIERS];
     GThread *threads[GD_MOST_COPIERS] = {NULL};
-    unsigned count = out->count = count_copiers(process->env, runs);
+    unsigned count = out->count =
+        (unsigned)MIN(1 + size / BYTES_PER_COPIER, MIN(process->env->threads, GD_MOST_COPIERS));
     for (unsigned i = 0; i < count; i++) {
-        out->mirrors[i] = gd_mirror_new(process->env->tmpdir);
-        copiers[i] = (struct copier){.process = process,
-                                     .hold = hold,
-                                     .runs = runs,
-                                     .whole = out,
-                                     .mirror = out->mirrors[i]};
+        copiers[i] = model;
+        copiers[i].mirror = out->mirrors[i] = gd_mirror_new(process->env->tmpdir);
     }
     struct ghcdebug_error *err = NULL;
     for (unsigned i = 0; i < count && !err; i++)

@@ -2,6 +2,7 @@
 #ifndef GD_SOURCE_PROCESS_COPY_H
 #define GD_SOURCE_PROCESS_COPY_H
 
+#include "base/room.h"
 #include "source/mirror.h"
 #include "source/process/hold.h"
 
@@ -15,9 +16,10 @@ struct gd_copy {
 
 /* Copies the blocks in use of `runs` (struct gd_range), the pages of modules that differ from their
  * files, code that is in no file, the stable pointers, and the machine stacks of running threads.
- * Call gd_copy_deinit either way. */
-struct ghcdebug_error *gd_copy_process(const struct gd_process *process, struct gd_hold *hold,
-                                       const GArray *runs, struct gd_copy *out);
+ * It refuses if that would not fit the room. Call gd_copy_deinit either way. */
+struct ghcdebug_error *gd_copy_process(const struct gd_process *process, const struct gd_hold *hold,
+                                       const GArray *runs, struct gd_room room,
+                                       struct gd_copy *out);
 /* The one that has this address, if any has. They take turns by the megablock. */
 struct gd_mirror *gd_copy_mirror(const struct gd_copy *copy, uint64_t address);
 void gd_copy_deinit(struct gd_copy *copy);

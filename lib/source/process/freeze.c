@@ -9,7 +9,7 @@
 struct live {
     struct gd_frozen frozen;
     struct gd_process *process;
-    struct gd_hold *hold;
+    struct gd_hold hold;
     struct gd_copy copy;
     atomic_bool held;
 };
@@ -58,7 +58,7 @@ static struct ghcdebug_error *read_directly(struct gd_frozen *frozen, struct gd_
     read->got = gd_within(program->runtime.heap, read->address)
                     ? gd_process_read_traced(live->process, read->address, read->into, read->size)
                     : gd_program_peek(program, read->address, read->into, read->size);
-    GD_TRY(gd_hold_check(live->hold));
+    GD_TRY(gd_tracees_check(live->hold.tracees));
     return read->got < read->size ? gd_process_check(live->process) : NULL;
 }
 
@@ -68,15 +68,15 @@ static struct ghcdebug_error *release(struct gd_source *source)
     if (!live->held)
         return NULL;
     live->held = false;
-    source->facts.pause_ns = gd_hold_end(live->hold);
+    source->facts.pause_ns = gd_hold_end(&live->hold);
     source->held_since_ns = 0;
-    return gd_hold_check(live->hold);
+    return gd_tracees_check(live->hold.tracees);
 }
 
 static void close_live(struct gd_frozen *frozen)
 {
     struct live *live = (struct live *)frozen;
-    gd_hold_free(live->hold);
+    gd_hold_deinit(&live->hold);
     gd_copy_deinit(&live->copy);
 }
 
@@ -100,9 +100,9 @@ struct gd_source *gd_view_process(struct gd_process *process)
     return &new_live(process, &direct)->frozen.source;
 }
 
-static struct ghcdebug_error *copy_and_release(struct live *live)
+static struct ghcdebug_error *copy_and_release(struct live *live, struct gd_room room)
 {
-    GD_TRY(gd_copy_process(live->process, live->hold, live->frozen.runs, &live->copy));
+    GD_TRY(gd_copy_process(live->process, &live->hold, live->frozen.runs, room, &live->copy));
     /* Each read was checked, so it does not matter if the hold ran out after the last. */
     ghcdebug_error_free(release(&live->frozen.source));
     return NULL;
@@ -111,10 +111,10 @@ static struct ghcdebug_error *copy_and_release(struct live *live)
 static struct ghcdebug_error *finish(struct live *live)
 {
     struct gd_process *process = live->process;
-    const struct gd_stop *stop = gd_hold_stop(live->hold);
+    const struct gd_stop *stop = &live->hold.stop;
     struct ghcdebug_facts *facts = &live->frozen.source.facts;
-    GD_TRY(gd_frozen_settle(&live->frozen, &stop->state, gd_hold_threads(live->hold),
-                            stop->stable_pointers));
+    GD_TRY(
+        gd_frozen_settle(&live->frozen, &stop->state, live->hold.threads, stop->stable_pointers));
     uint64_t reserved = gd_proc_rss_within(&process->proc, process->program.runtime.heap);
     reserved = MIN(facts->rss, reserved);
     uint64_t returned = gd_proc_rss_of_ranges(&process->proc, live->frozen.returned);
@@ -127,19 +127,27 @@ static struct ghcdebug_error *finish(struct live *live)
 
 static struct ghcdebug_error *freeze(struct gd_process *process, struct live **out)
 {
-    struct gd_hold *hold;
-    GD_TRY(gd_hold_begin(process, &hold));
+    struct gd_hold hold;
     bool keep_held = process->env->flags & GHCDEBUG_TARGET_PAUSE;
+    GD_TRY(gd_process_locate(process));
+    struct gd_room room = gd_room_in(process->env->tmpdir);
+    if (!keep_held && room.is_memory && !process->told_of_memory)
+        gd_notice(process->env,
+                  "the heap is copied to %s, which takes memory; name a folder on disk with "
+                  "`tmpdir`",
+                  process->env->tmpdir);
+    process->told_of_memory = true;
+    GD_TRY(gd_hold_begin(process, &hold));
     struct live *live = *out = new_live(process, keep_held ? &direct : &copied);
     live->hold = hold;
     live->held = true;
-    live->frozen.source.held_since_ns = gd_hold_stop(hold)->since_ns;
-    return keep_held ? NULL : copy_and_release(live);
+    live->frozen.source.held_since_ns = hold.stop.since_ns;
+    return keep_held ? NULL : copy_and_release(live, room);
 }
 
 struct ghcdebug_error *gd_freeze_process(struct gd_process *process, struct gd_source **out)
 {
-    /* Ctrl-Z would stop us, and with us the program, so it waits until the copy is made. */
+    /* Ctrl-Z would keep the program stopped up to the bound, so it waits for the copy. */
     sigset_t suspension, before;
     sigemptyset(&suspension);
     sigaddset(&suspension, SIGTSTP);
@@ -147,7 +155,7 @@ struct ghcdebug_error *gd_freeze_process(struct gd_process *process, struct gd_s
     struct live *live = NULL;
     struct ghcdebug_error *err = freeze(process, &live);
     if (err && live)
-        gd_hold_end(live->hold);
+        gd_hold_end(&live->hold);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!err)
         err = finish(live);

@@ -28,14 +28,6 @@ struct search {
     enum gd_threads_check threads; /* At the last moment that would otherwise have done. */
 };
 
-struct ghcdebug_error *gd_pause_too_long(const struct gd_process *process)
-{
-    return gd_error(GHCDEBUG_ERR_REFUSED,
-                    "%s was let go before its heap was read, to keep within --max-pause; raise "
-                    "that, or use ghcdebug-stub, which stops it only to fork",
-                    process->title);
-}
-
 static uint64_t cpu_ms(const struct search *search)
 {
     struct gd_proc_stat status;
@@ -140,17 +132,15 @@ static bool lists_are_ready(struct search *search)
 /* Lets the threads run from one system call to the next until a stop looks worth while. */
 static struct ghcdebug_error *watch(struct search *search)
 {
-    uint64_t event_ns = gd_monotonic_ns(), look_ns = event_ns;
+    uint64_t look_ns = gd_monotonic_ns();
     for (;;) {
-        gd_tracees_resume(search->tracees, true);
-        gd_tracees_rest(event_ns);
+        gd_tracees_resume(search->tracees);
         bool event = gd_tracees_poll(search->tracees);
         uint64_t now = gd_monotonic_ns();
         bool look = now - look_ns > LOOK_EVERY;
         if (!event && !look)
             continue;
         judge(search);
-        event_ns = event ? now : event_ns;
         bool worth_it = search->fits && search->moment == GD_MOMENT_SAFE;
         if (look) {
             look_ns = now;
@@ -164,19 +154,6 @@ static struct ghcdebug_error *watch(struct search *search)
         if (worth_it && lists_are_ready(search))
             return NULL;
     }
-}
-
-static struct ghcdebug_error *stop_all(struct search *search)
-{
-    uint64_t now = search->stop->since_ns = gd_monotonic_ns();
-    uint64_t max_pause_ms = search->process->env->max_pause_ms;
-    bool pause_binds = max_pause_ms && max_pause_ms < search->patience_ns / MS;
-    struct ghcdebug_error *err = gd_tracees_stop_all(
-        search->tracees, now + (pause_binds ? max_pause_ms * MS : search->patience_ns));
-    if (!pause_binds || ghcdebug_error_code(err) != GHCDEBUG_ERR_TIMEOUT)
-        return err;
-    ghcdebug_error_free(err);
-    return gd_pause_too_long(search->process);
 }
 
 /* The checks that are only worth making at a moment that will do. */
@@ -205,7 +182,8 @@ struct ghcdebug_error *gd_stop_at_moment(struct gd_process *process, struct gd_t
     };
     search.start_cpu_ms = cpu_ms(&search);
     for (;;) {
-        GD_TRY(stop_all(&search));
+        stop->since_ns = gd_monotonic_ns();
+        GD_TRY(gd_tracees_stop_all(tracees, stop->since_ns + search.patience_ns));
         judge(&search);
         note_progress(&search, stop->since_ns);
         if (will_do(&search)) {

@@ -17,7 +17,5 @@ struct gd_stop {
 /* On success all of `tracees` are stopped, and the process is refreshed. */
 struct ghcdebug_error *gd_stop_at_moment(struct gd_process *process, struct gd_tracees *tracees,
                                          struct gd_stop *stop);
-/* The error for a stop that would outlast --max-pause. */
-struct ghcdebug_error *gd_pause_too_long(const struct gd_process *process);
 
 #endif

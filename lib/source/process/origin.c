@@ -4,9 +4,11 @@
 #include "source/origins.h"
 #include "source/process/command.h"
 #include "source/process/freeze.h"
+#include "source/process/tracer.h"
 
 struct process_origin {
     struct gd_origin origin;
+    struct gd_tracer tracer;
     struct gd_command *command; /* NULL for --pid. */
     struct gd_process *process; /* NULL until a command's is chosen. */
 };
@@ -39,8 +41,9 @@ struct ghcdebug_error *gd_origin_process(struct gd_origin *any, struct gd_proces
     }
     if (!origin->process)
         GD_TRY(gd_command_choose(origin->command, &origin->process));
+    origin->process->tracer = &origin->tracer;
     *out = origin->process;
-    return NULL;
+    return gd_tracer_start(&origin->tracer, NULL);
 }
 
 static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source **out)
@@ -84,27 +87,36 @@ static void close_origin(struct gd_origin *any)
     struct process_origin *origin = (struct process_origin *)any;
     gd_process_close(origin->process);
     gd_command_free(origin->command);
+    gd_tracer_deinit(&origin->tracer);
     g_free(origin);
 }
 
 static const struct gd_origin_ops ops = {freeze, wait_for, finish, close_origin, check_end};
 
-static struct gd_origin *new_origin(struct gd_command *command, struct gd_process *process)
+static struct process_origin *new_origin(void)
 {
     struct process_origin *origin = g_new(struct process_origin, 1);
-    *origin = (struct process_origin){{&ops}, command, process};
-    return &origin->origin;
+    *origin = (struct process_origin){.origin = {&ops}, .tracer.socket = -1};
+    return origin;
+}
+
+static struct ghcdebug_error *opened(struct ghcdebug_error *err, struct process_origin *origin,
+                                     struct gd_origin **out)
+{
+    if (err)
+        close_origin(&origin->origin);
+    else
+        *out = &origin->origin;
+    return err;
 }
 
 struct ghcdebug_error *gd_open_process(const struct gd_env *env, int64_t pid,
                                        struct gd_origin **out)
 {
-    struct gd_process *process;
     GD_TRY(
         gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE, "a process given by --pid"));
-    GD_TRY(gd_process_open(env, pid, &process));
-    *out = new_origin(NULL, process);
-    return NULL;
+    struct process_origin *origin = new_origin();
+    return opened(gd_process_open(env, pid, &origin->process), origin, out);
 }
 
 /* The process is chosen at the first freeze, so that whatever goes wrong with that, the caller has
@@ -112,10 +124,8 @@ struct ghcdebug_error *gd_open_process(const struct gd_env *env, int64_t pid,
 struct ghcdebug_error *gd_open_command(const struct gd_env *env, const char *const *argv,
                                        struct gd_origin **out)
 {
-    struct gd_command *command;
     GD_TRY(gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE | GD_OPTION_PROCESS,
                              "a command"));
-    GD_TRY(gd_command_start(env, argv, &command));
-    *out = new_origin(command, NULL);
-    return NULL;
+    struct process_origin *origin = new_origin();
+    return opened(gd_command_start(env, &origin->tracer, argv, &origin->command), origin, out);
 }

@@ -30,6 +30,11 @@ void gd_proc_close(struct gd_proc *proc)
     proc->folder = -1;
 }
 
+bool gd_is_gone(int number)
+{
+    return number == ESRCH || number == ENOENT;
+}
+
 GString *gd_proc_read(const struct gd_proc *proc, const char *name)
 {
     int fd = openat(proc->folder, name, O_RDONLY | O_CLOEXEC);
@@ -63,8 +68,11 @@ bool gd_proc_stat(const struct gd_proc *proc, int64_t thread, struct gd_proc_sta
     if (thread)
         g_snprintf(name, sizeof name, "task/%" PRId64 "/stat", thread);
     g_autoptr(GString) text = gd_proc_read(proc, name);
+    if (!text)
+        return false;
+    errno = ESRCH;
     /* The name before it may hold any character. */
-    const char *rest = text ? strrchr(text->str, ')') : NULL;
+    const char *rest = strrchr(text->str, ')');
     uint64_t user, system;
     if (!rest ||
         sscanf(rest, ") %c %" SCNd64 " %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64,
@@ -77,7 +85,7 @@ bool gd_proc_stat(const struct gd_proc *proc, int64_t thread, struct gd_proc_sta
 bool gd_proc_has_ended(const struct gd_proc *proc)
 {
     struct gd_proc_stat status;
-    return !gd_proc_stat(proc, 0, &status) || status.state == 'Z' || status.state == 'X';
+    return gd_proc_stat(proc, 0, &status) ? strchr("ZX", status.state) != NULL : gd_is_gone(errno);
 }
 
 bool gd_proc_is_stub_copy(const struct gd_proc *proc)
@@ -102,6 +110,7 @@ GArray *gd_proc_numbers(const struct gd_proc *proc, const char *folder)
             g_array_append_val(numbers, number);
     }
     closedir(entries);
+    errno = ESRCH;
     return numbers;
 }
 
@@ -140,7 +149,7 @@ GArray *gd_proc_mappings(const struct gd_proc *proc)
 {
     g_autoptr(GString) text = gd_proc_read(proc, "maps");
     if (!text)
-        return errno == ESRCH || errno == ENOENT ? gd_mappings_new() : NULL;
+        return gd_is_gone(errno) ? gd_mappings_new() : NULL;
     GArray *mappings = gd_mappings_new();
     uint64_t end = 0;
     char *rest = NULL;
@@ -237,7 +246,10 @@ int gd_proc_open_mapped(const struct gd_proc *proc, const struct gd_mapping *map
     const char *names[] = {by_address, g_strcmp0(exe, mapping->path) ? in_root : "exe",
                            mapping->path};
     int fd = -1;
-    for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(names); i++)
+    for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(names); i++) {
         fd = gd_open_regular(proc->folder, names[i]);
+        if (errno == EMFILE || errno == ENFILE)
+            break;
+    }
     return fd;
 }

@@ -13,6 +13,8 @@ struct gd_proc {
 /* The functions here that can fail set errno. */
 bool gd_proc_open(struct gd_proc *proc, int64_t pid);
 void gd_proc_close(struct gd_proc *proc);
+/* Whether an errno of theirs means that the process has ended, and not that we failed to look. */
+bool gd_is_gone(int number);
 
 /* The whole of a file such as "cmdline", or NULL. */
 GString *gd_proc_read(const struct gd_proc *proc, const char *name);
@@ -30,7 +32,8 @@ bool gd_proc_has_ended(const struct gd_proc *proc);
 /* Whether it is the frozen copy that our stub makes of a program. */
 bool gd_proc_is_stub_copy(const struct gd_proc *proc);
 
-/* The numbers in a folder such as "task", as int64_t; or with NULL for `proc`, in "/proc". */
+/* The numbers in a folder such as "task", as int64_t; or with NULL for `proc`, in "/proc". Empty
+ * on failure. */
 GArray *gd_proc_numbers(const struct gd_proc *proc, const char *folder);
 /* What it was started as, without folders. Free it with g_free. */
 char *gd_proc_name(const struct gd_proc *proc);

@@ -34,12 +34,16 @@ size_t gd_process_read_traced(const struct gd_process *process, uint64_t address
 static int open_mapped(void *context, const struct gd_mapping *mapping, bool is_program)
 {
     (void)is_program;
-    return gd_proc_open_mapped(&((struct gd_process *)context)->proc, mapping);
+    struct gd_process *process = context;
+    int fd = gd_proc_open_mapped(&process->proc, mapping);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+        process->shortage = errno;
+    return fd;
 }
 
 struct ghcdebug_error *gd_attach_error(int64_t pid, int number)
 {
-    if (number == ENOENT || number == ESRCH)
+    if (gd_is_gone(number))
         return gd_error(GHCDEBUG_ERR_NOT_FOUND,
                         "there is no process %" PRId64 "; 'ghcdebug list' shows the running "
                         "Haskell programs",
@@ -84,6 +88,8 @@ struct ghcdebug_error *gd_process_refresh(struct gd_process *process)
         gd_program_update(&process->program, mappings, process->entry);
     else if (mappings)
         g_array_unref(mappings);
+    if (!err && process->shortage)
+        err = gd_error_errno(process->shortage, "cannot open the libraries of %s", process->title);
     return err;
 }
 
@@ -94,6 +100,9 @@ static struct ghcdebug_error *open_memory(struct gd_process *process)
     if (group && group != pid)
         return gd_error(GHCDEBUG_ERR_USAGE,
                         "%" PRId64 " is one thread of a process; give --pid %" PRId64, pid, group);
+    if (pid == getpid())
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "a process cannot stop itself to be read; use ghcdebug-stub");
     if (gd_proc_has_ended(&process->proc))
         return ended(process);
     process->memory_fd = openat(process->proc.folder, "mem", O_RDONLY | O_CLOEXEC);
@@ -171,8 +180,9 @@ struct ghcdebug_error *gd_process_wait(const struct gd_process *process, uint64_
     uint64_t start = gd_monotonic_ns(), slept = 0;
     do {
         uint64_t step = process->exit_fd < 0 ? EXIT_POLL_MS : UINT64_MAX;
-        GD_TRY(gd_sleep(process->env, MIN(step, milliseconds - slept), process->exit_fd, NULL));
-        if (gd_proc_has_ended(&process->proc))
+        bool exited;
+        GD_TRY(gd_sleep(process->env, MIN(step, milliseconds - slept), process->exit_fd, &exited));
+        if (exited || gd_proc_has_ended(&process->proc))
             return ended(process);
         slept = (gd_monotonic_ns() - start) / 1000000;
     } while (slept < milliseconds);

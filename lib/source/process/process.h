@@ -9,12 +9,15 @@
 struct gd_process {
     const struct gd_env *env;
     struct gd_proc proc;
-    char *name;  /* "server" */
-    char *title; /* "server (pid 41)", for messages. */
+    char *name;               /* "server" */
+    char *title;              /* "server (pid 41)", for messages. */
+    struct gd_tracer *tracer; /* Its origin's, which outlives it. */
     int memory_fd;
-    int exit_fd; /* Readable once it has ended. -1 before Linux 5.3. */
+    int exit_fd;  /* Readable once it has ended. -1 before Linux 5.3. */
+    int shortage; /* The errno, if a file of its could not be opened for want of descriptors. */
     uint64_t entry;
     struct gd_program program;
+    bool told_of_memory;  /* The notice about a copy in memory has been given. */
     bool told_of_running; /* The notice about a thread that never stops has been given. */
 };
 

@@ -1,216 +1,146 @@
 #include "source/process/tracees.h"
 
-#include "base/thread.h"
+#include "source/process/tracer.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <sys/ptrace.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#define CALL_STOP (SIGTRAP | 0x80)
 #define SEIZE_TRIES 3
-#define SPIN_NS 50000
-#define MOST_REST_US 500
 #define SLEEP_CHECK_NS 5000000
-
-struct gd_tracer {
-    GThread *thread;
-    void (*run)(void *context);
-    void *context;
-    pid_t id;
-};
-
-static void *run_tracer(void *data)
-{
-    struct gd_tracer *tracer = data;
-    tracer->id = (pid_t)syscall(SYS_gettid);
-    tracer->run(tracer->context);
-    return NULL;
-}
-
-struct ghcdebug_error *gd_tracer_start(void (*run)(void *context), void *context,
-                                       struct gd_tracer **out)
-{
-    struct gd_tracer *tracer = g_new(struct gd_tracer, 1);
-    *tracer = (struct gd_tracer){.run = run, .context = context};
-    struct ghcdebug_error *err =
-        gd_start_thread("ghcdebug-tracer", run_tracer, tracer, &tracer->thread);
-    if (err)
-        g_free(tracer);
-    else
-        *out = tracer;
-    return err;
-}
-
-void gd_tracer_join(struct gd_tracer *tracer)
-{
-    g_thread_join(tracer->thread);
-    /* A join returns while the thread is still on its way out, and still a tracer. */
-    for (int i = 0; i < 1000 && syscall(SYS_tgkill, getpid(), tracer->id, 0) == 0; i++)
-        g_usleep(100);
-    g_free(tracer);
-}
-
-struct tracee {
-    pid_t id;
-    bool stopped;
-    bool suspended;
-    int signal; /* That it was about to receive. */
-};
 
 struct gd_tracees {
     const struct gd_process *process;
-    GHashTable *threads; /* struct tracee, by id. */
+    struct gd_tracer *tracer;
+    struct gd_desk *desk;
     GArray *stopped;
+    uint64_t released_ns;
 };
-
-#define EACH_TRACEE(tracees, iterator, tracee)                                                     \
-    for (g_hash_table_iter_init(&(iterator), (tracees)->threads);                                  \
-         g_hash_table_iter_next(&(iterator), NULL, (void **)&(tracee));)
 
 struct gd_tracees *gd_tracees_new(const struct gd_process *process)
 {
+    struct gd_desk *desk = process->tracer->desk;
+    desk->process = (pid_t)process->proc.pid;
+    desk->bound_ns = MIN(process->env->max_pause_ms, G_MAXINT32) * 1000000;
+    desk->lapsed = false;
     struct gd_tracees *tracees = g_new(struct gd_tracees, 1);
     *tracees = (struct gd_tracees){
         .process = process,
-        .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .tracer = process->tracer,
+        .desk = desk,
         .stopped = g_array_new(false, false, sizeof(struct gd_os_thread)),
     };
     return tracees;
 }
 
-static void restart(const struct tracee *tracee, int request)
+uint64_t gd_tracees_release(struct gd_tracees *tracees)
 {
-    ptrace(request, tracee->id, NULL, (void *)(intptr_t)tracee->signal);
+    if (!tracees->released_ns)
+        tracees->released_ns = gd_tracer_ask(tracees->tracer, GD_ORDER_RELEASE)
+                                   ? tracees->desk->released_ns
+                                   : gd_monotonic_ns();
+    return tracees->released_ns;
 }
 
 void gd_tracees_free(struct gd_tracees *tracees)
 {
-    GHashTableIter each;
-    struct tracee *tracee;
-    EACH_TRACEE(tracees, each, tracee)
-    {
-        if (tracee->stopped)
-            restart(tracee, PTRACE_DETACH);
-    }
-    g_hash_table_unref(tracees->threads);
+    gd_tracees_release(tracees);
     g_array_unref(tracees->stopped);
     g_free(tracees);
 }
 
-static bool has_state(const struct gd_tracees *tracees, pid_t id, const char *states)
-{
-    struct gd_proc_stat status;
-    bool exists = gd_proc_stat(&tracees->process->proc, id, &status);
-    return strchr(states, exists ? status.state : 'X');
-}
-
-static struct ghcdebug_error *seize(struct gd_tracees *tracees, pid_t id)
+struct ghcdebug_error *gd_tracees_check(const struct gd_tracees *tracees)
 {
     const struct gd_process *process = tracees->process;
+    if (tracees->desk->lapsed)
+        return gd_error(GHCDEBUG_ERR_REFUSED,
+                        "%s was let go after %g s, before its heap was read; allow a longer stop "
+                        "with `max_pause_ms`, or use ghcdebug-stub, which stops it only to fork",
+                        process->title, (double)process->env->max_pause_ms / 1000);
+    if (!gd_tracer_is_alive(tracees->tracer))
+        return gd_error(GHCDEBUG_ERR_REFUSED,
+                        "%s was let go before its heap was read, as ghcdebug-tracer was killed; "
+                        "try again",
+                        process->title);
+    return NULL;
+}
+
+static bool has_state(const struct gd_tracees *tracees, int64_t id, const char *states)
+{
+    struct gd_proc_stat status;
+    if (gd_proc_stat(&tracees->process->proc, id, &status))
+        return strchr(states, status.state);
+    return gd_is_gone(errno);
+}
+
+/* The error for a thread that the tracer could not seize, unless that has ended. */
+static struct ghcdebug_error *explain(const struct gd_tracees *tracees, pid_t id, int failure)
+{
+    const struct gd_process *process = tracees->process;
+    if (!failure || failure == ESRCH || has_state(tracees, id, "ZX"))
+        return NULL;
     g_autofree char *status = g_strdup_printf("task/%d/status", id);
-    int failure = 0;
-    for (int i = 0; i < SEIZE_TRIES; i++) {
-        /* Without the option, a stop at a system call would be a SIGTRAP for a dying tracer. */
-        if (ptrace(PTRACE_SEIZE, id, NULL, (void *)PTRACE_O_TRACESYSGOOD) == 0) {
-            struct tracee *tracee = g_new0(struct tracee, 1);
-            tracee->id = id;
-            g_hash_table_insert(tracees->threads, GINT_TO_POINTER(id), tracee);
-            return NULL;
-        }
-        failure = errno;
-        if (failure == ESRCH || has_state(tracees, id, "ZX"))
-            return NULL;
-        uint64_t other = gd_proc_field(&process->proc, status, "TracerPid");
-        if (other)
-            return gd_error(GHCDEBUG_ERR_REFUSED,
-                            "%s is already traced, by %" PRIu64 "; detach that debugger first",
-                            process->title, other);
-    }
+    uint64_t other = gd_proc_field(&process->proc, status, "TracerPid");
+    if (other)
+        return gd_error(GHCDEBUG_ERR_REFUSED,
+                        "%s is already traced, by %" PRIu64 "; detach that debugger first",
+                        process->title, other);
     GD_TRY(gd_process_check(process));
     return gd_attach_error(process->proc.pid, failure);
 }
 
+static struct ghcdebug_error *ask_to_stop(struct gd_tracees *tracees, enum gd_order order,
+                                          const int64_t *ids, size_t count)
+{
+    struct gd_desk *desk = tracees->desk;
+    if (count > GD_MOST_TRACEES)
+        return gd_error(GHCDEBUG_ERR_LIMIT, "%s has more than %d threads; use ghcdebug-stub",
+                        tracees->process->title, GD_MOST_TRACEES);
+    desk->named_count = count;
+    for (size_t i = 0; i < count; i++)
+        desk->named[i].id = (pid_t)ids[i];
+    /* A refusal without a cause to be seen may be that of another tracer, who has just left. */
+    for (int tries = 1;; tries++) {
+        gd_tracer_ask(tracees->tracer, order);
+        struct ghcdebug_error *err = gd_tracees_check(tracees);
+        for (size_t i = 0; i < count && !err; i++)
+            err = explain(tracees, desk->named[i].id, desk->named[i].failure);
+        if (ghcdebug_error_code(err) != GHCDEBUG_ERR_PERMISSION || tries == SEIZE_TRIES)
+            return err;
+        ghcdebug_error_free(err);
+    }
+}
+
 struct ghcdebug_error *gd_tracees_interrupt(struct gd_tracees *tracees, int64_t id)
 {
-    if (!g_hash_table_contains(tracees->threads, GINT_TO_POINTER(id)))
-        GD_TRY(seize(tracees, (pid_t)id));
-    const struct tracee *tracee = g_hash_table_lookup(tracees->threads, GINT_TO_POINTER(id));
-    if (tracee && !tracee->stopped)
-        ptrace(PTRACE_INTERRUPT, tracee->id, NULL, NULL);
-    return NULL;
+    return ask_to_stop(tracees, GD_ORDER_STOP, &id, 1);
+}
+
+static struct ghcdebug_error *ask_all_to_stop(struct gd_tracees *tracees, enum gd_order order)
+{
+    const struct gd_process *process = tracees->process;
+    g_autoptr(GArray) ids = gd_proc_numbers(&process->proc, "task");
+    if (!ids->len && !gd_is_gone(errno))
+        return gd_error_errno(errno, "cannot list the threads of %s", process->title);
+    GD_TRY(ask_to_stop(tracees, order, (const void *)ids->data, ids->len));
+    return gd_process_check(process);
 }
 
 struct ghcdebug_error *gd_tracees_seize_new(struct gd_tracees *tracees)
 {
-    g_autoptr(GArray) ids = gd_proc_numbers(&tracees->process->proc, "task");
-    for (guint i = 0; i < ids->len; i++) {
-        int64_t id = g_array_index(ids, int64_t, i);
-        if (!g_hash_table_contains(tracees->threads, GINT_TO_POINTER(id)))
-            GD_TRY(gd_tracees_interrupt(tracees, id));
-    }
-    return gd_process_check(tracees->process);
-}
-
-/* False once it has ended. */
-static bool look_at(const struct gd_tracees *tracees, struct tracee *tracee)
-{
-    const int options = WEXITED | WNOHANG | __WALL;
-    siginfo_t event = {0};
-    if (waitid(P_PID, (id_t)tracee->id, &event, options | WSTOPPED | WNOWAIT) != 0)
-        return false;
-    if (!event.si_pid)
-        return true;
-    if (event.si_code != CLD_TRAPPED && event.si_code != CLD_STOPPED) {
-        /* The first thread's status is the process's, which is for its parent to collect. */
-        if (tracee->id != tracees->process->proc.pid)
-            waitid(P_PID, (id_t)tracee->id, &event, options);
-        return false;
-    }
-    int signal = event.si_status & 0xff;
-    bool is_event = event.si_status >> 8 == PTRACE_EVENT_STOP;
-    tracee->stopped = true;
-    tracee->suspended = is_event && signal != SIGTRAP;
-    tracee->signal = is_event || signal == CALL_STOP ? 0 : signal;
-    return true;
+    return ask_all_to_stop(tracees, GD_ORDER_STOP_NEW);
 }
 
 bool gd_tracees_poll(struct gd_tracees *tracees)
 {
-    bool any = false;
-    GHashTableIter each;
-    struct tracee *tracee;
-    EACH_TRACEE(tracees, each, tracee)
-    {
-        if (tracee->stopped)
-            continue;
-        if (look_at(tracees, tracee))
-            any |= tracee->stopped;
-        else
-            g_hash_table_iter_remove(&each);
-    }
-    return any;
-}
-
-void gd_tracees_rest(uint64_t last_event_ns)
-{
-    uint64_t quiet_ns = gd_monotonic_ns() - last_event_ns;
-    if (quiet_ns > SPIN_NS)
-        g_usleep(MIN(quiet_ns / 8000, MOST_REST_US));
+    return gd_tracer_ask(tracees->tracer, GD_ORDER_POLL) && tracees->desk->any_new_stop;
 }
 
 /* An interrupted thread runs no more of the program's code, however long the kernel keeps it. */
-static bool all_stopped(struct gd_tracees *tracees, bool excuse_sleepers)
+static bool all_stopped(const struct gd_tracees *tracees, bool excuse_sleepers)
 {
-    GHashTableIter each;
-    struct tracee *tracee;
-    EACH_TRACEE(tracees, each, tracee)
-    {
-        if (!tracee->stopped && !(excuse_sleepers && has_state(tracees, tracee->id, "DZX")))
+    for (size_t i = 0; i < tracees->desk->traced_count; i++) {
+        const struct gd_traced *traced = &tracees->desk->traced[i];
+        if (!traced->stopped && !(excuse_sleepers && has_state(tracees, traced->thread.id, "DZX")))
             return false;
     }
     return true;
@@ -219,77 +149,63 @@ static bool all_stopped(struct gd_tracees *tracees, bool excuse_sleepers)
 static struct ghcdebug_error *await_stops(struct gd_tracees *tracees, uint64_t deadline_ns)
 {
     const struct gd_process *process = tracees->process;
-    for (uint64_t start = gd_monotonic_ns();; gd_tracees_rest(start)) {
-        uint64_t now = gd_monotonic_ns();
-        gd_tracees_poll(tracees);
-        if (all_stopped(tracees, now - start > SLEEP_CHECK_NS))
-            return NULL;
+    uint64_t start = gd_monotonic_ns();
+    for (uint64_t now = start; !all_stopped(tracees, now - start > SLEEP_CHECK_NS);
+         now = gd_monotonic_ns()) {
         GD_TRY(gd_check_cancel(process->env));
         if (now > deadline_ns)
             return gd_error(GHCDEBUG_ERR_TIMEOUT,
-                            "the threads of %s did not stop in time; try again, or raise --timeout",
+                            "the threads of %s did not stop in time; try again, or raise "
+                            "`timeout_ms`",
                             process->title);
+        gd_tracees_poll(tracees);
     }
+    return NULL;
+}
+
+/* Identifies the set of traced threads, in whatever order. */
+static uint64_t sum_of_ids(const struct gd_desk *desk)
+{
+    uint64_t sum = (uint64_t)desk->traced_count << 40;
+    for (size_t i = 0; i < desk->traced_count; i++)
+        sum += (uint64_t)desk->traced[i].thread.id;
+    return sum;
 }
 
 struct ghcdebug_error *gd_tracees_stop_all(struct gd_tracees *tracees, uint64_t deadline_ns)
 {
-    GHashTableIter each;
-    struct tracee *tracee;
-    EACH_TRACEE(tracees, each, tracee)
-    {
-        if (!tracee->stopped)
-            ptrace(PTRACE_INTERRUPT, tracee->id, NULL, NULL);
-    }
-    GD_TRY(gd_tracees_seize_new(tracees));
+    GD_TRY(ask_all_to_stop(tracees, GD_ORDER_STOP));
     /* Until it has stopped, a thread may start another. */
-    guint known;
+    uint64_t known;
     do {
         GD_TRY(await_stops(tracees, deadline_ns));
-        known = g_hash_table_size(tracees->threads);
-        GD_TRY(gd_tracees_seize_new(tracees));
-    } while (known != g_hash_table_size(tracees->threads));
+        known = sum_of_ids(tracees->desk);
+        GD_TRY(ask_all_to_stop(tracees, GD_ORDER_STOP));
+    } while (known != sum_of_ids(tracees->desk));
     return NULL;
 }
 
 const GArray *gd_tracees_stopped(struct gd_tracees *tracees)
 {
-    GHashTableIter each;
-    struct tracee *tracee;
     g_array_set_size(tracees->stopped, 0);
-    EACH_TRACEE(tracees, each, tracee)
-    {
-        struct gd_os_thread thread = {tracee->id, tracee->id == tracees->process->proc.pid, {0}};
-        struct iovec into = {thread.registers, sizeof thread.registers};
-        if (tracee->stopped &&
-            ptrace(PTRACE_GETREGSET, tracee->id, (void *)NT_PRSTATUS, &into) == 0)
-            g_array_append_val(tracees->stopped, thread);
+    for (size_t i = 0; i < tracees->desk->traced_count; i++) {
+        if (tracees->desk->traced[i].stopped)
+            g_array_append_val(tracees->stopped, tracees->desk->traced[i].thread);
     }
     return tracees->stopped;
 }
 
 bool gd_tracees_suspended(const struct gd_tracees *tracees)
 {
-    GHashTableIter each;
-    struct tracee *tracee;
-    EACH_TRACEE(tracees, each, tracee)
-    {
-        if (tracee->suspended)
+    for (size_t i = 0; i < tracees->desk->traced_count; i++) {
+        if (tracees->desk->traced[i].suspended)
             return true;
     }
     return false;
 }
 
-void gd_tracees_resume(struct gd_tracees *tracees, bool until_call)
+void gd_tracees_resume(struct gd_tracees *tracees)
 {
-    GHashTableIter each;
-    struct tracee *tracee;
-    EACH_TRACEE(tracees, each, tracee)
-    {
-        if (tracee->stopped)
-            restart(tracee, tracee->suspended ? PTRACE_LISTEN
-                            : until_call      ? PTRACE_SYSCALL
-                                              : PTRACE_CONT);
-        tracee->stopped = false;
-    }
+    if (gd_tracees_stopped(tracees)->len)
+        gd_tracer_ask(tracees->tracer, GD_ORDER_RESUME);
 }
