@@ -21,6 +21,7 @@ struct gd_connection {
     uv_poll_t socket, cancel;
     uv_timer_t timer;
     bool has_loop, ready, late, relayed;
+    uint64_t deadline_ns; /* Or 0. */
     size_t start, end;
     uint8_t buffer[BUFFER_SIZE];
 };
@@ -108,17 +109,33 @@ static struct ghcdebug_error *await(struct gd_connection *self, int events, uint
     return gd_check_cancel(self->env);
 }
 
+void gd_connection_set_deadline(struct gd_connection *self, uint64_t deadline_ns)
+{
+    self->deadline_ns = deadline_ns;
+}
+
+static struct ghcdebug_error *may_go_on(const struct gd_connection *self)
+{
+    if (self->deadline_ns && gd_monotonic_ns() >= self->deadline_ns)
+        return gd_error(GHCDEBUG_ERR_TIMEOUT, "the time for %s is up", self->name);
+    return gd_check_cancel(self->env);
+}
+
 static struct ghcdebug_error *await_in_time(struct gd_connection *self, int events)
 {
-    GD_TRY(await(self, events, self->env->timeout_ms));
+    uint64_t left_ns = self->deadline_ns - MIN(self->deadline_ns, gd_monotonic_ns());
+    uint64_t left_ms = self->deadline_ns ? left_ns / 1000000 + 2 : UINT64_MAX;
+    GD_TRY(await(self, events, MIN(self->env->timeout_ms, left_ms)));
+    GD_TRY(may_go_on(self));
     /* If it was we who were stopped, the timer is seen first. */
     if (!self->ready)
         GD_TRY(await(self, events, 1));
     if (self->ready)
         return NULL;
-    return gd_error(GHCDEBUG_ERR_TIMEOUT,
-                    "%s did not answer in %g s; the program may be stopped, or --timeout too short",
-                    self->name, (double)self->env->timeout_ms / 1000);
+    return gd_error(
+        GHCDEBUG_ERR_TIMEOUT,
+        "%s did not answer in %g s; the program may be stopped, or `timeout_ms` too short",
+        self->name, (double)self->env->timeout_ms / 1000);
 }
 
 void gd_connection_set_relayed(struct gd_connection *self, bool relayed)
@@ -139,7 +156,7 @@ static struct ghcdebug_error *judge(const struct gd_connection *self, ssize_t re
 struct ghcdebug_error *gd_connection_send(struct gd_connection *self, const void *bytes,
                                           size_t size)
 {
-    GD_TRY(gd_check_cancel(self->env));
+    GD_TRY(may_go_on(self));
     for (size_t done = 0; done < size;) {
         ssize_t sent = send(self->fd, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
         if (sent > 0) {
@@ -165,7 +182,7 @@ static struct ghcdebug_error *receive_some(struct gd_connection *self, void *int
                                            size_t *got)
 {
     ssize_t size;
-    GD_TRY(gd_check_cancel(self->env));
+    GD_TRY(may_go_on(self));
     while ((size = recv(self->fd, into, room, 0)) <= 0) {
         GD_TRY(judge(self, size));
         GD_TRY(await_in_time(self, UV_READABLE));

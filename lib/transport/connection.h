@@ -37,6 +37,8 @@ struct ghcdebug_error *gd_connection_wait(struct gd_connection *connection, uint
  * "resume". It may run beside a receive or a wait on another thread. */
 bool gd_connection_try_send(struct gd_connection *connection, const void *bytes, size_t size);
 
+/* From this gd_monotonic_ns() on, the socket is left alone and calls time out. 0 for never. */
+void gd_connection_set_deadline(struct gd_connection *connection, uint64_t deadline_ns);
 /* See relay.h. */
 void gd_connection_set_relayed(struct gd_connection *connection, bool relayed);
 

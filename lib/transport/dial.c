@@ -32,7 +32,7 @@ static struct ghcdebug_error *refusal(const char *name, int failure)
                         name);
     if (failure == EAGAIN || failure == ETIMEDOUT)
         return gd_error(GHCDEBUG_ERR_TIMEOUT,
-                        "%s did not accept a connection in time; try again, or raise --timeout",
+                        "%s did not accept a connection in time; try again, or raise `timeout_ms`",
                         name);
     return gd_error_errno(failure, "cannot connect to %s", name);
 }

@@ -57,6 +57,6 @@ struct ghcdebug_error *gd_peer_is_gone(const struct gd_env *env, const char *nam
     GD_TRY(gd_check_cancel(env));
     return gd_error(GHCDEBUG_ERR_IO,
                     "lost the connection to %s, which went through a tunnel, so the program may "
-                    "still be running; check the tunnel, or use --reconnect",
+                    "still be running; check the tunnel, or use `GHCDEBUG_PROFILE_RECONNECT`",
                     name);
 }

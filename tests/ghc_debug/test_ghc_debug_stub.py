@@ -98,11 +98,38 @@ def test_a_program_that_another_left_paused(tmp_path):
         assert "was not paused" in harness.run("resume", stub.target).stdout
 
 
-@pytest.mark.parametrize("option", [["--gc"], ["--max-pause", 1]])
-def test_options_that_it_cannot_honour(option, tmp_path):
+def test_an_option_that_it_cannot_honour(tmp_path):
     with StandIn(TINY, tmp_path / "sock") as stub:
-        assert option[0] in harness.run("census", *option, stub.target, status=2).stderr
+        assert "--gc" in harness.run("census", "--gc", stub.target, status=2).stderr
     assert stub.commands == [gd.VERSION]
+
+
+def test_a_suspended_client_does_not_keep_the_program_paused(tmp_path):
+    with StandIn(TINY, tmp_path / "sock", stall_at=gd.BLOCKS) as stub:
+        with harness.started(harness.CENSUS, stub.target, stderr=subprocess.PIPE, text=True) as census:
+            assert stub.stalled.wait(harness.PATIENCE)
+            census.send_signal(signal.SIGSTOP)
+            stub.go_on.set()
+            harness.wait_until(lambda: not stub.paused, 30)
+            census.send_signal(signal.SIGCONT)
+            assert "--max-pause" in census.stderr.read() and census.wait() == 1
+
+
+def test_a_slow_stub_is_resumed_at_the_bound(tmp_path):
+    with StandIn(TINY, tmp_path / "sock", stall_at=gd.BLOCKS) as stub:
+        done = harness.run("census", "--max-pause", 1, stub.target, status=1)
+    assert "let go after 1 s" in done.stderr and gd.INFO_TABLES not in stub.commands
+
+
+@pytest.mark.parametrize("ghc", harness.GHCS)
+@pytest.mark.parametrize("collector, status", [("-c", 0), ("--nonmoving-gc", 1)])
+def test_a_program_that_its_pause_could_deadlock_is_not_paused(ghc, collector, status, tmp_path):
+    with StandIn(TINY, tmp_path / "sock") as stub, harness.started(
+        harness.build("Listener", ghc, stub=False), env={"GHCRTS": collector}, stdin=stub.listener, stdout=subprocess.PIPE
+    ) as peer:
+        assert peer.stdout.readline() == b"0\n"
+        done = harness.run("census", stub.target, status=status)
+    assert (gd.PAUSE not in stub.commands) == ("non-moving" in done.stderr) == bool(status)
 
 
 def test_a_stub_too_old_to_tell_its_ghc_is_not_paused(tmp_path):

@@ -90,10 +90,31 @@ void gd_send_questions(struct gd_conversation *conversation, const struct gd_que
                                                                 (size_t)(at - requests)));
 }
 
+static bool is_overdue(const struct gd_conversation *conversation)
+{
+    return conversation->deadline_ns && gd_monotonic_ns() >= conversation->deadline_ns;
+}
+
+static struct ghcdebug_error *overdue(const struct gd_conversation *conversation)
+{
+    return gd_error(GHCDEBUG_ERR_REFUSED,
+                    "the program was let go after %g s, before ghc-debug's stub had sent its heap; "
+                    "raise `max_pause_ms`, or use `ghcdebug_target_open_pid`, which is quicker",
+                    (double)conversation->env->max_pause_ms / 1000);
+}
+
+/* Our deadline is set before the guard's and cleared after it, so that only one of us ever reads.
+ */
 static void set_paused(struct gd_conversation *conversation, bool paused)
 {
+    uint64_t bound_ns = MIN(conversation->env->max_pause_ms, G_MAXINT) * 1000000;
+    uint64_t deadline_ns = paused && bound_ns ? gd_monotonic_ns() + bound_ns : 0;
     conversation->paused = paused;
     gd_guard_set_paused(&conversation->guard, paused);
+    if (is_overdue(conversation))
+        gd_input_check(&conversation->input, overdue(conversation));
+    conversation->deadline_ns = deadline_ns;
+    gd_connection_set_deadline(conversation->connection, deadline_ns);
 }
 
 unsigned gd_pause_program(struct gd_conversation *conversation)
@@ -103,6 +124,7 @@ unsigned gd_pause_program(struct gd_conversation *conversation)
     set_paused(conversation, true);
     gd_send_questions(conversation, &(struct gd_question){.command = GD_COMMAND_PAUSE}, 1);
     unsigned status = gd_end_reply(conversation);
+    conversation->has_stopped = !conversation->input.err;
     if (!conversation->input.err && status != GD_REPLY_DONE)
         set_paused(conversation, false);
     return status;
@@ -121,12 +143,18 @@ static void hang_up(struct gd_conversation *conversation)
 {
     g_clear_pointer(&conversation->connection, gd_connection_close);
     conversation->paused = false;
+    conversation->deadline_ns = 0;
 }
 
 struct ghcdebug_error *gd_conversation_outcome(struct gd_conversation *conversation)
 {
     if (!conversation->input.err)
         return NULL;
+    if (conversation->has_stopped && is_overdue(conversation) &&
+        ghcdebug_error_code(conversation->input.err) == GHCDEBUG_ERR_TIMEOUT) {
+        ghcdebug_error_free(conversation->input.err);
+        conversation->input.err = overdue(conversation);
+    }
     if (!gd_guard_hand_over(&conversation->guard))
         gd_notice(conversation->env,
                   "ghc-debug's stub is silent; the process ghcdebug-guard stays behind to %s when "
@@ -140,9 +168,9 @@ static struct ghcdebug_error *post_guard(struct gd_conversation *conversation)
 {
     conversation->frame_left = 0;
     conversation->status = GD_REPLY_MORE;
-    struct ghcdebug_error *err =
-        gd_guard_start(&conversation->guard, gd_connection_fd(conversation->connection),
-                       conversation->version, conversation->version_size);
+    struct ghcdebug_error *err = gd_guard_start(
+        &conversation->guard, gd_connection_fd(conversation->connection),
+        conversation->env->max_pause_ms, conversation->version, conversation->version_size);
     if (err)
         hang_up(conversation);
     return err;

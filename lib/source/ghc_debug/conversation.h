@@ -16,7 +16,9 @@ struct gd_conversation {
     size_t version_size;
     struct gd_connection *connection; /* NULL once it has been given up. */
     struct gd_guard guard;
-    bool paused;
+    bool paused;          /* It has been asked to. */
+    bool has_stopped;     /* And it has answered. */
+    uint64_t deadline_ns; /* Of the pause, or 0. */
     uint64_t frame_left;
     unsigned status; /* Of the current frame. */
 };

@@ -15,6 +15,8 @@
 #include <unistd.h>
 
 #define PATIENCE_MS 2000
+/* A client that runs hands over by itself, just before this. */
+#define GRACE_MS 50
 
 enum order {
     PAUSED = 'p',
@@ -25,6 +27,7 @@ enum order {
 
 struct post {
     int socket, control;
+    int max_pause_ms; /* Or -1. */
     uint8_t version_frame[GD_FRAME_HEADER_SIZE + GD_MOST_VERSION_BYTES];
     size_t version_frame_size;
 };
@@ -107,6 +110,14 @@ static bool drain(const struct post *post)
     return memcmp(bytes, already_paused, sizeof already_paused) == 0;
 }
 
+static void finish_conversation(const struct post *post, bool paused)
+{
+    if (!drain(post) && paused) {
+        send_command(post->socket, GD_COMMAND_RESUME);
+        drain(post);
+    }
+}
+
 static _Noreturn void stand_guard(const struct post *post)
 {
     step_aside(post->socket, post->control);
@@ -115,23 +126,27 @@ static _Noreturn void stand_guard(const struct post *post)
         if (order == DISMISSED)
             _exit(0);
         paused = order == PAUSED;
+        if (paused && poll(&(struct pollfd){post->control, POLLIN, 0}, 1, post->max_pause_ms) == 0)
+            finish_conversation(post, paused);
     }
     leave_the_host();
-    if (!drain(post) && paused) {
-        send_command(post->socket, GD_COMMAND_RESUME);
-        drain(post);
-    }
+    finish_conversation(post, paused);
     _exit(0);
 }
 
-struct ghcdebug_error *gd_guard_start(struct gd_guard *guard, int socket, const uint8_t *version,
-                                      size_t version_size)
+struct ghcdebug_error *gd_guard_start(struct gd_guard *guard, int socket, uint64_t max_pause_ms,
+                                      const uint8_t *version, size_t version_size)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return gd_error_errno(errno, "cannot make a socket pair");
     struct post post = {
-        socket, ends[1], {[3] = (uint8_t)version_size}, GD_FRAME_HEADER_SIZE + version_size};
+        .socket = socket,
+        .control = ends[1],
+        .max_pause_ms = max_pause_ms ? (int)MIN(max_pause_ms, G_MAXINT - GRACE_MS) + GRACE_MS : -1,
+        .version_frame = {[3] = (uint8_t)version_size},
+        .version_frame_size = GD_FRAME_HEADER_SIZE + version_size,
+    };
     memcpy(post.version_frame + GD_FRAME_HEADER_SIZE, version, version_size);
     pid_t pid = clone_quietly();
     if (pid == 0)

@@ -1,6 +1,6 @@
 /* ghc-debug's stub aborts its program if a client leaves before a reply is read, and leaves it
  * paused if a client leaves without resuming. A guard is a small process that shares the socket,
- * and does both for us if we time out, are cancelled or are killed. */
+ * and does both for us if we time out, or are cancelled, suspended or killed. */
 #ifndef GD_SOURCE_GHC_DEBUG_GUARD_H
 #define GD_SOURCE_GHC_DEBUG_GUARD_H
 
@@ -13,9 +13,10 @@ struct gd_guard {
     int control;
 };
 
-/* `version` is the payload that the stub answers a version request with. */
-struct ghcdebug_error *gd_guard_start(struct gd_guard *guard, int socket, const uint8_t *version,
-                                      size_t version_size);
+/* `version` is the payload that the stub answers a version request with. Unless `max_pause_ms` is
+ * 0, the guard ends a pause by itself after that long, and the socket is then its alone. */
+struct ghcdebug_error *gd_guard_start(struct gd_guard *guard, int socket, uint64_t max_pause_ms,
+                                      const uint8_t *version, size_t version_size);
 /* Tells it whether the program may be paused on our account. */
 void gd_guard_set_paused(const struct gd_guard *guard, bool paused);
 /* Ends it, when no reply is due. */

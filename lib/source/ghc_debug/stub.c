@@ -3,6 +3,7 @@
 #include "source/ghc_debug/answers.h"
 #include "source/ghc_debug/conversation.h"
 #include "source/origins.h"
+#include "source/process/collector.h"
 
 #include <ghcdebug/resume.h>
 #include <inttypes.h>
@@ -164,6 +165,19 @@ static void describe_program(struct stub *stub)
     capture->facts.timestamp_ns = g_get_real_time() * 1000;
 }
 
+/* That stub calls rts_pause, which from GHC 9.6 takes the non-moving collector's lock and the
+ * capabilities in the opposite order to a collection. */
+static struct ghcdebug_error *refuse_deadlock(const struct stub *stub)
+{
+    const struct ghcdebug_facts *facts = &stub->capture->facts;
+    if (stub->was_captured || facts->ghc_version < 906 ||
+        !gd_uses_nonmoving_collector(stub->conversation.env, facts->pid))
+        return NULL;
+    return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
+                    "ghc-debug's stub can hang a program that uses the non-moving collector, so it "
+                    "was not paused; use `ghcdebug_target_open_pid`, or link ghcdebug-stub");
+}
+
 static struct ghcdebug_error *pause_program(struct gd_conversation *conversation)
 {
     unsigned status = gd_pause_program(conversation);
@@ -174,14 +188,15 @@ static struct ghcdebug_error *pause_program(struct gd_conversation *conversation
         ghcdebug_error_free(err);
         return gd_error(GHCDEBUG_ERR_TIMEOUT,
                         "the program at %s did not stop in time, as when a thread loops without "
-                        "allocating; build it with -fno-omit-yields, or use --pid",
+                        "allocating; build it with -fno-omit-yields, raise `max_pause_ms`, or use "
+                        "`ghcdebug_target_open_pid`",
                         conversation->name);
     }
     /* If the program paused itself, asking for its roots would end it, and we cannot tell. */
     if (!err && status == GD_REPLY_ALREADY_PAUSED)
         return gd_error(GHCDEBUG_ERR_REFUSED,
                         "the program is already paused; if a client left it so, run 'ghcdebug "
-                        "resume %s', and if it called pause itself, use --pid",
+                        "resume %s', and if it called pause itself, use `ghcdebug_target_open_pid`",
                         conversation->name);
     return err;
 }
@@ -210,6 +225,7 @@ static struct ghcdebug_error *capture_heap(struct stub *stub)
     GD_TRY(gd_take_version(stub->capture, conversation->name, conversation->version,
                            conversation->version_size));
     describe_program(stub);
+    GD_TRY(refuse_deadlock(stub));
     uint64_t start = gd_monotonic_ns();
     GD_TRY(pause_program(conversation));
     GD_TRY(ask(stub, opening, G_N_ELEMENTS(opening)));
@@ -282,7 +298,7 @@ struct ghcdebug_error *gd_open_ghc_debug_stub(const struct gd_env *env, const ch
     struct ghcdebug_error *err =
         gd_conversation_begin(&stub->conversation, env, name, connection, version, version_size);
     if (!err)
-        err = gd_refuse_options(env, GD_OPTION_PAUSE, "ghc-debug's stub");
+        err = gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE, "ghc-debug's stub");
     if (err)
         close_origin(&stub->origin);
     else

@@ -149,7 +149,7 @@ static void give_notices(const struct gd_stub_heap *heap, struct gd_value reply)
     g_autofree char *why_held = gd_value_string(gd_value_field(reply, "why_held"));
     if (why_held && !stub->told_held)
         gd_notice(stub->env,
-                  "holding the program instead of a copy of it, as %.200s; --max-pause bounds "
+                  "holding the program instead of a copy of it, as %.200s; `max_pause_ms` bounds "
                   "the hold",
                   why_held);
     stub->told_held = why_held != NULL;
