@@ -96,8 +96,10 @@ static struct ghcdebug_error *take(struct ghcdebug_heap *heap,
         return gd_take_custom(heap, &walk, opts->classify, opts->context, census, result);
     walk.flags |= GHCDEBUG_WALK_PARALLEL;
     enum ghcdebug_by by = (enum ghcdebug_by)opts->by;
-    if (by == GHCDEBUG_BY_TWO_LEVEL)
+    if (by == GHCDEBUG_BY_TWO_LEVEL) {
+        GD_TRY(gd_end_forced_hold(heap));
         return gd_take_two_level(heap, &walk, census, result);
+    }
     if (by != GHCDEBUG_BY_CLOSURE_TYPE)
         GD_TRY(gd_check_named_key(heap, by));
     if (by == GHCDEBUG_BY_COST_CENTRE)

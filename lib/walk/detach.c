@@ -25,3 +25,10 @@ struct ghcdebug_error *ghcdebug_heap_detach(struct ghcdebug_heap *heap)
     GD_TRY(copy_statics(heap));
     return gd_heap_release(heap);
 }
+
+struct ghcdebug_error *gd_end_forced_hold(struct ghcdebug_heap *heap)
+{
+    bool forced =
+        heap->source->held_since_ns && !(heap->source->env->flags & GHCDEBUG_TARGET_PAUSE);
+    return forced ? ghcdebug_heap_detach(heap) : NULL;
+}

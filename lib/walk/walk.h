@@ -32,4 +32,8 @@ struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug
                                ghcdebug_visit_fn *visit, void *context, struct gd_walk_result *out);
 void gd_walk_result_clear(struct gd_walk_result *result);
 
+/* For work that takes several walks, or waits for a reader: detaches the heap if its program is
+ * held only for want of memory. */
+struct ghcdebug_error *gd_end_forced_hold(struct ghcdebug_heap *heap);
+
 #endif

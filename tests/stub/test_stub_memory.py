@@ -11,7 +11,7 @@ import harness
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
-from stub_wire import Client, assert_unharmed, copies
+from stub_wire import Client, assert_census_works, assert_unharmed, copies
 
 
 @contextlib.contextmanager
@@ -56,6 +56,29 @@ def test_without_headroom_there_is_no_copy(tmp_path, kind):
         done = harness.run("census", program.socket)
         assert "holding the program" in done.stderr and "only 80 MiB" in done.stderr
         assert "main:Main.Account" in done.stdout
+        assert_unharmed(program)
+
+
+def test_a_hold_that_nobody_asked_for_ends_by_itself(tmp_path):
+    with service_with_limit(tmp_path, "v2") as (program, set_headroom), Client(program.socket) as client:
+        set_headroom(10)
+        assert client.freeze()["held"]
+        assert program.ask("transfers") == "0"
+        message = client.call("read", ranges=[[0, 1]])["message"]
+        assert "after 2000 ms" in message and "--max-pause" in message
+        assert_unharmed(program)
+
+
+def test_a_slow_reader_of_a_snapshot_does_not_hold_the_program(tmp_path):
+    with service_with_limit(tmp_path, "v2") as (program, set_headroom):
+        set_headroom(10)
+        command = [harness.GHCDEBUG, "snapshot", "--max-pause", "1h", program.socket, "-o", "-"]
+        with harness.started(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0, pipesize=4096) as client:
+            start = client.stdout.read(1)
+            assert program.ask("transfers", timeout=30) == "0" and client.poll() is None
+            (tmp_path / "heap").write_bytes(start + client.stdout.read())
+            assert b"holding the program" in client.stderr.read() and client.wait() == 0
+        assert_census_works(tmp_path / "heap")
         assert_unharmed(program)
 
 

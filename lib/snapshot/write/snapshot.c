@@ -83,6 +83,7 @@ struct ghcdebug_error *ghcdebug_heap_snapshot(struct ghcdebug_heap *heap, const 
 {
     struct ghcdebug_snapshot_opts opts;
     GD_TRY(read_opts(given, &opts));
+    GD_TRY(gd_end_forced_hold(heap));
     struct ghcdebug_snapshot_summary *summary = g_new0(struct ghcdebug_snapshot_summary, 1);
     summary->path = g_strdup(path);
     struct gd_snapshot_writer writer = {
