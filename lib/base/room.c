@@ -28,7 +28,7 @@ struct gd_room gd_room_in(const char *folder)
         /* The pages count against our own cgroups, among which are all that we share with the
          * program. Its next collection may need as much again as its heap. */
         struct gds_limits limits;
-        gds_limits_find(&limits, "/proc", 0);
+        gds_limits_find(&limits, "/proc");
         uint64_t headroom = gds_headroom(&limits);
         room.size = MIN(room.size, headroom / 2);
     }

@@ -129,13 +129,10 @@ static void take_mount(void *context, char *line)
         place(is_v2 ? &limits->v2 : &limits->v1, fields[3], fields[4]);
 }
 
-void gds_limits_find(struct gds_limits *limits, const char *proc, pid_t pid)
+void gds_limits_find(struct gds_limits *limits, const char *proc)
 {
-    char membership[32] = "self/cgroup";
-    if (pid)
-        snprintf(membership, sizeof membership, "%d/cgroup", (int)pid);
     *limits = (struct gds_limits){.proc = proc};
-    each_line(proc, membership, take_membership, limits);
+    each_line(proc, "self/cgroup", take_membership, limits);
     each_line(proc, "self/mountinfo", take_mount, limits);
 }
 

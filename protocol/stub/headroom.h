@@ -5,7 +5,6 @@
 #include "os.h"
 
 #include <limits.h>
-#include <sys/types.h>
 
 /* A memory cgroup, and how much of its path is the mount point. Empty if there is none. */
 struct gds_cgroup {
@@ -18,8 +17,7 @@ struct gds_limits {
     struct gds_cgroup v1, v2;
 };
 
-/* Those of the process `pid`, or with 0 our own. */
-void gds_limits_find(struct gds_limits *limits, const char *proc, pid_t pid);
+void gds_limits_find(struct gds_limits *limits, const char *proc);
 /* The least that the host and the cgroups, with their ancestors, allow. UINT64_MAX if unknown. */
 uint64_t gds_headroom(const struct gds_limits *limits);
 

@@ -165,7 +165,7 @@ void gds_keep(struct gds_freeze *freeze)
 {
     struct gds_limits limits;
     struct gds_failure why = {0};
-    gds_limits_find(&limits, PROC, 0);
+    gds_limits_find(&limits, PROC);
     if (gds_runtime_stop(&freeze->stop)) {
         if (capture(freeze, &limits, &why)) {
             freeze->renewed = gds_now();

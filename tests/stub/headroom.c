@@ -82,7 +82,7 @@ START_TEST(headroom_is_the_least_of_all_limits)
     for (const char *const *file = machines[_i].files; *file; file += 2)
         put(file[0], file[1]);
     struct gds_limits limits;
-    gds_limits_find(&limits, "proc", 0);
+    gds_limits_find(&limits, "proc");
     uint64_t headroom = gds_headroom(&limits);
     ck_assert(chdir(before) == 0 && nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
     ck_assert_uint_eq(headroom, machines[_i].headroom);
@@ -92,7 +92,7 @@ END_TEST
 START_TEST(this_machine_is_understood)
 {
     struct gds_limits limits;
-    gds_limits_find(&limits, "/proc", getpid());
+    gds_limits_find(&limits, "/proc");
     struct gds_resident resident = gds_resident("/proc");
     ck_assert_uint_lt(gds_headroom(&limits), UINT64_MAX);
     ck_assert(resident.anonymous > 0 && resident.anonymous < resident.total);
