@@ -1,51 +1,85 @@
+/* One radix sort over items of `width` words. It is inlined, so that the width is a constant. */
 #include "base/sort.h"
 
-#define DIGIT_BITS 8
-#define BUCKETS (1U << DIGIT_BITS)
-#define FEW 32
+#include <stdbool.h>
+#include <string.h>
 
-static void insertion_sort(uint64_t *values, size_t count)
+#define INLINE static inline __attribute__((always_inline))
+#define DIGITS 256
+#define FEW 32
+#define WIDEST 3
+
+INLINE bool is_less(const uint64_t *a, const uint64_t *b, size_t width)
+{
+    size_t word = 0;
+    while (word + 1 < width && a[word] == b[word])
+        word++;
+    return a[word] < b[word];
+}
+
+INLINE void insertion_sort(uint64_t *items, size_t count, size_t width)
 {
     for (size_t i = 1; i < count; i++) {
-        uint64_t value = values[i];
-        size_t at = i;
-        for (; at && values[at - 1] > value; at--)
-            values[at] = values[at - 1];
-        values[at] = value;
+        uint64_t item[WIDEST], *at = items + i * width;
+        memcpy(item, at, width * sizeof *at);
+        for (; at > items && is_less(item, at - width, width); at -= width)
+            memcpy(at, at - width, width * sizeof *at);
+        memcpy(at, item, width * sizeof *at);
     }
 }
 
-/* A radix sort from the highest digit that differs, so it recurses at most eight deep. */
+/* The highest eight bits in which the items differ. False if they are all equal. */
+INLINE bool find_digit(const uint64_t *items, size_t count, size_t width, size_t *word, int *shift)
+{
+    for (*word = 0; *word < width; ++*word) {
+        uint64_t differing = 0;
+        for (size_t i = 1; i < count; i++)
+            differing |= items[i * width + *word] ^ items[*word];
+        if (differing) {
+            *shift = differing < DIGITS ? 0 : 56 - __builtin_clzll(differing);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* It recurses at most once for each byte of an item. */
+INLINE void sort(uint64_t *items, size_t count, size_t width, void (*recurse)(uint64_t *, size_t))
+{
+    size_t word;
+    int shift;
+    if (count <= FEW || !find_digit(items, count, width, &word, &shift)) {
+        insertion_sort(items, count, width);
+        return;
+    }
+    size_t next[DIGITS], end[DIGITS] = {0};
+    for (size_t i = 0; i < count; i++)
+        end[(items[i * width + word] >> shift) % DIGITS]++;
+    for (size_t digit = 0, start = 0; digit < DIGITS; digit++) {
+        next[digit] = start;
+        start = end[digit] += start;
+    }
+    for (size_t digit = 0, start = 0; digit < DIGITS; start = end[digit++]) {
+        while (next[digit] < end[digit]) {
+            uint64_t item[WIDEST], *at = items + next[digit] * width;
+            uint64_t *home = items + next[(at[word] >> shift) % DIGITS]++ * width;
+            if (home == at)
+                continue;
+            memcpy(item, at, width * sizeof *at);
+            memcpy(at, home, width * sizeof *at);
+            memcpy(home, item, width * sizeof *at);
+        }
+        if (end[digit] - start > 1)
+            recurse(items + start * width, end[digit] - start);
+    }
+}
+
 void gd_sort_addresses(uint64_t *addresses, size_t count)
 {
-    if (count <= FEW) {
-        insertion_sort(addresses, count);
-        return;
-    }
-    uint64_t differing = 0;
-    for (size_t i = 1; i < count; i++)
-        differing |= addresses[i] ^ addresses[0];
-    if (!differing)
-        return;
-    int width = 64 - __builtin_clzll(differing),
-        shift = width > DIGIT_BITS ? width - DIGIT_BITS : 0;
+    sort(addresses, count, 1, gd_sort_addresses);
+}
 
-    size_t next[BUCKETS], end[BUCKETS] = {0};
-    for (size_t i = 0; i < count; i++)
-        end[(addresses[i] >> shift) % BUCKETS]++;
-    for (size_t bucket = 0, start = 0; bucket < BUCKETS; bucket++) {
-        next[bucket] = start;
-        start = end[bucket] += start;
-    }
-    for (size_t bucket = 0, start = 0; bucket < BUCKETS; start = end[bucket++]) {
-        while (next[bucket] < end[bucket]) {
-            uint64_t value = addresses[next[bucket]];
-            size_t home = next[(value >> shift) % BUCKETS]++;
-            if ((value >> shift) % BUCKETS != bucket) {
-                addresses[next[bucket]] = addresses[home];
-                addresses[home] = value;
-            }
-        }
-        gd_sort_addresses(addresses + start, end[bucket] - start);
-    }
+void gd_sort_triples(uint64_t *triples, size_t count)
+{
+    sort(triples, count, 3, gd_sort_triples);
 }

@@ -1,14 +1,12 @@
 #include "base/sorted.h"
 
-#include "base/cursor.h"
 #include "base/file.h"
+#include "base/sort.h"
 
 #include <glib.h>
 
 #define RECORD sizeof(struct gd_record)
 #define PAGE_RECORDS 512
-#define DIGITS 256
-#define FEW 24
 
 struct gd_sorted {
     struct gd_record *buffer; /* The records from number `start` on. */
@@ -43,76 +41,6 @@ static bool is_less(const struct gd_record *a, const struct gd_record *b)
     return a->first != b->first ? a->first < b->first : a->second < b->second;
 }
 
-static void insertion_sort(struct gd_record *records, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        struct gd_record record = records[i];
-        size_t at = i;
-        for (; at && is_less(&record, &records[at - 1]); at--)
-            records[at] = records[at - 1];
-        records[at] = record;
-    }
-}
-
-/* Eight bits of one field. */
-struct digit {
-    size_t offset;
-    int shift;
-};
-
-static uint64_t field_of(const struct gd_record *record, size_t offset)
-{
-    return gd_load64((const uint8_t *)record + offset);
-}
-
-static size_t digit_of(const struct gd_record *record, struct digit digit)
-{
-    return (field_of(record, digit.offset) >> digit.shift) % DIGITS;
-}
-
-/* The highest bits in which the records differ. False if they are all equal. */
-static bool find_digit(const struct gd_record *records, size_t count, struct digit *out)
-{
-    for (size_t offset = 0; offset < RECORD; offset += sizeof(uint64_t)) {
-        uint64_t differing = 0;
-        for (size_t i = 1; i < count; i++)
-            differing |= field_of(&records[i], offset) ^ field_of(records, offset);
-        if (differing) {
-            *out = (struct digit){offset, MAX(56 - __builtin_clzll(differing), 0)};
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A radix sort in place, which recurses at most once for each byte of a record. With qsort, sorting
- * was the largest cost of finding duplicates. */
-static void sort_records(struct gd_record *records, size_t count)
-{
-    struct digit digit;
-    if (count <= FEW || !find_digit(records, count, &digit)) {
-        insertion_sort(records, count);
-        return;
-    }
-    size_t next[DIGITS], end[DIGITS] = {0};
-    for (size_t i = 0; i < count; i++)
-        end[digit_of(&records[i], digit)]++;
-    for (size_t value = 0, start = 0; value < DIGITS; value++) {
-        next[value] = start;
-        start = end[value] += start;
-    }
-    for (size_t value = 0, start = 0; value < DIGITS; start = end[value++]) {
-        while (next[value] < end[value]) {
-            size_t at = next[value], home = next[digit_of(&records[at], digit)]++;
-            struct gd_record record = records[at];
-            records[at] = records[home];
-            records[home] = record;
-        }
-        if (end[value] - start > 1)
-            sort_records(records + start, end[value] - start);
-    }
-}
-
 static void resize(struct gd_sorted *sorted, size_t capacity)
 {
     sorted->buffer = g_renew(struct gd_record, sorted->buffer, capacity);
@@ -130,7 +58,7 @@ static struct ghcdebug_error *flush(struct gd_sorted *sorted, struct gd_temp *fi
 struct ghcdebug_error *gd_sorted_add(struct gd_sorted *sorted, struct gd_record record)
 {
     if (sorted->length == sorted->run_length) {
-        sort_records(sorted->buffer, sorted->length);
+        gd_sort_triples((uint64_t *)sorted->buffer, sorted->length);
         GD_TRY(flush(sorted, &sorted->runs));
     }
     if (sorted->length == sorted->capacity)
@@ -188,7 +116,7 @@ static struct ghcdebug_error *merge(struct gd_sorted *sorted, struct run *runs, 
 
 struct ghcdebug_error *gd_sorted_finish(struct gd_sorted *sorted)
 {
-    sort_records(sorted->buffer, sorted->length);
+    gd_sort_triples((uint64_t *)sorted->buffer, sorted->length);
     if (sorted->start == 0) {
         resize(sorted, sorted->length);
         return NULL;
