@@ -1,6 +1,6 @@
 /* One census inside a GLib main loop, as a GTK program would take it without freezing its window.
  *
- *   cc glib_loop.c $(pkg-config --cflags --libs ghcdebug) -o glib_loop
+ *   cc glib_loop.c $(pkg-config --cflags --libs ghcdebug glib-2.0) -o glib_loop
  *   ./glib_loop /tmp/ghc-debug.sock */
 #include <ghcdebug.h>
 #include <glib-unix.h>

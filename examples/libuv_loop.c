@@ -1,6 +1,6 @@
 /* A profile inside a libuv loop, which goes on until Ctrl-C or the program's end.
  *
- *   cc libuv_loop.c $(pkg-config --cflags --libs ghcdebug) -o libuv_loop
+ *   cc libuv_loop.c $(pkg-config --cflags --libs ghcdebug libuv) -o libuv_loop
  *   ./libuv_loop /tmp/ghc-debug.sock */
 #include <ghcdebug.h>
 #include <stdio.h>

@@ -51,9 +51,7 @@ ghcdebug_internal_dep = declare_dependency(
 if not standalone
   install_headers('../include/ghcdebug.h')
   install_subdir('../include/ghcdebug', install_dir: get_option('includedir'))
-  # Public so that a host which embeds us in its libuv or GLib loop needs no further flags.
   import('pkgconfig').generate(libraries,
     name: 'ghcdebug',
-    requires: ['libuv', 'glib-2.0'],
     description: 'Shows what fills the heap of a running Haskell program')
 endif

@@ -1,6 +1,7 @@
 """What a user does with a release. These tests see the last commit, not the working tree."""
 
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -68,9 +69,12 @@ def pkg_config(prefix, *options):
 
 
 def check_examples(prefix, source, folder, shop):
-    flags = pkg_config(prefix, "--cflags", "--libs")
+    assert {"libuv", "glib-2.0"} <= set(pkg_config(prefix, "--print-requires-private"))
+    assert not pkg_config(prefix, "--print-requires")
     for example in (source / "examples").glob("*.c"):
         shutil.copy(example, folder)
+        (options,) = re.findall(r"\$\(pkg-config (.*)\)", example.read_text())
+        flags = pkg_config(prefix, *options.split())
         sh("cc", "-Wall", "-Werror", example.name, *flags, "-o", example.stem, cwd=folder)
     with_library = {**os.environ, "LD_LIBRARY_PATH": str(prefix / "lib")}
     assert ORDERS in sh(folder / "minimal_census", shop.socket, env=with_library)
