@@ -9,5 +9,7 @@
  * it, and the runtime ends the program. */
 GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_resume(const char *name, const struct ghcdebug_target_opts *opts, bool *was_paused);
+/** What `ghcdebug resume --format json` prints. */
+GHCDEBUG_API char *ghcdebug_resume_json(bool was_paused);
 
 #endif

@@ -132,4 +132,4 @@ def test_the_page_of_a_redacted_snapshot(snapshot, tmp_path):
     harness.run("snapshot", "--redact", snapshot, "-o", tmp_path / "redacted")
     data = readers.page_data(harness.run("export", tmp_path / "redacted", "--format", "html").stdout)
     assert data["size"] == harness.report("census", snapshot)["size"]
-    assert data["findings"][0]["kind"] == "thunk-chain" and data["skipped"]
+    assert data["leaks"]["findings"][0]["kind"] == "thunk-chain" and data["leaks"]["skipped"]

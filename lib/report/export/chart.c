@@ -40,7 +40,7 @@ static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
                              summary->complete ? 0 : MAX(summary->missed, 1)};
     g_string_truncate(chart->latest, 0);
     gd_append_facts(chart->latest, sample->facts);
-    g_string_append(chart->latest, "\"counts\":[");
+    g_string_append(chart->latest, ",\"counts\":[");
 
     g_autofree struct gd_share *shares = g_new(struct gd_share, GD_HISTORY_POINT_KEYS);
     size_t count = 0;

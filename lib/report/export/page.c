@@ -1,27 +1,13 @@
 #include "report/export/page.h"
 
-#include "base/text.h"
+#include "base/json.h"
 
-#include <inttypes.h>
-
-void gd_append_text_member(GString *out, const char *name, const char *text)
+void gd_append_facts(GString *json, const struct ghcdebug_facts *facts)
 {
-    g_string_append_printf(out, "\"%s\":", name);
-    if (text)
-        gd_append_escaped(out, text, GHCDEBUG_SYNTAX_JSON);
-    else
-        g_string_append(out, "null");
-    g_string_append_c(out, ',');
-}
-
-void gd_append_facts(GString *out, const struct ghcdebug_facts *facts)
-{
-    gd_append_text_member(out, "program", facts->program);
-    g_string_append_printf(out,
-                           "\"pid\":%" PRId64 ",\"ghc\":%" PRIu32 ",\"patch\":%" PRIu32
-                           ",\"rss\":%" PRIu64 ",\"timestamp\":%" PRId64 ",",
-                           facts->pid, facts->ghc_version, facts->ghc_patch, facts->rss,
-                           facts->timestamp_ns / 1000000);
+    GD_JSON_FIELDS(json, facts, program, pid, rss);
+    GD_JSON(json, "ghc", facts->ghc_version);
+    GD_JSON(json, "patch", facts->ghc_patch);
+    GD_JSON(json, "timestamp", facts->timestamp_ns / 1000000);
 }
 
 struct ghcdebug_error *gd_write_page(const struct gd_page *page, const GString *json,

@@ -1,4 +1,5 @@
-/* The HTML pages: each is one file of web/, with its style, its scripts and a block of JSON. */
+/* The HTML pages: each is one file of report/page/, with its style, its scripts and a block of
+ * JSON. */
 #ifndef GD_REPORT_EXPORT_PAGE_H
 #define GD_REPORT_EXPORT_PAGE_H
 
@@ -13,10 +14,8 @@ struct gd_page {
 };
 extern const struct gd_page gd_chart_page, gd_report_page;
 
-/* Appends `"name":"text",` or, for NULL, `"name":null,`. */
-void gd_append_text_member(GString *out, const char *name, const char *text);
-/* Appends the members that tell which program this is, each with a comma after it. */
-void gd_append_facts(GString *out, const struct ghcdebug_facts *facts);
+/* Adds the members that tell which program this is. */
+void gd_append_facts(GString *json, const struct ghcdebug_facts *facts);
 /* Replaces the file whole. The JSON must have no "<" in it. */
 struct ghcdebug_error *gd_write_page(const struct gd_page *page, const GString *json,
                                      const char *path, mode_t mode);

@@ -1,71 +1,65 @@
 /* speedscope's own format: two "sampled" profiles over shared frames, weights and then counts. */
-#include "base/text.h"
+#include "base/json.h"
 #include "stacks/stacks.h"
 
-#include <inttypes.h>
-
-static void append_frame(GString *out, const struct gd_stack_frame *frame)
+static void put_frame(GString *json, const struct gd_stack_frame *frame)
 {
-    g_string_append(out, "{\"name\":");
-    gd_append_escaped(out, frame->text.name, GHCDEBUG_SYNTAX_JSON);
-    if (frame->file) {
-        g_string_append(out, ",\"file\":");
-        gd_append_escaped(out, frame->file, GHCDEBUG_SYNTAX_JSON);
+    GD_JSON_OBJECT (json, NULL) {
+        GD_JSON(json, "name", frame->text.name);
+        if (frame->file)
+            GD_JSON_FIELDS(json, frame, file);
+        if (frame->line)
+            GD_JSON_FIELDS(json, frame, line);
     }
-    if (frame->line)
-        g_string_append_printf(out, ",\"line\":%" PRIu32, frame->line);
-    g_string_append_c(out, '}');
 }
 
-static void append_sample(GString *out, const GPtrArray *path)
-{
-    for (guint level = 0; level < path->len; level++) {
-        const struct gd_stack_frame *frame = path->pdata[level];
-        g_string_append_printf(out, "%c%" PRIu32, level ? ',' : '[', frame->index);
-    }
-    g_string_append_c(out, ']');
-}
-
-static void append_profile(GString *out, const struct ghcdebug_stacks *stacks, const char *measure,
-                           const char *unit, bool counts)
+static void put_profile(GString *json, const struct ghcdebug_stacks *stacks, const char *measure,
+                        const char *unit, bool counts)
 {
     g_autofree char *name = g_strdup_printf("%s: %s", stacks->title, measure);
-    g_string_append_printf(out, "{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":", unit);
-    gd_append_escaped(out, name, GHCDEBUG_SYNTAX_JSON);
-    g_string_append(out, ",\"samples\":[");
-    g_autoptr(GString) weights = g_string_new(NULL);
+    g_autoptr(GString) weights = g_string_new("[");
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     uint64_t total = 0;
-    for (guint i = 0; i < stacks->nodes->len; i++) {
-        const struct gd_stack_node *node = stacks->nodes->pdata[i];
-        uint64_t value = counts ? node->count : node->weight;
-        if (!value)
-            continue;
-        const char *comma = weights->len ? "," : "";
-        g_string_append(out, comma);
-        gd_stack_path(node, path);
-        append_sample(out, path);
-        g_string_append_printf(weights, "%s%" PRIu64, comma, value);
-        total += value;
-    }
-    g_string_append_printf(out, "],\"weights\":[%s],\"startValue\":0,\"endValue\":%" PRIu64 "}",
-                           weights->str, total);
+    GD_JSON(json, "type", "sampled");
+    GD_JSON(json, "unit", unit);
+    GD_JSON(json, "name", name);
+    GD_JSON_ARRAY (json, "samples")
+        for (guint i = 0; i < stacks->nodes->len; i++) {
+            const struct gd_stack_node *node = stacks->nodes->pdata[i];
+            uint64_t value = counts ? node->count : node->weight;
+            if (!value)
+                continue;
+            gd_stack_path(node, path);
+            GD_JSON_ARRAY (json, NULL)
+                for (guint level = 0; level < path->len; level++)
+                    GD_JSON(json, NULL, ((const struct gd_stack_frame *)path->pdata[level])->index);
+            GD_JSON(weights, NULL, value);
+            total += value;
+        }
+    gd_json_raw(json, "weights", g_string_append_c(weights, ']')->str);
+    GD_JSON(json, "startValue", 0);
+    GD_JSON(json, "endValue", total);
 }
 
 void gd_append_speedscope(GString *out, const struct ghcdebug_stacks *stacks)
 {
-    g_string_append(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-                         "\"exporter\":\"ghcdebug@" GD_VERSION "\",\"name\":");
-    gd_append_escaped(out, stacks->title, GHCDEBUG_SYNTAX_JSON);
-    g_string_append(out, ",\"activeProfileIndex\":0,\"shared\":{\"frames\":[");
-    for (guint i = 0; i < stacks->frames->len; i++) {
-        g_string_append(out, i ? "," : "");
-        append_frame(out, stacks->frames->pdata[i]);
-    }
-    g_string_append(out, "]},\"profiles\":[");
     bool time = stacks->kind == GHCDEBUG_STACKS_TIME;
-    append_profile(out, stacks, time ? "time" : "bytes", time ? "nanoseconds" : "bytes", false);
-    g_string_append_c(out, ',');
-    append_profile(out, stacks, time ? "samples" : "closures", "none", true);
-    g_string_append(out, "]}\n");
+    GD_JSON_OBJECT (out, NULL) {
+        GD_JSON(out, "$schema", "https://www.speedscope.app/file-format-schema.json");
+        GD_JSON(out, "exporter", "ghcdebug@" GD_VERSION);
+        GD_JSON(out, "name", stacks->title);
+        GD_JSON(out, "activeProfileIndex", 0);
+        GD_JSON_OBJECT (out, "shared")
+            GD_JSON_ARRAY (out, "frames")
+                for (guint i = 0; i < stacks->frames->len; i++)
+                    put_frame(out, stacks->frames->pdata[i]);
+        GD_JSON_ARRAY (out, "profiles") {
+            GD_JSON_OBJECT (out, NULL)
+                put_profile(out, stacks, time ? "time" : "bytes", time ? "nanoseconds" : "bytes",
+                            false);
+            GD_JSON_OBJECT (out, NULL)
+                put_profile(out, stacks, time ? "samples" : "closures", "none", true);
+        }
+    }
+    g_string_append_c(out, '\n');
 }

@@ -9,41 +9,31 @@
  * @property {string} summary
  * @property {string} remedy
  * @property {number} size
- * @property {string | null} root
- * @property {Step[]} steps
+ * @property {string} path
  *
- * @typedef {{name: string, count: number, cycle: number, others: number}} Step
  * @typedef {{key: string, count: number, size: number, max: number}} Entry
  * @typedef {{name: string, meaning: string, size?: number}} Part
  *
  * @typedef {object} HeapReport what report.c writes
  * @property {string | null} problem
- * @property {string | null} skipped what the findings leave out
  * @property {string} by
  * @property {number} size
  * @property {number} count
- * @property {Finding[]} findings
+ * @property {{findings: Finding[], skipped: string | null}} leaks as `leaks --format json`
  * @property {Entry[]} census
- * @property {{total: number, isRss: boolean, parts: Part[]}} memory
+ * @property {{total: number, total_is_rss: boolean, parts: Part[]}} memory
  */
 
-/** @param {Step} step */
-function stepText({ name, count, cycle, others }) {
-  return [name, count > 1 && `× ${formatCount(count)}`, others && `among ${counted(others, "other")}`,
-    cycle && `(${cycle} steps from here repeat)`].filter(Boolean).join(" ");
-}
-
 /** @param {Finding} finding */
-function findingElement({ kind, summary, remedy, size, root, steps }) {
-  const path = [...(root ? [root] : []), ...steps.map(stepText)].flatMap((name, i) => [i ? " → " : "", make("code", "", visible(name))]);
+function findingElement({ kind, summary, remedy, size, path }) {
   return make("div", "finding",
     make("div", "", make("b", "size", formatSize(size)), make("span", "badge", kind)),
-    make("div", "", make("p", "", visible(summary)), make("p", "path", ...path), make("p", "dim", visible(remedy))));
+    make("div", "", make("p", "", visible(summary)), make("p", "path", make("code", "", visible(path))), make("p", "dim", visible(remedy))));
 }
 
 /** @param {HeapReport["memory"]} memory */
-function showMemory({ total, isRss, parts }) {
-  byId("memory-title").textContent = `Memory: ${formatSize(total)} ${isRss ? "resident" : "of Haskell heap"}`;
+function showMemory({ total, total_is_rss, parts }) {
+  byId("memory-title").textContent = `Memory: ${formatSize(total)} ${total_is_rss ? "resident" : "of Haskell heap"}`;
   parts.forEach(({ name, meaning, size }, index) => {
     const colour = size !== undefined && size < 0 ? "none" : PALETTE[index % PALETTE.length];
     const label = make("span", "name", make("b", "", name), make("span", "dim", meaning));
@@ -87,9 +77,9 @@ function showReport(report) {
   if (report.rss) figures.push(["RSS", formatSize(report.rss)]);
   showHeader(report, "heap report", [], figures);
   showWarning(report.problem ? `Part of the heap could not be decoded, so sizes are too low: ${visible(report.problem)}` : "");
-  byId("findings").append(...report.findings.map(findingElement));
-  if (!report.findings.length) byId("findings").append(make("p", "dim", "Nothing in this heap looks like a leak."));
-  if (report.skipped) byId("findings").append(make("p", "dim", visible(report.skipped)));
+  byId("findings").append(...report.leaks.findings.map(findingElement));
+  if (!report.leaks.findings.length) byId("findings").append(make("p", "dim", "Nothing in this heap looks like a leak."));
+  if (report.leaks.skipped) byId("findings").append(make("p", "dim", visible(report.leaks.skipped)));
   byId("flame-title").textContent = report.by === "dominator" ? "What holds the heap" : "What made the heap, by cost centre";
   new Flame(report).render();
   showMemory(report.memory);
