@@ -146,7 +146,7 @@ static int run(struct cli *cli)
     return status;
 }
 
-const struct cli_command cli_browse_command = {
+CLI_COMMAND(130) = {
     .name = "browse",
     .arguments = "TARGET",
     .summary = "Explore a heap in the terminal",

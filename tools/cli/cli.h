@@ -48,6 +48,16 @@ struct cli_command {
     int (*run)(struct cli *cli);          /* Returns the exit status. */
 };
 
+/* `CLI_COMMAND(45) = {...};` adds a command. Help, man pages and completion list them by `rank`. */
+#define CLI_COMMAND(rank)                                                                          \
+    static const struct cli_command this_command;                                                  \
+    __attribute__((constructor(1000 + (rank)))) static void add_this_command(void)                 \
+    {                                                                                              \
+        cli_add_command(&this_command);                                                            \
+    }                                                                                              \
+    static const struct cli_command this_command
+void cli_add_command(const struct cli_command *command);
+
 int cli_run_command(const struct cli_command *command, const char *invoked_as, int argc,
                     char **argv);
 
@@ -97,18 +107,5 @@ struct ghcdebug_error *cli_usage_error(const char *format, ...) G_GNUC_PRINTF(1,
         if (cli_failure)                                                                           \
             return cli_failure;                                                                    \
     } while (0)
-
-#define CLI_COMMANDS(X)                                                                            \
-    X(census)                                                                                      \
-    X(snapshot)                                                                                    \
-    X(list)                                                                                        \
-    X(info)                                                                                        \
-    X(leaks)                                                                                       \
-    X(retainers)                                                                                   \
-    X(dominators)                                                                                  \
-    X(diff) X(memory) X(threads) X(duplicates) X(show) X(browse) X(export) X(sample) X(resume)
-
-#define CLI_DECLARE_COMMAND(name) extern const struct cli_command cli_##name##_command;
-CLI_COMMANDS(CLI_DECLARE_COMMAND)
 
 #endif

@@ -3,16 +3,21 @@
 
 #include <locale.h>
 
-#define COMMAND_ADDRESS(name) &cli_##name##_command,
-static const struct cli_command *const commands[] = {CLI_COMMANDS(COMMAND_ADDRESS)};
+static GSList *commands;
+
+void cli_add_command(const struct cli_command *command)
+{
+    commands = g_slist_append(commands, (void *)command);
+}
 
 static void print_help(FILE *out)
 {
     fputs("Usage: ghcdebug COMMAND [OPTION...] TARGET\n\n"
           "Shows what fills the heap of a running Haskell program, from outside it.\n\n",
           out);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
+    for (GSList *link = commands; link; link = link->next) {
+        const struct cli_command *command = link->data;
+        fprintf(out, "  %-11s %s\n", command->name, command->summary);
     }
     fputs("\n'ghcdebug COMMAND --help' gives its options and examples. To begin:\n\n"
           "  ghcdebug list\n"
@@ -23,9 +28,10 @@ static void print_help(FILE *out)
 
 static const struct cli_command *find_command(const char *name)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
+    for (GSList *link = commands; link; link = link->next) {
+        const struct cli_command *command = link->data;
+        if (strcmp(command->name, name) == 0)
+            return command;
     }
     return NULL;
 }
@@ -36,7 +42,7 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     g_autofree char *binary = g_path_get_basename(argv[0]);
     if (strcmp(binary, "census") == 0)
-        return cli_run_command(&cli_census_command, "census", argc, argv);
+        return cli_run_command(find_command("census"), "census", argc, argv);
     if (argc < 2) {
         print_help(stderr);
         return CLI_USAGE;

@@ -132,7 +132,7 @@ static int run(struct cli *cli)
     return close_target(cli, target, MAX(status, verdict));
 }
 
-const struct cli_command cli_census_command = {
+CLI_COMMAND(10) = {
     .name = "census",
     .arguments = "TARGET",
     .summary = "Add up the live heap by constructor, as +RTS -hT does, once or over time",

@@ -133,7 +133,7 @@ static int run(struct cli *cli)
     return status;
 }
 
-const struct cli_command cli_diff_command = {
+CLI_COMMAND(80) = {
     .name = "diff",
     .arguments = "TARGET LATER",
     .summary = "Show what grew between two heaps, by key and by retaining path.",

@@ -110,7 +110,7 @@ static int run(struct cli *cli)
     return err ? cli_fail(err) : cli_with_heap(cli, use_heap);
 }
 
-const struct cli_command cli_dominators_command = {
+CLI_COMMAND(70) = {
     .name = "dominators",
     .arguments = "TARGET",
     .summary = "Show what would be freed if a closure were gone, as a tree of retained sizes.",

@@ -50,7 +50,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-const struct cli_command cli_duplicates_command = {
+CLI_COMMAND(110) = {
     .name = "duplicates",
     .arguments = "TARGET",
     .summary = "List equal strings, byte arrays and small values, by the bytes they waste",

@@ -51,7 +51,7 @@ static int run(struct cli *cli)
     return err ? cli_fail(err) : cli_with_heap(cli, export);
 }
 
-const struct cli_command cli_export_command = {
+CLI_COMMAND(140) = {
     .name = "export",
     .arguments = "TARGET -o FILE",
     .summary = "Write the heap as a flame graph, or as one page for a bug report",

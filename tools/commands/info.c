@@ -100,7 +100,7 @@ static int run_info(struct cli *cli)
     return cli_with_heap(cli, describe);
 }
 
-const struct cli_command cli_info_command = {
+CLI_COMMAND(40) = {
     .name = "info",
     .arguments = "TARGET",
     .summary = "Say what a file or program is, and what it cannot tell",

@@ -114,7 +114,7 @@ static int run(struct cli *cli)
     return status;
 }
 
-const struct cli_command cli_leaks_command = {
+CLI_COMMAND(50) = {
     .name = "leaks",
     .arguments = "TARGET [LATER]",
     .summary = "Name the likeliest leaks, who holds them, and the usual remedy.",

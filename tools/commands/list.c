@@ -94,7 +94,7 @@ static int run(struct cli *cli)
     return CLI_DONE;
 }
 
-const struct cli_command cli_list_command = {
+CLI_COMMAND(30) = {
     .name = "list",
     .arguments = "",
     .summary = "Show the running Haskell programs, and how to attach to each",

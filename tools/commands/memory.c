@@ -132,7 +132,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-const struct cli_command cli_memory_command = {
+CLI_COMMAND(90) = {
     .name = "memory",
     .arguments = "TARGET",
     .summary = "Explain why the resident size is larger than the live heap",

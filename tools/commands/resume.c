@@ -13,13 +13,13 @@ static int run_resume(struct cli *cli)
     if (err)
         return cli_fail(err);
     if (cli->json)
-        fprintf(cli->out, "{\"was_paused\":%s}\n", was_paused ? "true" : "false");
+        cli_put_result(cli, ghcdebug_resume_json(was_paused));
     else
         fputs(was_paused ? "The program runs again.\n" : "The program was not paused.\n", cli->out);
     return CLI_DONE;
 }
 
-const struct cli_command cli_resume_command = {
+CLI_COMMAND(160) = {
     .name = "resume",
     .arguments = "SOCKET",
     .summary = "Resume a program that a client of ghc-debug's stub has left paused",

@@ -110,7 +110,7 @@ static int run(struct cli *cli)
     return err ? cli_fail(err) : cli_with_heap(cli, use_heap);
 }
 
-const struct cli_command cli_retainers_command = {
+CLI_COMMAND(60) = {
     .name = "retainers",
     .arguments = "TARGET",
     .summary = "Show who holds closures: their shortest paths from the roots, grouped by shape.",

@@ -243,7 +243,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-const struct cli_command cli_sample_command = {
+CLI_COMMAND(150) = {
     .name = "sample",
     .arguments = "TARGET",
     .summary = "Show where a running program's time goes, with no -prof",

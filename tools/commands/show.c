@@ -113,7 +113,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-const struct cli_command cli_show_command = {
+CLI_COMMAND(120) = {
     .name = "show",
     .arguments = "TARGET [KEY | ADDRESS]...",
     .summary = "Print values as Haskell would, without forcing them",

@@ -112,7 +112,7 @@ static int run_snapshot(struct cli *cli)
     return cli_close(target, err ? cli_fail(err) : run.incomplete ? CLI_FAILED : CLI_DONE);
 }
 
-const struct cli_command cli_snapshot_command = {
+CLI_COMMAND(20) = {
     .name = "snapshot",
     .arguments = "TARGET -o FILE",
     .summary = "Save the live heap to a file that every command can open",

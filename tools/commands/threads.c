@@ -149,7 +149,7 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-const struct cli_command cli_threads_command = {
+CLI_COMMAND(100) = {
     .name = "threads",
     .arguments = "TARGET",
     .summary = "List Haskell threads with their states and stacks, alike ones grouped",
