@@ -47,6 +47,12 @@ void gd_input_add(const struct gd_env *env, int fd, const char *path)
     g_mutex_unlock(&lock);
 }
 
+void gd_input_add_process(const struct gd_env *env, int64_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%" G_GINT64_FORMAT "/exe", pid);
+    gd_input_add(env, -1, path);
+}
+
 struct ghcdebug_error *gd_refuse_input(int fd, const char *path, const char *name)
 {
     struct input output = {0};

@@ -7,6 +7,8 @@
 
 /* Each takes a path, or with "" the descriptor. Only regular files count. */
 void gd_input_add(const struct gd_env *env, int fd, const char *path);
+/* The binary that a process runs. */
+void gd_input_add_process(const struct gd_env *env, int64_t pid);
 /* An error that calls it `name`, if it is an input under any name or link. */
 struct ghcdebug_error *gd_refuse_input(int fd, const char *path, const char *name);
 

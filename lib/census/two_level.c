@@ -98,7 +98,8 @@ static inline uint64_t deciding_word(const struct ghcdebug_reader *reader, uint6
 static bool is_decisive(const struct ghcdebug_reader *reader, uint64_t word, const char *key)
 {
     const struct gd_known_info *known = gd_reader_known_info(reader, word);
-    bool is_plain = known && (known->shape.size || known->info->public.type == GHCDEBUG_ARR_WORDS);
+    bool is_plain =
+        known && (known->outline.size || known->info->public.type == GHCDEBUG_ARR_WORDS);
     return (word & 1 || is_plain) && strcmp(key, UNKNOWN_KEY) != 0;
 }
 
@@ -191,15 +192,15 @@ static inline size_t deciding_words(const struct ghcdebug_visit *visit, uint64_t
 {
     const struct ghcdebug_info *info = visit->closure.info;
     const struct gd_known_info *known = gd_reader_known_info(visit->reader, info->pointer);
-    if (!known || (!known->shape.size && info->type != GHCDEBUG_ARR_WORDS) ||
-        known->shape.pointers > MOST_SHORTCUT_CHILDREN)
+    if (!known || (!known->outline.size && info->type != GHCDEBUG_ARR_WORDS) ||
+        known->outline.pointers > MOST_SHORTCUT_CHILDREN)
         return 0;
-    size_t count = known->shape.pointers;
+    size_t count = known->outline.pointers;
     words[0] = info->pointer;
     if (!count)
         return 1;
     const uint8_t *fields = gd_reader_peek(
-        visit->reader, visit->closure.address + known->shape.first_pointer, count * GD_WORD);
+        visit->reader, visit->closure.address + known->outline.first_pointer, count * GD_WORD);
     for (size_t i = 0; fields && i < count; i++) {
         words[1 + i] = deciding_word(visit->reader, gd_untag(gd_load64(fields + i * GD_WORD)));
         if (!words[1 + i])

@@ -48,23 +48,23 @@ static inline struct scan begin_closure(struct ghcdebug_graph *graph, uint32_t n
     return (struct scan){.graph = graph, .elements_left = class->element_fields};
 }
 
-/* Most closures have a shape that their info table fixes, and lie in a window that is at hand.
+/* Most closures have an outline that their info table fixes, and lie in a window that is at hand.
  * The edges are those of the decoder, in the same order. */
 static bool scan_simple(struct ghcdebug_graph *graph, uint32_t node, uint64_t address)
 {
     const uint8_t *bytes = gd_reader_peek(graph->reader, address, GD_WORD);
     const struct gd_known_info *known =
         bytes ? gd_reader_known_info(graph->reader, gd_load64(bytes)) : NULL;
-    if (!known || !known->shape.size || known->shape.size > SIMPLE_WORDS * GD_WORD ||
-        !gd_reader_peek(graph->reader, address, known->shape.size))
+    if (!known || !known->outline.size || known->outline.size > SIMPLE_WORDS * GD_WORD ||
+        !gd_reader_peek(graph->reader, address, known->outline.size))
         return false;
-    struct gd_shape shape = known->shape;
-    struct ghcdebug_closure closure = {address, shape.size, &known->info->public, 0};
+    struct gd_outline outline = known->outline;
+    struct ghcdebug_closure closure = {address, outline.size, &known->info->public, 0};
     /* A copy, since looking for a compact region may move the reader. */
     uint64_t fields[SIMPLE_WORDS];
-    const uint32_t pointers = shape.pointers;
+    const uint32_t pointers = outline.pointers;
     for (uint32_t i = 0; i < pointers; i++)
-        fields[i] = gd_load64(bytes + shape.first_pointer + i * GD_WORD);
+        fields[i] = gd_load64(bytes + outline.first_pointer + i * GD_WORD);
     struct scan scan = begin_closure(graph, node, &closure);
     for (uint32_t i = 0; i < pointers; i++)
         add_target(&scan, gd_untag(fields[i]));

@@ -33,7 +33,7 @@ struct ghcdebug_error *ghcdebug_read_closure(struct ghcdebug_reader *reader, uin
         return read_static_closure(reader, address, out);
     if (!is_in_use(&heap->blocks, address))
         return gd_error_at(
-            heap->source->ops->info ? GHCDEBUG_ERR_MISSING : GHCDEBUG_ERR_BAD_CLOSURE, address,
+            heap->source->closures_only ? GHCDEBUG_ERR_MISSING : GHCDEBUG_ERR_BAD_CLOSURE, address,
             "a pointer leads to 0x%" PRIx64 ", which is in no block in use", address);
     struct ghcdebug_closure closure;
     GD_TRY(gd_decode_closure(&reader->access, address, &closure));

@@ -24,7 +24,7 @@ bool gd_fetch_is_remote(const struct ghcdebug_heap *heap)
 
 struct ghcdebug_error *gd_unreadable(const struct ghcdebug_heap *heap, uint64_t address)
 {
-    if (heap->source->ops->info || heap->fetch.released)
+    if (heap->source->closures_only || heap->fetch.released)
         return gd_error_at(GHCDEBUG_ERR_MISSING, address,
                            "the target does not hold the bytes at 0x%" PRIx64, address);
     return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, address,

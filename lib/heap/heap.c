@@ -1,16 +1,16 @@
 #include "base/ledger.h"
 #include "heap/reader.h"
 
-#define MOST_CACHE_SLOTS 256
+#define MOST_CACHE_PANES 256
 
 static void share_out_memory(struct ghcdebug_heap *heap)
 {
     const struct gd_env *env = heap->source->env;
     struct gd_heap_shares shares = gd_ledger_heap(env, heap->source->memory_used);
-    heap->cache_slots =
-        (unsigned)CLAMP(shares.windows / GD_MEGABLOCK, GD_READER_PINS + 2, MOST_CACHE_SLOTS);
+    heap->cache_panes =
+        (unsigned)CLAMP(shares.windows / GD_MEGABLOCK, GD_READER_PINS + 2, MOST_CACHE_PANES);
     heap->walk_bytes = shares.walk;
-    heap->workers = CLAMP((heap->cache_slots - 1) / GD_READER_PINS, 1, env->threads);
+    heap->workers = CLAMP((heap->cache_panes - 1) / GD_READER_PINS, 1, env->threads);
 }
 
 static struct ghcdebug_error *load(struct ghcdebug_heap *heap)
@@ -22,9 +22,9 @@ static struct ghcdebug_error *load(struct ghcdebug_heap *heap)
     if (gd_fetch_is_remote(heap)) {
         /* The walk has not begun, so its share can hold a batch that hides the round trip. */
         heap->fetch.keep_statics = true;
-        GD_TRY(gd_mirror_heap(heap, MIN(heap->walk_bytes / GD_MEGABLOCK, MOST_CACHE_SLOTS), true));
+        GD_TRY(gd_mirror_heap(heap, MIN(heap->walk_bytes / GD_MEGABLOCK, MOST_CACHE_PANES), true));
     }
-    return gd_cache_new(heap, heap->cache_slots, &heap->cache);
+    return gd_cache_new(heap, heap->cache_panes, &heap->cache);
 }
 
 struct ghcdebug_error *gd_heap_open(struct gd_source *source, struct ghcdebug_heap **out)

@@ -29,7 +29,7 @@ void gd_infos_clear(struct gd_infos *infos)
 static struct ghcdebug_error *fetch(struct ghcdebug_heap *heap, uint64_t pointer,
                                     struct gd_info *info)
 {
-    if (!heap->source->ops->info)
+    if (!heap->source->closures_only)
         return gd_info_parse(gd_heap_static_access(heap), pointer, info);
     struct gd_source *source = gd_heap_lock_source(heap);
     struct ghcdebug_error *err = source->ops->info(source, pointer, info);

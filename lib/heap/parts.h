@@ -82,7 +82,8 @@ enum gd_block_state {
     GD_BLOCK_COMPACT = 2
 };
 
-struct gd_slot {
+/* Room for one window. */
+struct gd_pane {
     uint8_t *bytes;
     uint64_t address;
     /* A gd_block_state each. One more stays absent, for a closure that runs off the end. */
@@ -93,25 +94,25 @@ struct gd_slot {
     uint64_t last_use;
 };
 
-/* Reads into a slot those of a window's blocks in use that are `wanted`, or all if that is NULL. */
-struct ghcdebug_error *gd_slot_fill(struct ghcdebug_heap *heap, struct gd_slot *slot,
+/* Reads into a pane those of a window's blocks in use that are `wanted`, or all if that is NULL. */
+struct ghcdebug_error *gd_pane_fill(struct ghcdebug_heap *heap, struct gd_pane *pane,
                                     uint32_t window, const uint64_t *wanted, bool wasteful);
 
 struct gd_cache;
-struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned slots,
+struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned panes,
                                     struct gd_cache **out);
 void gd_cache_free(struct gd_cache *cache);
-/* Pins a window, loading it if need be. `*out` is NULL if every slot is pinned. */
-struct ghcdebug_error *gd_cache_pin(struct gd_cache *cache, uint32_t window, struct gd_slot **out);
+/* Pins a window, loading it if need be. `*out` is NULL if every pane is pinned. */
+struct ghcdebug_error *gd_cache_pin(struct gd_cache *cache, uint32_t window, struct gd_pane **out);
 /* Likewise, but `*out` is NULL too if reading `size` bytes alone is the better bet. */
 struct ghcdebug_error *gd_cache_pin_if_worthwhile(struct gd_cache *cache, uint32_t window,
-                                                  size_t size, struct gd_slot **out);
+                                                  size_t size, struct gd_pane **out);
 /* NULL is allowed. */
-void gd_cache_unpin(struct gd_cache *cache, struct gd_slot *slot);
+void gd_cache_unpin(struct gd_cache *cache, struct gd_pane *pane);
 /* Both are hints, which another thread may overtake. The second gives GD_NO_WINDOW for an empty
- * slot. */
-bool gd_cache_holds(const struct gd_cache *cache, uint32_t window);
-uint32_t gd_cache_window_at(const struct gd_cache *cache, unsigned slot);
+ * pane. */
+bool gd_cache_has(const struct gd_cache *cache, uint32_t window);
+uint32_t gd_cache_window_at(const struct gd_cache *cache, unsigned pane);
 
 /* statics.c: memory outside the heap. */
 
@@ -147,7 +148,7 @@ struct ghcdebug_heap {
     struct gd_names *names;
     struct ghcdebug_reader *reader;
     /* How the memory limit is shared out. */
-    unsigned cache_slots, workers;
+    unsigned cache_panes, workers;
     uint64_t walk_bytes;
     bool withholds_contents;
     bool *open_in_target; /* Cleared on closing. May be NULL. */

@@ -9,8 +9,8 @@
 static bool has_whole_window(const struct ghcdebug_reader *reader, uint64_t address)
 {
     for (unsigned i = 0; i < GD_READER_PINS; i++) {
-        const struct gd_slot *slot = reader->pins[i];
-        if (slot && slot != &reader->partial && address - slot->address < GD_MEGABLOCK)
+        const struct gd_pane *pane = reader->pins[i];
+        if (pane && pane != &reader->partial && address - pane->address < GD_MEGABLOCK)
             return true;
     }
     return false;
@@ -37,12 +37,12 @@ static const uint8_t *find_in_lines(const struct ghcdebug_reader *reader, uint64
 static struct ghcdebug_error *pin_if_worthwhile(struct ghcdebug_reader *reader, uint32_t window,
                                                 size_t size)
 {
-    struct gd_slot *slot;
-    GD_TRY(gd_cache_pin_if_worthwhile(reader->heap->cache, window, size, &slot));
-    if (slot) {
+    struct gd_pane *pane;
+    GD_TRY(gd_cache_pin_if_worthwhile(reader->heap->cache, window, size, &pane));
+    if (pane) {
         reader->next_pin = reader->next_pin % (GD_READER_PINS - 1) + 1;
         unpin(reader, reader->next_pin);
-        reader->pins[reader->next_pin] = slot;
+        reader->pins[reader->next_pin] = pane;
     }
     return NULL;
 }
@@ -118,7 +118,7 @@ static struct ghcdebug_error *read_info(struct gd_access *access, uint64_t point
     if (known->pointer != pointer || !known->info) {
         const struct gd_info *info;
         GD_TRY(gd_heap_info(reader->heap, pointer, &info));
-        *known = (struct gd_known_info){pointer, info, gd_fixed_shape(access->layout, info)};
+        *known = (struct gd_known_info){pointer, info, gd_fixed_outline(access->layout, info)};
     }
     *out = known->info;
     return NULL;
@@ -138,19 +138,19 @@ void gd_reader_let_go(struct ghcdebug_reader *reader)
         unpin(reader, i);
 }
 
-struct ghcdebug_error *gd_reader_hold_blocks(struct ghcdebug_reader *reader, uint32_t window,
-                                             const uint64_t *wanted, const struct gd_slot **out)
+struct ghcdebug_error *gd_reader_load_blocks(struct ghcdebug_reader *reader, uint32_t window,
+                                             const uint64_t *wanted, const struct gd_pane **out)
 {
     unpin(reader, 0);
     if (!reader->partial.bytes)
         GD_TRY(gd_map(GD_MEGABLOCK, &reader->partial.bytes));
-    GD_TRY(gd_slot_fill(reader->heap, &reader->partial, window, wanted, true));
+    GD_TRY(gd_pane_fill(reader->heap, &reader->partial, window, wanted, true));
     *out = reader->pins[0] = &reader->partial;
     return NULL;
 }
 
-struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t window,
-                                      const struct gd_slot **out)
+struct ghcdebug_error *gd_reader_load(struct ghcdebug_reader *reader, uint32_t window,
+                                      const struct gd_pane **out)
 {
     unpin(reader, 0);
     GD_TRY(gd_cache_pin(reader->heap->cache, window, &reader->pins[0]));

@@ -13,7 +13,7 @@
 struct gd_known_info {
     uint64_t pointer;
     const struct gd_info *info; /* NULL in an empty entry. */
-    struct gd_shape shape;
+    struct gd_outline outline;
 };
 
 /* A few bytes of a window that was not worth loading. */
@@ -26,9 +26,9 @@ struct gd_line {
 struct ghcdebug_reader {
     struct gd_access access;
     struct ghcdebug_heap *heap;
-    /* The first is kept for gd_reader_hold. */
-    struct gd_slot *pins[GD_READER_PINS];
-    struct gd_slot partial; /* Its own, for gd_reader_hold_blocks. */
+    /* The first is kept for gd_reader_load. */
+    struct gd_pane *pins[GD_READER_PINS];
+    struct gd_pane partial; /* Its own, for gd_reader_load_blocks. */
     unsigned next_pin, next_line;
     struct gd_line lines[GD_READER_LINES];
     struct gd_known_info infos[GD_READER_INFOS];
@@ -36,11 +36,11 @@ struct ghcdebug_reader {
 };
 
 /* Pins a window until the next call of these three. */
-struct ghcdebug_error *gd_reader_hold(struct ghcdebug_reader *reader, uint32_t window,
-                                      const struct gd_slot **out);
+struct ghcdebug_error *gd_reader_load(struct ghcdebug_reader *reader, uint32_t window,
+                                      const struct gd_pane **out);
 /* Likewise, but reads only the wanted blocks, and adds them to those of earlier calls for it. */
-struct ghcdebug_error *gd_reader_hold_blocks(struct ghcdebug_reader *reader, uint32_t window,
-                                             const uint64_t *wanted, const struct gd_slot **out);
+struct ghcdebug_error *gd_reader_load_blocks(struct ghcdebug_reader *reader, uint32_t window,
+                                             const uint64_t *wanted, const struct gd_pane **out);
 void gd_reader_let_go(struct ghcdebug_reader *reader);
 
 /* Up to a block of bytes if they are in a pinned window, or else NULL. Valid until the next read.
@@ -49,11 +49,11 @@ static inline const uint8_t *gd_reader_peek(const struct ghcdebug_reader *reader
                                             size_t size)
 {
     for (unsigned i = 0; i < GD_READER_PINS; i++) {
-        const struct gd_slot *slot = reader->pins[i];
-        if (slot && address - slot->address < GD_MEGABLOCK) {
-            uint64_t offset = address - slot->address;
-            if (slot->blocks[offset / GD_BLOCK] && slot->blocks[(offset + size - 1) / GD_BLOCK])
-                return slot->bytes + offset;
+        const struct gd_pane *pane = reader->pins[i];
+        if (pane && address - pane->address < GD_MEGABLOCK) {
+            uint64_t offset = address - pane->address;
+            if (pane->blocks[offset / GD_BLOCK] && pane->blocks[(offset + size - 1) / GD_BLOCK])
+                return pane->bytes + offset;
         }
     }
     return NULL;

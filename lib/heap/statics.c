@@ -79,7 +79,7 @@ static struct ghcdebug_error *read_static(struct gd_access *access, uint64_t add
     if (address < GD_PAGE || address >= GD_ADDRESS_LIMIT)
         return gd_unreadable(heap, address);
     /* A source that has no program text has single closures, and no pages. */
-    if (heap->source->ops->info) {
+    if (heap->source->closures_only) {
         struct gd_read read = {address, size, into, 0};
         GD_TRY(gd_fetch_from_source(heap, &read, 1));
         return read.got < size ? gd_unreadable(heap, address + read.got) : NULL;

@@ -3,14 +3,14 @@
 
 #include <inttypes.h>
 
-struct gd_shape gd_fixed_shape(const struct gd_layout *layout, const struct gd_info *info)
+struct gd_outline gd_fixed_outline(const struct gd_layout *layout, const struct gd_info *info)
 {
     const struct ghcdebug_info *public = &info->public;
     uint32_t first = layout->header_size, pointers = public->pointers,
              others = public->non_pointers;
     switch (public->type) {
     case GHCDEBUG_THUNK_SELECTOR:
-        return (struct gd_shape){first + 2 * GD_WORD, first + THUNK_PAYLOAD * GD_WORD, 1};
+        return (struct gd_outline){first + 2 * GD_WORD, first + THUNK_PAYLOAD * GD_WORD, 1};
     case GHCDEBUG_THUNK ... GHCDEBUG_THUNK_0_2:
         first += THUNK_PAYLOAD * GD_WORD;
         break;
@@ -22,9 +22,9 @@ struct gd_shape gd_fixed_shape(const struct gd_layout *layout, const struct gd_i
     case GHCDEBUG_PRIM ... GHCDEBUG_MUT_PRIM:
         break;
     default:
-        return (struct gd_shape){0};
+        return (struct gd_outline){0};
     }
-    return (struct gd_shape){first + (pointers + others) * (uint32_t)GD_WORD, first, pointers};
+    return (struct gd_outline){first + (pointers + others) * (uint32_t)GD_WORD, first, pointers};
 }
 
 static bool is_small_array(enum ghcdebug_type type)
@@ -149,7 +149,7 @@ struct ghcdebug_error *gd_decode_closure(struct gd_access *access, uint64_t addr
         return err;
     }
     GD_TRY(cause);
-    struct ghcdebug_closure closure = {address, gd_fixed_shape(access->layout, info).size,
+    struct ghcdebug_closure closure = {address, gd_fixed_outline(access->layout, info).size,
                                        &info->public, 0};
     if (!closure.size)
         GD_TRY(set_size(access, &closure));
@@ -170,9 +170,9 @@ struct ghcdebug_error *gd_decode_fields(struct gd_access *access,
                                         uint64_t *count)
 {
     if (ghcdebug_type_family(closure->info->type) != GHCDEBUG_FAMILY_ARRAY) {
-        struct gd_shape shape = gd_fixed_shape(access->layout, gd_info_of(closure->info));
-        *address = closure->address + shape.first_pointer;
-        *count = shape.pointers;
+        struct gd_outline outline = gd_fixed_outline(access->layout, gd_info_of(closure->info));
+        *address = closure->address + outline.first_pointer;
+        *count = outline.pointers;
         return NULL;
     }
     *address = word_address(access, closure, is_small_array(closure->info->type) ? 1 : 2);
@@ -190,12 +190,12 @@ struct ghcdebug_error *gd_decode_payload(struct gd_access *access,
         *address = word_address(access, closure, 1);
         return read_field(access, closure, ARRAY_LENGTH, size);
     }
-    struct gd_shape shape = gd_fixed_shape(access->layout, gd_info_of(closure->info));
-    uint64_t offset = shape.first_pointer + shape.pointers * GD_WORD;
+    struct gd_outline outline = gd_fixed_outline(access->layout, gd_info_of(closure->info));
+    uint64_t offset = outline.first_pointer + outline.pointers * GD_WORD;
     *address = closure->address + offset;
     *size = ghcdebug_type_family(closure->info->type) == GHCDEBUG_FAMILY_OTHER
                 ? 0
-                : shape.size - offset;
+                : outline.size - offset;
     return NULL;
 }
 

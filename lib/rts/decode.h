@@ -9,13 +9,13 @@
 /* No closure is larger, as no heap is. */
 #define GD_MOST_CLOSURE_BYTES (UINT64_C(1) << 40)
 
-/* For a constructor, function, thunk or other closure whose info table tells its whole shape. */
-struct gd_shape {
+/* For a constructor, function, thunk or other closure whose info table tells its whole outline. */
+struct gd_outline {
     uint32_t size;          /* 0 if the closure has to be read. */
     uint32_t first_pointer; /* Offset of `pointers` words in a row. */
     uint32_t pointers;
 };
-struct gd_shape gd_fixed_shape(const struct gd_layout *layout, const struct gd_info *info);
+struct gd_outline gd_fixed_outline(const struct gd_layout *layout, const struct gd_info *info);
 
 /* GHCDEBUG_ERR_BAD_CLOSURE for "the TYPE at ADDRESS `what`". */
 static inline struct ghcdebug_error *gd_corrupt(const struct ghcdebug_info *info, uint64_t address,

@@ -17,6 +17,9 @@ struct ghcdebug_error *gd_open_ghc_debug_stub(const struct gd_env *env, const ch
                                               struct gd_connection *connection,
                                               const uint8_t *version, size_t version_size,
                                               struct gd_origin **out);
+/* As ghcdebug_resume. */
+struct ghcdebug_error *gd_resume_origin(struct gd_origin *origin, const char *name,
+                                        bool *was_paused);
 struct ghcdebug_error *gd_open_process(const struct gd_env *env, int64_t pid,
                                        struct gd_origin **out);
 struct ghcdebug_error *gd_open_command(const struct gd_env *env, const char *const *argv,
@@ -27,11 +30,7 @@ struct ghcdebug_error *gd_open_command(const struct gd_env *env, const char *con
 typedef bool gd_recognise_fn(const uint8_t *head, size_t size);
 typedef struct ghcdebug_error *gd_open_file_fn(const struct gd_env *env, const char *name, int fd,
                                                struct gd_origin **out);
-gd_recognise_fn gd_is_snapshot, gd_is_core, gd_is_ghc_debug_snapshot;
-gd_open_file_fn gd_open_snapshot, gd_open_core, gd_open_ghc_debug_snapshot;
-
-/* Whatever `name` is. */
-struct ghcdebug_error *gd_open_named(const struct gd_env *env, const char *name,
-                                     struct gd_origin **out);
+gd_recognise_fn gd_is_core, gd_is_ghc_debug_snapshot;
+gd_open_file_fn gd_open_core, gd_open_ghc_debug_snapshot;
 
 #endif

@@ -72,7 +72,7 @@ struct gd_source_ops {
     struct ghcdebug_error *(*roots)(struct gd_source *source, gd_root_fn *each, void *context);
     struct ghcdebug_error *(*blocks)(struct gd_source *source, gd_block_fn *each, void *context);
 
-    /* Optional: without them `read` must reach any address, and records are derived from it.
+    /* With `closures_only`. Otherwise `read` reaches any address, and records are derived from it.
      * An unknown pointer is GHCDEBUG_ERR_MISSING. `out` comes zeroed. */
     struct ghcdebug_error *(*info)(struct gd_source *source, uint64_t pointer, struct gd_info *out);
     struct ghcdebug_error *(*cost_centre)(struct gd_source *source, uint64_t stack,
@@ -100,6 +100,8 @@ struct gd_source {
     struct gd_layout layout;
     const struct gd_module *modules;
     size_t module_count;
+    /* It has single closures and no program text, so bytes that it lacks are no sign of damage. */
+    bool closures_only;
     /* While the program itself is held: gd_monotonic_ns() at its stop. Otherwise 0. */
     uint64_t held_since_ns;
     /* `read` may run on several threads at once, and beside any other call. */
@@ -121,13 +123,14 @@ struct gd_origin;
 
 struct gd_origin_ops {
     struct ghcdebug_error *(*freeze)(struct gd_origin *origin, struct gd_source **out);
-    /* As ghcdebug_target_wait. NULL for a file. */
+    /* As ghcdebug_target_wait. Only with `is_live`. */
     struct ghcdebug_error *(*wait)(struct gd_origin *origin, uint64_t milliseconds);
     /* Optional: as ghcdebug_target_finish. */
     int (*finish)(struct gd_origin *origin);
     void (*close)(struct gd_origin *origin);
     /* Optional: once the program has ended, an error unless it is known to have ended well. */
     struct ghcdebug_error *(*check_end)(struct gd_origin *origin);
+    bool is_live; /* A running program, and not a file. */
 };
 
 struct gd_origin {

@@ -107,8 +107,8 @@ static uint32_t next_ready(const struct gd_walker *walker, uint32_t from, int di
 static uint32_t choose_window(struct gd_walker *walker)
 {
     /* More work in a window that was swept lately costs no transfer, unless it is put off. */
-    for (unsigned slot = 0; slot < walker->heap->cache_slots; slot++) {
-        uint32_t window = gd_cache_window_at(walker->heap->cache, slot);
+    for (unsigned pane = 0; pane < walker->heap->cache_panes; pane++) {
+        uint32_t window = gd_cache_window_at(walker->heap->cache, pane);
         if (window != GD_NO_WINDOW && gd_bit(walker->ever_swept, window) &&
             ready_windows(walker, window / 64) >> (window % 64) & 1)
             return window;
@@ -204,7 +204,7 @@ static uint32_t choose_read_ahead(struct gd_walker *walker)
     while (walker->read_ahead < READ_AHEAD_WINDOWS && !walker->poor_streak) {
         uint32_t window = walker->position + (uint32_t)walker->direction * ++walker->read_ahead;
         if (window < gd_heap_window_count(walker->heap) && !gd_bit(walker->ever_swept, window) &&
-            !gd_cache_holds(walker->heap->cache, window))
+            !gd_cache_has(walker->heap->cache, window))
             return window;
     }
     return GD_NO_WINDOW;
@@ -212,9 +212,9 @@ static uint32_t choose_read_ahead(struct gd_walker *walker)
 
 static struct ghcdebug_error *read_ahead(struct gd_worker *worker, uint32_t window)
 {
-    const struct gd_slot *slot;
+    const struct gd_pane *pane;
     unlock(worker->walker);
-    struct ghcdebug_error *err = gd_reader_hold(worker->reader, window, &slot);
+    struct ghcdebug_error *err = gd_reader_load(worker->reader, window, &pane);
     lock(worker->walker);
     return err;
 }

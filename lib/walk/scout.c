@@ -44,7 +44,7 @@ static bool passes_first_time(struct scout *scout, uint64_t address)
     return before != address;
 }
 
-/* One small read and no more, for a small closure of a known shape that lies by itself. */
+/* One small read and no more, for a small closure of a known outline that lies by itself. */
 static struct ghcdebug_error *glance(struct scout *scout, uint32_t window, uint64_t address,
                                      bool *done)
 {
@@ -54,14 +54,14 @@ static struct ghcdebug_error *glance(struct scout *scout, uint32_t window, uint6
     struct gd_read read = {address, sizeof words, words, 0};
     bool is_near = address / GD_BLOCK == scout->last_block;
     scout->last_block = address / GD_BLOCK;
-    if (is_near || !gd_fetch_is_cheap(heap) || gd_cache_holds(heap->cache, window) ||
+    if (is_near || !gd_fetch_is_cheap(heap) || gd_cache_has(heap->cache, window) ||
         gd_bit(heap->blocks.windows[window].compact, gd_block_in_window(address)))
         return NULL;
     GD_TRY(gd_fetch(heap, &read, 1, true));
     const struct gd_known_info *known = read.got ? gd_reader_known_info(reader, words[0]) : NULL;
-    *done = known && known->shape.size && known->shape.size <= read.got;
-    for (size_t i = 0; *done && i < known->shape.pointers; i++)
-        remember(scout, gd_untag(words[known->shape.first_pointer / GD_WORD + i]));
+    *done = known && known->outline.size && known->outline.size <= read.got;
+    for (size_t i = 0; *done && i < known->outline.pointers; i++)
+        remember(scout, gd_untag(words[known->outline.first_pointer / GD_WORD + i]));
     return NULL;
 }
 

@@ -114,20 +114,20 @@ static inline struct ghcdebug_error *tell_visitor(struct gd_walker *walker,
 }
 
 /* Makes the inner loop able to visit the next closure like this one. Its SRT is reached by now. */
-static void learn_shape(struct gd_worker *worker, const struct ghcdebug_closure *closure)
+static void learn_outline(struct gd_worker *worker, const struct ghcdebug_closure *closure)
 {
     const struct gd_info *info = gd_info_of(closure->info);
-    struct gd_shape shape = gd_fixed_shape(gd_heap_layout(worker->walker->heap), info);
-    if ((!shape.size || shape.size > GD_BLOCK) && info->public.type != GHCDEBUG_ARR_WORDS)
+    struct gd_outline outline = gd_fixed_outline(gd_heap_layout(worker->walker->heap), info);
+    if ((!outline.size || outline.size > GD_BLOCK) && info->public.type != GHCDEBUG_ARR_WORDS)
         return;
     struct gd_tally_line *line =
         &worker->lines[gd_hash_pointer(info->public.pointer, GD_TALLY_LINES)];
     empty_line(worker, line);
     *line = (struct gd_tally_line){.pointer = info->public.pointer,
                                    .info = info,
-                                   .size = (uint16_t)shape.size,
-                                   .first_pointer = (uint16_t)shape.first_pointer,
-                                   .pointers = (uint16_t)shape.pointers};
+                                   .size = (uint16_t)outline.size,
+                                   .first_pointer = (uint16_t)outline.first_pointer,
+                                   .pointers = (uint16_t)outline.pointers};
 }
 
 /* Corrupt closures that each claim most of the heap would take quadratic time. */
@@ -174,7 +174,7 @@ static struct ghcdebug_error *visit_any(struct gd_worker *worker, uint64_t addre
         return g_steal_pointer(&worker->failure);
     }
     if (!err && !is_static)
-        learn_shape(worker, &closure);
+        learn_outline(worker, &closure);
     return err;
 }
 
@@ -185,27 +185,27 @@ struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t addres
 }
 
 /* The size of a closure that the inner loop can visit, or 0. */
-static inline uint64_t simple_size(const struct gd_slot *slot, uint64_t offset,
+static inline uint64_t simple_size(const struct gd_pane *pane, uint64_t offset,
                                    const struct gd_tally_line *line, uint64_t header)
 {
     uint64_t size = line->size;
     if (!size && offset + header + GD_WORD <= GD_MEGABLOCK) {
-        uint64_t length = gd_load64(slot->bytes + offset + header);
+        uint64_t length = gd_load64(pane->bytes + offset + header);
         size = length <= GD_BLOCK - header - GD_WORD
                    ? header + GD_WORD + gd_untag(length + GD_WORD - 1)
                    : 0;
     }
-    return size && slot->blocks[(offset + size - 1) / GD_BLOCK] == GD_BLOCK_PLAIN ? size : 0;
+    return size && pane->blocks[(offset + size - 1) / GD_BLOCK] == GD_BLOCK_PLAIN ? size : 0;
 }
 
 /* The inner loop: visits the queue until it is empty, the outbox is full, or its head needs more
- * than a known shape. The state is in locals, which the compiler can keep in registers. */
+ * than a known outline. The state is in locals, which the compiler can keep in registers. */
 static inline __attribute__((always_inline)) struct ghcdebug_error *
-visit_simple(struct gd_worker *worker, const struct gd_slot *slot, bool has_visitor)
+visit_simple(struct gd_worker *worker, const struct gd_pane *pane, bool has_visitor)
 {
     const struct gd_blocks *blocks = &worker->walker->heap->blocks;
     const uint64_t base = worker->base, header = worker->reader->access.layout->header_size;
-    const uint8_t *bytes = slot->bytes;
+    const uint8_t *bytes = pane->bytes;
     uint64_t *visited = worker->visited, *out = worker->outbox + worker->outbox_count;
     const uint64_t *out_limit = worker->outbox + worker->outbox_limit;
     size_t head = worker->head, tail = worker->tail;
@@ -217,9 +217,9 @@ visit_simple(struct gd_worker *worker, const struct gd_slot *slot, bool has_visi
                  info = gd_load64(bytes + offset);
         struct gd_tally_line *line = &worker->lines[gd_hash_pointer(info, GD_TALLY_LINES)];
         if (line->pointer != info || info == NO_INFO ||
-            slot->blocks[offset / GD_BLOCK] != GD_BLOCK_PLAIN)
+            pane->blocks[offset / GD_BLOCK] != GD_BLOCK_PLAIN)
             break;
-        uint64_t size = simple_size(slot, offset, line, header);
+        uint64_t size = simple_size(pane, offset, line, header);
         if (!size)
             break;
         __builtin_prefetch(bytes + (offset + PREFETCH_BYTES) % GD_MEGABLOCK);
@@ -273,57 +273,56 @@ static bool refill_queue(struct gd_worker *worker, size_t *index)
 }
 
 /* The window being swept, of which the worker may have fetched only some blocks. */
-struct holding {
+struct loaded {
     uint32_t window;
-    const struct gd_slot *slot;
+    const struct gd_pane *pane;
     unsigned requests_left; /* For single blocks, before the whole window is the better bet. */
     bool whole;
 };
 
 /* A fragmented heap sends the walk back to a window for a block or two at a time. */
-static struct ghcdebug_error *hold(struct gd_worker *worker, struct holding *holding,
-                                   bool is_revisit)
+static struct ghcdebug_error *load(struct gd_worker *worker, struct loaded *loaded, bool is_revisit)
 {
     enum {
         WORDS_PER_BLOCK = GD_LIVE_WORDS / GD_BLOCKS_PER_MEGABLOCK
     };
     uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64] = {0};
     unsigned count = 0;
-    holding->whole = !is_revisit || gd_cache_holds(worker->walker->heap->cache, holding->window);
-    for (size_t i = 0; i < GD_LIVE_WORDS && !holding->whole; i++) {
+    loaded->whole = !is_revisit || gd_cache_has(worker->walker->heap->cache, loaded->window);
+    for (size_t i = 0; i < GD_LIVE_WORDS && !loaded->whole; i++) {
         if (worker->pending[i] && !gd_bit(wanted, i / WORDS_PER_BLOCK)) {
             gd_set_bit(wanted, i / WORDS_PER_BLOCK);
-            holding->whole = ++count > MOST_SINGLE_BLOCKS;
+            loaded->whole = ++count > MOST_SINGLE_BLOCKS;
         }
     }
-    return holding->whole
-               ? gd_reader_hold(worker->reader, holding->window, &holding->slot)
-               : gd_reader_hold_blocks(worker->reader, holding->window, wanted, &holding->slot);
+    return loaded->whole
+               ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
+               : gd_reader_load_blocks(worker->reader, loaded->window, wanted, &loaded->pane);
 }
 
-static struct ghcdebug_error *hold_more(struct gd_worker *worker, struct holding *holding,
+static struct ghcdebug_error *load_more(struct gd_worker *worker, struct loaded *loaded,
                                         uint64_t block)
 {
     uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64] = {0};
     gd_set_bit(wanted, block);
-    holding->whole = !holding->requests_left--;
-    return holding->whole
-               ? gd_reader_hold(worker->reader, holding->window, &holding->slot)
-               : gd_reader_hold_blocks(worker->reader, holding->window, wanted, &holding->slot);
+    loaded->whole = !loaded->requests_left--;
+    return loaded->whole
+               ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
+               : gd_reader_load_blocks(worker->reader, loaded->window, wanted, &loaded->pane);
 }
 
-static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct holding *holding)
+static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct loaded *loaded)
 {
     while (worker->head < worker->tail) {
-        GD_TRY(worker->walker->visit ? visit_simple(worker, holding->slot, true)
-                                     : visit_simple(worker, holding->slot, false));
+        GD_TRY(worker->walker->visit ? visit_simple(worker, loaded->pane, true)
+                                     : visit_simple(worker, loaded->pane, false));
         uint64_t offset = worker->queue[worker->head % GD_WINDOW_WORDS] * GD_WORD;
         if (worker->outbox_count >= worker->outbox_limit) {
             GD_TRY(gd_worker_post(worker, NULL));
         } else if (worker->head == worker->tail) {
             break;
-        } else if (!holding->whole && !holding->slot->blocks[offset / GD_BLOCK]) {
-            GD_TRY(hold_more(worker, holding, offset / GD_BLOCK));
+        } else if (!loaded->whole && !loaded->pane->blocks[offset / GD_BLOCK]) {
+            GD_TRY(load_more(worker, loaded, offset / GD_BLOCK));
         } else {
             worker->head++;
             GD_TRY(gd_worker_visit(worker, worker->base + offset));
@@ -338,12 +337,12 @@ struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window
     size_t next_pending = worker->head = worker->tail = *swept = 0;
     if (!refill_queue(worker, &next_pending))
         return NULL;
-    struct holding holding = {.window = window, .requests_left = MOST_BLOCK_REQUESTS};
-    GD_TRY(hold(worker, &holding, is_revisit));
-    worker->base = holding.slot->address;
+    struct loaded loaded = {.window = window, .requests_left = MOST_BLOCK_REQUESTS};
+    GD_TRY(load(worker, &loaded, is_revisit));
+    worker->base = loaded.pane->address;
     struct ghcdebug_error *err;
     do {
-        err = visit_queue(worker, &holding);
+        err = visit_queue(worker, &loaded);
     } while (!err && refill_queue(worker, &next_pending));
     worker->base = GD_NO_BASE;
     *swept = worker->head;

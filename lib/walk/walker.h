@@ -25,7 +25,7 @@ struct gd_live {
     GArray *statics; /* In the order found, and sorted at the end. */
 };
 
-/* Counts the small closures of one info table: those of a fixed shape, or byte arrays. */
+/* Counts the small closures of one info table: those of a fixed outline, or byte arrays. */
 struct gd_tally_line {
     uint64_t pointer; /* UINT64_MAX in an empty line. */
     uint64_t count, bytes;

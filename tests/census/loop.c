@@ -68,7 +68,7 @@ static struct fake_heap *heap_of_one(bool corrupt)
 static struct ghcdebug_error *play(struct scripted *scripted, uint64_t interval_ms,
                                    uint64_t samples)
 {
-    static const struct gd_origin_ops ops = {.freeze = freeze, .wait = wait_for};
+    static const struct gd_origin_ops ops = {.freeze = freeze, .wait = wait_for, .is_live = true};
     scripted->origin.ops = &ops;
     scripted->good = heap_of_one(false);
     scripted->corrupt = heap_of_one(true);

@@ -6,7 +6,7 @@
 struct desk {
     struct gd_unpacker unpacker;
     uint8_t *window;
-    const struct gd_index_entry *holds;
+    const struct gd_index_entry *unpacked;
     uint64_t last_use;
     bool busy;
 };
@@ -47,7 +47,7 @@ static struct desk *best_idle_desk(struct gd_snapshot_memory *memory,
 {
     struct desk *best = NULL;
     for (struct desk *desk = memory->desks; desk < memory->desks + memory->desk_count; desk++) {
-        if (!desk->busy && desk->holds == window)
+        if (!desk->busy && desk->unpacked == window)
             return desk;
         if (!desk->busy && (!best || desk->last_use < best->last_use))
             best = desk;
@@ -82,15 +82,15 @@ static void leave_desk(struct gd_snapshot_memory *memory, struct desk *desk)
 static struct ghcdebug_error *decode(const struct gd_snapshot_file *file, struct desk *desk,
                                      const struct gd_index_entry *window)
 {
-    if (desk->holds == window)
+    if (desk->unpacked == window)
         return NULL;
-    desk->holds = NULL;
+    desk->unpacked = NULL;
     if (!desk->window)
         desk->window = g_malloc(GD_MEGABLOCK);
     GD_TRY(gd_unpack(file, window, &desk->unpacker));
     if (!gd_decode_window(desk->unpacker.plain, desk->unpacker.size, desk->window))
         return gd_snapshot_corrupt(file, "a window cannot be decoded");
-    desk->holds = window;
+    desk->unpacked = window;
     return NULL;
 }
 
@@ -105,7 +105,7 @@ static struct ghcdebug_error *read_one(struct gd_snapshot_memory *memory, struct
         const struct gd_index_entry *window = gd_record_for_key(memory->windows, address);
         if (!window || window->key != address - offset)
             break;
-        if (!*desk || (*desk)->holds != window) {
+        if (!*desk || (*desk)->unpacked != window) {
             leave_desk(memory, *desk);
             *desk = take_desk(memory, window, size <= GD_BLOCK);
             GD_TRY(decode(memory->file, *desk, window));

@@ -2,7 +2,6 @@
 
 #include "snapshot/read/memory.h"
 #include "snapshot/read/table.h"
-#include "source/origins.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -212,6 +211,7 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
     gd_sorted_table_init(&source->cost_centres, file, GD_RECORD_COST_CENTRES);
     source->source = (struct gd_source){
         .ops = &source_ops,
+        .closures_only = true,
         .env = file->env,
         .facts = snapshot->facts,
         .layout = snapshot->layout,

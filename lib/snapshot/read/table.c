@@ -45,10 +45,10 @@ struct ghcdebug_error *gd_sorted_table_find(struct gd_sorted_table *table, uint6
     const struct gd_index_entry *record = gd_record_for_key(table->records, address);
     if (!record)
         return NULL;
-    if (table->holds != record) {
-        table->holds = NULL;
+    if (table->unpacked != record) {
+        table->unpacked = NULL;
         GD_TRY(gd_unpack(table->file, record, &table->unpacker));
-        table->holds = record;
+        table->unpacked = record;
     }
     struct gd_cursor entries = {.at = table->unpacker.plain, .left = table->unpacker.size}, entry;
     while (gd_take_entry(&entries, &entry)) {

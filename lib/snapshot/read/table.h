@@ -13,7 +13,7 @@ struct ghcdebug_error *gd_table_each(const struct gd_snapshot_file *file, uint32
 struct gd_sorted_table {
     const struct gd_snapshot_file *file;
     struct gd_records records;
-    const struct gd_index_entry *holds;
+    const struct gd_index_entry *unpacked;
     struct gd_unpacker unpacker;
 };
 

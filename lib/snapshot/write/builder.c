@@ -4,12 +4,12 @@
 
 #include "rts/structure.h"
 
-#define SHAPE_BITS 11
+#define KNOWN_BITS 11
 
 struct known_info {
     uint64_t pointer;
     const struct gd_info *info;
-    struct gd_shape shape;
+    struct gd_outline outline;
 };
 
 struct gd_window_builder {
@@ -24,7 +24,7 @@ struct gd_window_builder {
     uint64_t shift;         /* From the closure's own address to that in the snapshot. */
     uint64_t *in;
     uint64_t *out; /* The same as `in`, unless redacting. */
-    struct known_info known[1 << SHAPE_BITS];
+    struct known_info known[1 << KNOWN_BITS];
     uint64_t bits[GD_LIVE_WORDS];
 };
 
@@ -43,11 +43,11 @@ static inline struct ghcdebug_error *look_up(struct gd_window_builder *builder, 
                                              const struct known_info **out)
 {
     struct known_info *known =
-        &builder->known[pointer * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SHAPE_BITS)];
+        &builder->known[pointer * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KNOWN_BITS)];
     if (G_UNLIKELY(known->pointer != pointer || !known->info)) {
         const struct gd_info *info;
         GD_TRY(gd_heap_info(builder->writer->heap, pointer, &info));
-        *known = (struct known_info){pointer, info, gd_fixed_shape(builder->access.layout, info)};
+        *known = (struct known_info){pointer, info, gd_fixed_outline(builder->access.layout, info)};
     }
     *out = known;
     return NULL;
@@ -171,20 +171,20 @@ static struct ghcdebug_error *add_closure(struct gd_window_builder *builder, uin
     return encode_closure(builder, &closure);
 }
 
-/* The same, but faster for the many whose info table tells their shape. */
+/* The same, but faster for the many whose info table tells their outline. */
 static inline struct ghcdebug_error *add_closure_at(struct gd_window_builder *builder, size_t word)
 {
     const struct known_info *known;
     GD_TRY(look_up(builder, builder->in[word], &known));
-    size_t count = known->shape.size / GD_WORD;
+    size_t count = known->outline.size / GD_WORD;
     uint64_t address = builder->base + word * GD_WORD;
     if (!count || count > GD_WINDOW_WORDS - word || builder->cost_centres)
         return add_closure(builder, address);
     if (builder->writer->redact) {
         builder->out[word] = known->pointer;
-        copy_part(builder, address + known->shape.first_pointer, known->shape.pointers * GD_WORD,
-                  true);
-    } else if (known->shape.first_pointer > GD_WORD && count > 1) {
+        copy_part(builder, address + known->outline.first_pointer,
+                  known->outline.pointers * GD_WORD, true);
+    } else if (known->outline.first_pointer > GD_WORD && count > 1) {
         builder->in[word + 1] = 0; /* A thunk's room for its value holds a dead closure's word. */
     }
     gd_encode_object(builder->encoder, word, count);

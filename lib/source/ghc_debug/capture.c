@@ -207,6 +207,7 @@ void gd_capture_source_init(struct gd_capture_source *source, struct gd_capture 
     source->capture = capture;
     source->source = (struct gd_source){
         .ops = &gd_capture_source_ops,
+        .closures_only = true,
         .env = capture->env,
         .facts = capture->facts,
         .layout = capture->layout,

@@ -5,7 +5,6 @@
 #include "source/origins.h"
 #include "source/process/collector.h"
 
-#include <ghcdebug/resume.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -285,6 +284,7 @@ static void close_origin(struct gd_origin *origin)
 static const struct gd_origin_ops origin_ops = {
     .freeze = freeze,
     .wait = wait_for_end,
+    .is_live = true,
     .close = close_origin,
 };
 
@@ -306,28 +306,13 @@ struct ghcdebug_error *gd_open_ghc_debug_stub(const struct gd_env *env, const ch
     return err;
 }
 
-static struct ghcdebug_error *resume_named(const struct gd_env *env, const char *name,
-                                           bool *was_paused)
+struct ghcdebug_error *gd_resume_origin(struct gd_origin *origin, const char *name,
+                                        bool *was_paused)
 {
-    struct gd_origin *origin;
-    GD_TRY(gd_open_named(env, name, &origin));
-    struct ghcdebug_error *err =
-        origin->ops == &origin_ops
-            ? resume_program(&((struct stub *)origin)->conversation, was_paused)
-            : gd_error(GHCDEBUG_ERR_USAGE,
-                       "%s is not the socket of ghc-debug's stub, and no other leaves a program "
-                       "paused when its client goes",
-                       name);
-    origin->ops->close(origin);
-    return err;
-}
-
-struct ghcdebug_error *ghcdebug_resume(const char *name, const struct ghcdebug_target_opts *opts,
-                                       bool *was_paused)
-{
-    struct gd_env env;
-    GD_TRY(gd_env_init(&env, opts));
-    struct ghcdebug_error *err = resume_named(&env, name, was_paused);
-    gd_env_deinit(&env);
-    return err;
+    if (origin->ops == &origin_ops)
+        return resume_program(&((struct stub *)origin)->conversation, was_paused);
+    return gd_error(GHCDEBUG_ERR_USAGE,
+                    "%s is not the socket of ghc-debug's stub, and no other leaves a program "
+                    "paused when its client goes",
+                    name);
 }

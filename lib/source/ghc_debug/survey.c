@@ -225,7 +225,7 @@ static struct ghcdebug_error *follow(struct survey *survey, uint64_t address,
     if (info->public.type == GHCDEBUG_WEAK)
         GD_TRY(reach(survey, address, ON_WEAK_LIST));
     /* Decoding a black hole reads its target, which is only asked for once the edge is followed. */
-    closure.size = gd_fixed_shape(access->layout, info).size;
+    closure.size = gd_fixed_outline(access->layout, info).size;
     if (!closure.size && info->public.type != GHCDEBUG_BLACKHOLE)
         GD_TRY(gd_decode_closure(access, address, &closure));
     struct ghcdebug_error *err = gd_decode_edges(access, &closure, on_edge, survey);

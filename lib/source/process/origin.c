@@ -91,7 +91,8 @@ static void close_origin(struct gd_origin *any)
     g_free(origin);
 }
 
-static const struct gd_origin_ops ops = {freeze, wait_for, finish, close_origin, check_end};
+static const struct gd_origin_ops ops = {freeze,       wait_for,  finish,
+                                         close_origin, check_end, .is_live = true};
 
 static struct process_origin *new_origin(void)
 {

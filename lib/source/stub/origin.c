@@ -257,7 +257,8 @@ struct ghcdebug_error *gd_open_stub(const struct gd_env *env, const char *name,
     static const struct gd_origin_ops ops = {.freeze = freeze_origin,
                                              .wait = wait_origin,
                                              .close = close_origin,
-                                             .check_end = check_end};
+                                             .check_end = check_end,
+                                             .is_live = true};
     struct gd_stub *stub = g_new0(struct gd_stub, 1);
     stub->origin.ops = &ops;
     stub->env = env;

@@ -1,5 +1,6 @@
-#include "source/origins.h"
+#include "target/named.h"
 
+#include "snapshot/read/source.h"
 #include "source/stream.h"
 
 #include <errno.h>
@@ -110,7 +111,7 @@ static struct ghcdebug_error *open_file(const struct gd_env *env, const char *na
         return gd_error_errno(failure, "cannot read %s", name);
     return gd_error(GHCDEBUG_ERR_BAD_FILE,
                     "%s is %s; give a stub's socket, a snapshot or a core file, or run a program "
-                    "with -- COMMAND",
+                    "with `ghcdebug_target_launch`",
                     name, size ? "not a heap" : "empty");
 }
 
@@ -118,9 +119,9 @@ static struct ghcdebug_error *not_found(const char *name)
 {
     const char *colon = strrchr(name, ':'), *number = colon ? colon + 1 : name;
     if (*number && !number[strspn(number, "0123456789")] && !strchr(name, '/'))
-        return gd_error(GHCDEBUG_ERR_NOT_FOUND,
-                        "there is no socket or file at %s; did you mean %s%s?", name,
-                        colon ? "tcp://" : "--pid ", name);
+        return gd_error(
+            GHCDEBUG_ERR_NOT_FOUND, "there is no socket or file at %s; did you mean %s%s%s?", name,
+            colon ? "tcp://" : gd_option("`ghcdebug_target_open_pid`"), colon ? "" : " ", name);
     return gd_error(GHCDEBUG_ERR_NOT_FOUND,
                     "there is no socket or file at %s; 'ghcdebug list' shows the running programs "
                     "and how to attach",
