@@ -188,7 +188,7 @@ static struct ghcdebug_error *show_list(struct printer *printer, const struct gd
     GD_TRY(gather(printer, value, elements, &has_more));
     const struct gd_element *all = (void *)elements->data;
     bool is_ring = cut_ring(elements);
-    if (!is_ring && !all[elements->len - 1].is_gap)
+    if (!is_ring && (!elements->len || !all[elements->len - 1].is_gap))
         return show_brackets(printer, elements, has_more, spot);
     size_t start = printer->out->len;
     for (size_t i = 0; i < elements->len && !is_full(printer); i++) {
