@@ -165,6 +165,11 @@ def test_a_copy_that_does_not_fit_is_refused(tmp_path):
         assert done.returncode == 0 and ITEM in done.stdout and "takes memory" in done.stderr
 
 
+def test_list_does_not_take_a_lack_of_descriptors_for_a_lack_of_programs():
+    done = harness.run("list", status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (5, 5)))
+    assert "ulimit -n" in done.stderr
+
+
 @pytest.mark.parametrize("kind", ["pid", "command", "stub", "listen", "snapshot", "core"])
 def test_too_few_descriptors_are_named_as_the_cause(kind):
     with contextlib.ExitStack() as stack:

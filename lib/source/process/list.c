@@ -1,3 +1,4 @@
+#include "base/room.h"
 #include "source/process/sockets.h"
 
 #include <ghcdebug/programs.h>
@@ -93,6 +94,7 @@ static int compare_entries(const void *a, const void *b)
 
 struct ghcdebug_error *ghcdebug_programs_list(struct ghcdebug_programs **out)
 {
+    GD_TRY(gd_check_descriptors());
     g_autoptr(GArray) pids = gd_proc_numbers(NULL, "/proc");
     if (!pids->len)
         return gd_error(GHCDEBUG_ERR_IO, "cannot list processes; mount /proc");
