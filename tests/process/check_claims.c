@@ -17,13 +17,12 @@ struct elf {
 /* Each segment holds the whole file, and claims a terabyte. */
 static int write_elf(uint16_t type, uint16_t segments, uint32_t flags)
 {
-    struct elf elf = {.header = {.e_ident = ELFMAG,
+    struct elf elf = {.header = {.e_ident = ELFMAG "\2\1\1",
                                  .e_type = type,
                                  .e_machine = EM_X86_64,
                                  .e_phoff = offsetof(struct elf, loads),
                                  .e_phentsize = sizeof(Elf64_Phdr),
                                  .e_phnum = segments}};
-    elf.header.e_ident[EI_CLASS] = ELFCLASS64;
     for (uint64_t i = 0; i < segments; i++)
         elf.loads[i] = (Elf64_Phdr){.p_type = PT_LOAD,
                                     .p_flags = flags,

@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "rts/live/state.h"
-#include "source/process/elf_file.h"
+#include "source/elf_file.h"
 #include "source/process/proc.h"
 
 #include <errno.h>
@@ -118,27 +118,22 @@ static void add_files(struct gd_core_file *core, const struct gd_elf_note *note)
     }
 }
 
-static struct ghcdebug_error *read_notes(struct parser *parser, const Elf64_Phdr *segment)
+static void take_note(void *context, const struct gd_elf_note *note)
 {
-    struct gd_core_file *core = parser->core;
-    g_autofree uint8_t *bytes = g_malloc(segment->p_filesz + 1);
-    GD_TRY(read_whole(parser, segment->p_offset, bytes, segment->p_filesz));
-    struct gd_cursor cursor = {bytes, segment->p_filesz, false};
-    for (struct gd_elf_note note; gd_take_note(&cursor, &note);) {
-        if (gd_note_is(&note, "CORE", NT_PRSTATUS))
-            add_thread(core, &note);
-        else if (gd_note_is(&note, "CORE", NT_FILE))
-            add_files(core, &note);
-        else if (gd_note_is(&note, "CORE", NT_AUXV))
-            core->entry = gd_entry_of_auxv(note.bytes, note.size);
-        else if (gd_note_is(&note, "CORE", NT_PRPSINFO) && note.size >= INFO_PID + 4)
-            core->pid = gd_load32(note.bytes + INFO_PID);
-    }
-    return NULL;
+    struct gd_core_file *core = context;
+    if (note->type == NT_PRSTATUS)
+        add_thread(core, note);
+    else if (note->type == NT_FILE)
+        add_files(core, note);
+    else if (note->type == NT_AUXV)
+        core->entry = gd_entry_of_auxv(note->bytes, note->size);
+    else if (note->type == NT_PRPSINFO && note->size >= INFO_PID + 4)
+        core->pid = gd_load32(note->bytes + INFO_PID);
 }
 
 static struct ghcdebug_error *read_all_notes(struct parser *parser)
 {
+    g_autoptr(Elf) elf = gd_elf_open(parser->core->fd);
     uint64_t total = 0;
     for (guint i = 0; i < parser->segments->len; i++) {
         const Elf64_Phdr *segment = &g_array_index(parser->segments, Elf64_Phdr, i);
@@ -146,7 +141,7 @@ static struct ghcdebug_error *read_all_notes(struct parser *parser)
             continue;
         if ((total += segment->p_filesz) > MOST_NOTE_BYTES)
             return corrupt(parser, "its notes are too large");
-        GD_TRY(read_notes(parser, segment));
+        gd_elf_notes(elf, segment, "CORE", take_note, parser->core);
     }
     if (!parser->core->threads->len || !parser->core->mappings->len)
         return corrupt(parser, "it lists no threads or no files");

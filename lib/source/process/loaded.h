@@ -3,9 +3,8 @@
 #ifndef GD_SOURCE_PROCESS_LOADED_H
 #define GD_SOURCE_PROCESS_LOADED_H
 
-#include "source/process/elf_file.h"
+#include "source/elf_file.h"
 #include "source/process/mapping.h"
-#include "source/source.h"
 
 struct gd_loaded {
     struct gd_module module;

@@ -104,6 +104,31 @@ static void add_bss(GArray *extents, const struct gd_loaded *file)
     }
 }
 
+struct lookup {
+    const struct gd_loaded *file;
+    uint64_t *addresses;
+    bool seen[GD_VARIABLE_COUNT];
+};
+
+/* Only the names of variables are read, which spares us all of the Haskell ones. A name that two of
+ * them have tells nothing. */
+static struct ghcdebug_error *match_variable(void *context, const struct gd_elf_symbol *symbol)
+{
+    struct lookup *lookup = context;
+    char name[GD_MOST_NAME_BYTES];
+    if (!symbol->is_variable)
+        return NULL;
+    GD_TRY(gd_elf_name((struct gd_elf_file){.fd = lookup->file->fd}, symbol->name, name));
+    uint64_t address = lookup->file->module.bias + symbol->address;
+    for (size_t i = 0; i < GD_VARIABLE_COUNT; i++) {
+        if (strcmp(name, gd_variable_names[i]) != 0)
+            continue;
+        lookup->addresses[i] = !lookup->seen[i] || lookup->addresses[i] == address ? address : 0;
+        lookup->seen[i] = true;
+    }
+    return NULL;
+}
+
 struct ghcdebug_error *gd_program_adopt(struct gd_program *program, const struct gd_loaded *file,
                                         const struct gd_build *build)
 {
@@ -113,11 +138,8 @@ struct ghcdebug_error *gd_program_adopt(struct gd_program *program, const struct
     /* The linker may move a library's variables into the program. */
     if (file != program->binaries.files->pdata[0])
         add_bss(runtime->variables, program->binaries.files->pdata[0]);
-    if (file->fd >= 0)
-        gd_find_elf_variables(file->fd, gd_variable_names, GD_VARIABLE_COUNT, runtime->symbols);
-    for (size_t i = 0; i < GD_VARIABLE_COUNT; i++)
-        runtime->symbols[i] += runtime->symbols[i] ? file->module.bias : 0;
-    return NULL;
+    struct lookup lookup = {.file = file, .addresses = runtime->symbols};
+    return gd_elf_symbols((struct gd_elf_file){.fd = file->fd}, match_variable, &lookup);
 }
 
 bool gd_program_locate(struct gd_program *program)

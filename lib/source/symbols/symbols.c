@@ -1,7 +1,8 @@
 #include "source/symbols/symbols.h"
 
+#include "source/elf_file.h"
 #include "source/symbols/demangle.h"
-#include "source/symbols/elf_table.h"
+#include "source/symbols/modules.h"
 
 #include <glib.h>
 
@@ -22,10 +23,26 @@ struct search {
     uint64_t rank; /* The number of the first symbol above it. */
 };
 
+/* Each record holds a symbol's address in memory, its size, and where its name is in the file. */
+static struct ghcdebug_error *add_symbol(void *context, const struct gd_elf_symbol *symbol)
+{
+    const struct search *search = context;
+    struct gd_record record = {symbol->address + search->module->bias, symbol->size, symbol->name};
+    return gd_sorted_add(search->table, record);
+}
+
+static struct ghcdebug_error *index_symbols(struct gd_source *source,
+                                            const struct gd_module *module, struct gd_sorted *into)
+{
+    struct search search = {.module = module, .table = into};
+    struct gd_elf_file file = {source, module, -1};
+    return source->ops->read_module ? gd_elf_symbols(file, add_symbol, &search) : NULL;
+}
+
 struct gd_symbols *gd_symbols_new(struct gd_source *source)
 {
     struct gd_symbols *symbols = g_new0(struct gd_symbols, 1);
-    symbols->indexes = (struct gd_module_indexes){.source = source, .fill = gd_elf_index};
+    symbols->indexes = (struct gd_module_indexes){.source = source, .fill = index_symbols};
     return symbols;
 }
 
@@ -50,13 +67,14 @@ static struct ghcdebug_error *read_name(const struct search *search, const struc
                                         struct gd_name *out, enum gd_symbol_kind *kind)
 {
     char text[GD_MOST_NAME_BYTES];
-    GD_TRY(gd_elf_symbol_name(search->source, search->module, symbol, text));
+    GD_TRY(gd_elf_name((struct gd_elf_file){search->source, search->module, -1}, symbol->second,
+                       text));
     *kind = gd_demangle(text, out);
     return NULL;
 }
 
 /* A function's symbol spans its return addresses. Of several at one address, Haskell's wins over
- * the linker's own marks. A binding that -fexpose-internal-symbols adds has no size, and runs from
+ * the linker's own labels. A binding that -fexpose-internal-symbols adds has no size, and runs from
  * its info table to the next symbol. */
 static struct ghcdebug_error *find_spanning(const struct search *search, struct gd_name *out)
 {
