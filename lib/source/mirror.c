@@ -44,7 +44,7 @@ static struct ghcdebug_error *write_in_piece(struct gd_mirror *mirror, uint64_t 
 
     GD_TRY(gd_temp_write(&mirror->file, piece->offset + start, bytes, size));
     g_mutex_lock(&mirror->lock);
-    for (uint64_t page = start / GD_PAGE; page < (start + size) / GD_PAGE; page++)
+    for (uint64_t page = start / GD_PAGE; page * GD_PAGE < start + size; page++)
         gd_set_bit(piece->pages, page);
     g_mutex_unlock(&mirror->lock);
     return NULL;
@@ -88,6 +88,27 @@ struct ghcdebug_error *gd_mirror_read(struct gd_mirror *mirror, struct gd_read *
         }
     }
     return NULL;
+}
+
+struct ghcdebug_error *gd_mirror_read_sparse(struct gd_mirror *mirror, struct gd_read *read)
+{
+    read->got = 0;
+    for (size_t done = 0, part; done < read->size; done += part) {
+        struct gd_read rest = {read->address + done, read->size - done, (char *)read->into + done,
+                               0};
+        GD_TRY(gd_mirror_read(mirror, &rest, 1));
+        part = rest.got ? rest.got : MIN(rest.size, GD_PAGE - rest.address % GD_PAGE);
+        if (rest.got)
+            read->got = read->size;
+        else
+            memset(rest.into, 0, part);
+    }
+    return NULL;
+}
+
+uint64_t gd_mirror_spread(const struct gd_mirror *mirror)
+{
+    return g_hash_table_size(mirror->pieces);
 }
 
 void gd_mirror_free(struct gd_mirror *mirror)

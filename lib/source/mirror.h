@@ -10,12 +10,16 @@
 struct gd_mirror;
 
 struct gd_mirror *gd_mirror_new(const char *tmpdir);
-/* `address` and `size` are multiples of GD_PAGE. */
+/* A page exists once any of it is written, and the rest of it is then zero. */
 struct ghcdebug_error *gd_mirror_write(struct gd_mirror *mirror, uint64_t address,
                                        const void *bytes, size_t size);
 /* As a source's `read`. */
 struct ghcdebug_error *gd_mirror_read(struct gd_mirror *mirror, struct gd_read *reads,
                                       size_t count);
+/* The pages that do not exist read as zeros. `got` is 0 if none does, and otherwise the size. */
+struct ghcdebug_error *gd_mirror_read_sparse(struct gd_mirror *mirror, struct gd_read *read);
+/* Over how many aligned MiB of addresses it is spread. Only for the writer. */
+uint64_t gd_mirror_spread(const struct gd_mirror *mirror);
 void gd_mirror_free(struct gd_mirror *mirror);
 
 #endif

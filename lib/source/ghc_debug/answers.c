@@ -36,7 +36,8 @@ struct ghcdebug_error *gd_flush_memory(struct gd_capture *capture)
 {
     struct gd_range buffered = capture->buffered;
     capture->buffered.size = 0;
-    return gd_image_write(&capture->memory, buffered.address, capture->buffer, buffered.size);
+    return gd_capture_write(capture, capture->memory, buffered.address, capture->buffer,
+                            buffered.size);
 }
 
 /* Most groups are one block that follows the one before, so they are gathered into one write. */
@@ -207,11 +208,16 @@ struct gd_bitmap gd_take_bitmap(struct gd_input *input)
     return bitmap;
 }
 
+static struct ghcdebug_error *word_at(struct gd_capture *capture, uint64_t address, uint64_t *out)
+{
+    return gd_mirror_read_sparse(capture->memory, &(struct gd_read){address, GD_WORD, out, 0});
+}
+
 static struct ghcdebug_error *table_at(struct gd_capture *capture, uint64_t address,
                                        struct gd_table **out)
 {
     uint64_t pointer;
-    GD_TRY(gd_image_read(&capture->memory, address, &pointer, sizeof pointer, NULL));
+    GD_TRY(word_at(capture, address, &pointer));
     *out = gd_capture_known_table(capture, pointer);
     return NULL;
 }
@@ -223,7 +229,7 @@ static struct ghcdebug_error *owner_of_bitmap(struct gd_capture *capture, uint64
     GD_TRY(table_at(capture, address, out));
     if (!*out || (*out)->info.public.type != GHCDEBUG_RET_FUN)
         return NULL;
-    GD_TRY(gd_image_read(&capture->memory, address + GD_RET_FUN_FUNCTION, &address, GD_WORD, NULL));
+    GD_TRY(word_at(capture, address + GD_RET_FUN_FUNCTION, &address));
     return table_at(capture, gd_untag(address), out);
 }
 

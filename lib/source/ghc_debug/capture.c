@@ -1,9 +1,14 @@
 #include "source/ghc_debug/capture.h"
 
+#include "base/ledger.h"
+
+#include <ghcdebug/text.h>
 #include <inttypes.h>
 
 /* Of one entry in a hash table, with the allocator's share. */
 #define ENTRY_BYTES 48
+/* What a megablock costs in a mirror, in the block table and in the heap layer. */
+#define BYTES_PER_MEGABLOCK 1024
 
 static void free_table(void *value)
 {
@@ -34,6 +39,7 @@ struct gd_capture *gd_capture_new(const struct gd_env *env, const char *origin)
                   .way = GHCDEBUG_WAY_THREADED,
                   .lacks = GHCDEBUG_LACKS_BLOCK_DETAIL | GHCDEBUG_LACKS_WEAK_LIST |
                            GHCDEBUG_LACKS_SYMBOLS},
+        .memory = gd_mirror_new(env->tmpdir),
         .listed_roots = gd_queue_new(env->tmpdir),
         .saved = gd_queue_new(env->tmpdir),
         .roots = gd_queue_new(env->tmpdir),
@@ -43,7 +49,6 @@ struct gd_capture *gd_capture_new(const struct gd_env *env, const char *origin)
         .centres = g_hash_table_new_full(NULL, NULL, NULL, free_centre),
         .buffer = g_malloc(GD_MEGABLOCK),
     };
-    gd_image_init(&capture->memory, env);
     gd_groups_init(&capture->groups);
     return capture;
 }
@@ -52,7 +57,7 @@ void gd_capture_free(struct gd_capture *capture)
 {
     if (!capture)
         return;
-    gd_image_deinit(&capture->memory);
+    gd_mirror_free(capture->memory);
     gd_groups_deinit(&capture->groups);
     gd_queue_free(capture->listed_roots);
     gd_queue_free(capture->saved);
@@ -75,10 +80,21 @@ void gd_capture_tell_limits(const struct gd_capture *capture)
 struct ghcdebug_error *gd_capture_charge(struct gd_capture *capture, uint64_t bytes)
 {
     capture->memory_used += bytes + ENTRY_BYTES;
-    if (capture->memory_used <= capture->env->memory_limit / 2)
+    if (capture->memory_used <= gd_ledger_share(capture->env, GD_SHARE_CAPTURE))
         return NULL;
     return gd_error(GHCDEBUG_ERR_LIMIT, "the program's info tables, names and static closures need "
-                                        "more than half of the memory limit; raise --memory-limit");
+                                        "more than half of the memory limit; raise `memory_limit`");
+}
+
+struct ghcdebug_error *gd_capture_write(const struct gd_capture *capture, struct gd_mirror *mirror,
+                                        uint64_t address, const void *bytes, size_t size)
+{
+    uint64_t most = gd_ledger_share(capture->env, GD_SHARE_IMAGE) / BYTES_PER_MEGABLOCK;
+    if (gd_mirror_spread(mirror) > most)
+        return gd_error(GHCDEBUG_ERR_LIMIT,
+                        "the heap is spread over more than %s; raise `memory_limit`",
+                        ghcdebug_format_size((int64_t)(most * GD_MEGABLOCK)).text);
+    return gd_mirror_write(mirror, address, bytes, size);
 }
 
 static void *find_or_add(struct gd_capture *capture, GHashTable *table, uint64_t key, size_t size)
@@ -116,8 +132,7 @@ static struct ghcdebug_error *read_memory(struct gd_source *source, struct gd_re
                                           size_t count)
 {
     for (struct gd_read *read = reads; read < reads + count; read++)
-        GD_TRY(gd_image_read(&capture_of(source)->memory, read->address, read->into, read->size,
-                             &read->got));
+        GD_TRY(gd_mirror_read_sparse(capture_of(source)->memory, read));
     return NULL;
 }
 

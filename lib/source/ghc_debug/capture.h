@@ -4,7 +4,7 @@
 
 #include "base/queue.h"
 #include "source/ghc_debug/groups.h"
-#include "source/ghc_debug/image.h"
+#include "source/mirror.h"
 
 /* What is known of one info pointer. */
 struct gd_table {
@@ -22,7 +22,7 @@ struct gd_capture {
     struct ghcdebug_facts facts;
     char *program;
     struct gd_layout layout; /* Set with the first info table, whose size tells of profiling. */
-    struct gd_image memory;
+    struct gd_mirror *memory;
     struct gd_groups groups;
     struct gd_queue *listed_roots; /* As the stub lists them. */
     struct gd_queue *saved;
@@ -32,7 +32,7 @@ struct gd_capture {
     GHashTable *stacks;     /* Of gd_stack_record. Its centre is 0 until it has come. */
     GHashTable *centres;    /* Of gd_cost_centre. */
     uint64_t memory_used;
-    uint8_t *buffer; /* Memory on its way to the image. */
+    uint8_t *buffer; /* Memory on its way to the mirror. */
     struct gd_range buffered;
 };
 
@@ -43,6 +43,9 @@ void gd_capture_tell_limits(const struct gd_capture *capture);
 
 /* Counts bytes that it keeps in memory, and fails once they are too many for the limit. */
 struct ghcdebug_error *gd_capture_charge(struct gd_capture *capture, uint64_t bytes);
+/* Writes to its memory, or another mirror of its own, and fails likewise. */
+struct ghcdebug_error *gd_capture_write(const struct gd_capture *capture, struct gd_mirror *mirror,
+                                        uint64_t address, const void *bytes, size_t size);
 /* Each makes an empty one if there is none. */
 struct gd_table *gd_capture_table(struct gd_capture *capture, uint64_t pointer);
 struct gd_stack_record *gd_capture_stack(struct gd_capture *capture, uint64_t address);

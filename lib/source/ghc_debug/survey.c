@@ -3,9 +3,10 @@
 #include "rts/structure.h"
 #include "rts/thread.h"
 #include "source/ghc_debug/answers.h"
+#include "source/ghc_debug/pages.h"
 
 #define MEMORY_PAGES 2048
-#define MARK_PAGES 1024
+#define SEEN_PAGES 1024
 #define MOST_NEARBY 4096
 #define MOST_QUESTIONS 4096
 /* Added to an address in the queue that was reached along the runtime's list of weak pointers. */
@@ -16,8 +17,8 @@ struct survey {
     struct gd_capture *capture;
     gd_ask_fn *ask;
     void *context;
-    struct gd_image mark_image; /* A bit for each word of memory. */
-    struct gd_pages *memory, *marks;
+    struct gd_pages *memory;
+    struct gd_pages *seen; /* A bit for each word of memory. */
     /* What was reached last is visited first, while its page is likely to be in memory. */
     uint64_t nearby[MOST_NEARBY];
     size_t nearby_count;
@@ -119,13 +120,13 @@ static struct ghcdebug_error *reach(struct survey *survey, uint64_t address, uin
 {
     /* No closure starts at another's second word, so that bit stands for the weak list. */
     uint64_t word = address / GD_WORD + how;
-    uint8_t *marks, bit = (uint8_t)(1U << word % 8);
+    uint8_t *seen, bit = (uint8_t)(1U << word % 8);
     if (!address || address >= GD_ADDRESS_LIMIT)
         return NULL;
-    GD_TRY(gd_pages_at(survey->marks, word / 8, true, &marks));
-    if (*marks & bit)
+    GD_TRY(gd_pages_at(survey->seen, word / 8, true, &seen));
+    if (*seen & bit)
         return NULL;
-    *marks |= bit;
+    *seen |= bit;
     if (survey->nearby_count == MOST_NEARBY)
         return gd_queue_push(survey->ready, address + how);
     survey->nearby[survey->nearby_count++] = address + how;
@@ -378,23 +379,23 @@ static struct ghcdebug_error *run(struct survey *survey)
 
 struct ghcdebug_error *gd_survey(struct gd_capture *capture, gd_ask_fn *ask, void *context)
 {
+    struct gd_mirror *seen = gd_mirror_new(capture->env->tmpdir);
     struct survey survey = {
         .access = {&capture->layout, read_bytes, find_info},
         .capture = capture,
         .ask = ask,
         .context = context,
-        .memory = gd_pages_new(&capture->memory, MEMORY_PAGES),
+        .memory = gd_pages_new(capture, capture->memory, MEMORY_PAGES),
+        .seen = gd_pages_new(capture, seen, SEEN_PAGES),
         .ready = gd_queue_new(capture->env->tmpdir),
         .waiting = gd_queue_new(capture->env->tmpdir),
         .questions = g_array_new(FALSE, FALSE, sizeof(struct gd_question)),
         .asked = g_hash_table_new(NULL, NULL),
     };
-    gd_image_init(&survey.mark_image, capture->env);
-    survey.marks = gd_pages_new(&survey.mark_image, MARK_PAGES);
     struct ghcdebug_error *err = run(&survey);
     gd_pages_free(survey.memory);
-    gd_pages_free(survey.marks);
-    gd_image_deinit(&survey.mark_image);
+    gd_pages_free(survey.seen);
+    gd_mirror_free(seen);
     gd_queue_free(survey.ready);
     gd_queue_free(survey.waiting);
     g_array_unref(survey.questions);
