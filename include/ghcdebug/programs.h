@@ -26,6 +26,8 @@ GHCDEBUG_API size_t ghcdebug_programs_length(const struct ghcdebug_programs *pro
 /** By rising pid. NULL past the end. */
 GHCDEBUG_API const struct ghcdebug_program *
 ghcdebug_programs_entry(const struct ghcdebug_programs *programs, size_t index);
+/** As `ghcdebug list --format json` prints it. Release it with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_programs_json(const struct ghcdebug_programs *programs);
 GHCDEBUG_API void ghcdebug_programs_free(struct ghcdebug_programs *programs);
 
 #endif

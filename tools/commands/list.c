@@ -15,31 +15,6 @@ static struct ghcdebug_figure format_version(const struct ghcdebug_program *prog
     return figure;
 }
 
-static void put_json_program(FILE *out, const struct ghcdebug_program *program)
-{
-    fprintf(out, "{\"pid\":%" PRId64 ",\"name\":", program->pid);
-    cli_put_json(out, program->name);
-    fputs(",\"ghc\":", out);
-    cli_put_json(out, program->ghc_version ? format_version(program).text : NULL);
-    fprintf(out, ",\"rss\":%" PRIu64 ",\"by_pid\":%s,\"sockets\":[", program->rss,
-            program->by_pid ? "true" : "false");
-    for (uint64_t i = 0; i < program->socket_count; i++) {
-        fputs(i ? "," : "", out);
-        cli_put_json(out, program->sockets[i]);
-    }
-    fputs("]}", out);
-}
-
-static void put_json(FILE *out, const struct ghcdebug_programs *programs)
-{
-    fputs("{\"programs\":[", out);
-    for (size_t i = 0; i < ghcdebug_programs_length(programs); i++) {
-        fputs(i ? "," : "", out);
-        put_json_program(out, ghcdebug_programs_entry(programs, i));
-    }
-    fputs("]}\n", out);
-}
-
 /* A stub comes first, as it stops the program for less time. */
 static void put_targets(FILE *out, const struct ghcdebug_program *program)
 {
@@ -85,7 +60,7 @@ static int run(struct cli *cli)
     if (err)
         return cli_fail(err);
     if (cli->json)
-        put_json(cli->out, programs);
+        cli_put_result(cli, ghcdebug_programs_json(programs));
     else if (ghcdebug_programs_length(programs))
         put_table(cli->out, programs);
     else

@@ -20,7 +20,7 @@ struct ghcdebug_error *gd_take_version(struct gd_capture *capture, const char *n
     if (fields.overrun)
         return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
                         "%s is from ghc-debug 0.2, which does not tell its GHC version; rebuild "
-                        "the program with ghcdebug-stub, or use --pid",
+                        "the program with ghcdebug-stub, or use `ghcdebug_target_open_pid`",
                         name);
     if (gd_take_be(&fields, 1))
         capture->facts.way |= GHCDEBUG_WAY_PROFILED;

@@ -3,9 +3,9 @@
 #ifndef GD_SOURCE_GHC_DEBUG_CONVERSATION_H
 #define GD_SOURCE_GHC_DEBUG_CONVERSATION_H
 
+#include "source/ghc_debug/explore.h"
 #include "source/ghc_debug/guard.h"
 #include "source/ghc_debug/input.h"
-#include "source/ghc_debug/survey.h"
 #include "transport/connection.h"
 
 struct gd_conversation {

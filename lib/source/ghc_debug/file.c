@@ -1,7 +1,7 @@
 /* ghc-debug's snapshots: its client's requests and their answers, in no order and with no index. */
 #include "base/cursor.h"
 #include "source/ghc_debug/answers.h"
-#include "source/ghc_debug/survey.h"
+#include "source/ghc_debug/explore.h"
 #include "source/origins.h"
 #include "source/stream.h"
 
@@ -263,7 +263,7 @@ static struct ghcdebug_error *load(struct gd_capture *capture, const char *name,
     if (!err)
         err = apply_bitmaps(&reader);
     gd_queue_free(reader.bitmaps);
-    return err ? err : gd_survey(capture, NULL, NULL);
+    return err ? err : gd_explore(capture, NULL, NULL);
 }
 
 static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source **out)

@@ -59,7 +59,7 @@ void gd_groups_cover(struct gd_groups *groups, uint64_t address, uint64_t size)
         set(groups, address, size, LISTED);
 }
 
-bool gd_groups_hold(struct gd_groups *groups, uint64_t address)
+bool gd_groups_have(struct gd_groups *groups, uint64_t address)
 {
     const uint8_t *block = find(groups, address);
     return block && *block & WHOLE;

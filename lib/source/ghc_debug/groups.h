@@ -19,7 +19,7 @@ void gd_groups_add(struct gd_groups *groups, uint64_t address, uint64_t size, ui
 /* Puts the blocks under a closure that came by itself in the table, if it is in the heap. */
 void gd_groups_cover(struct gd_groups *groups, uint64_t address, uint64_t size);
 /* Whether the address is in a group that came whole, and whether that is compact. */
-bool gd_groups_hold(struct gd_groups *groups, uint64_t address);
+bool gd_groups_have(struct gd_groups *groups, uint64_t address);
 bool gd_groups_compact(struct gd_groups *groups, uint64_t address);
 /* Whether the address is in the range that the runtime reserves for its heap. */
 bool gd_groups_in_heap(const struct gd_groups *groups, uint64_t address);

@@ -228,7 +228,7 @@ static struct ghcdebug_error *capture_heap(struct stub *stub)
     uint64_t start = gd_monotonic_ns();
     GD_TRY(pause_program(conversation));
     GD_TRY(ask(stub, opening, G_N_ELEMENTS(opening)));
-    struct ghcdebug_error *err = gd_survey(stub->capture, ask, stub);
+    struct ghcdebug_error *err = gd_explore(stub->capture, ask, stub);
     if (err && conversation->connection) {
         gd_input_check(&conversation->input, err);
         return gd_conversation_outcome(conversation);

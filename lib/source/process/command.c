@@ -20,7 +20,7 @@ struct gd_command {
     bool reaped;
     int status;
     bool has_chosen;
-    GPtrArray *passed_over; /* The names of the Haskell processes that did not fit --process. */
+    GPtrArray *passed_over; /* The names of the Haskell processes that were not the one named. */
 };
 
 struct ghcdebug_error *gd_command_start(const struct gd_env *env, struct gd_tracer *tracer,
@@ -75,7 +75,7 @@ static struct ghcdebug_error *ended(const struct gd_command *command)
         g_string_append_printf(names, "%s%s", i ? ", " : "",
                                (char *)command->passed_over->pdata[i]);
     return gd_error(GHCDEBUG_ERR_ENDED,
-                    "%s ended before a Haskell process named %s was seen; give --process one of %s",
+                    "%s ended before a Haskell process named %s was seen; give `process` one of %s",
                     command->name, command->env->process, names->str);
 }
 
@@ -128,7 +128,7 @@ static bool is_named(const char *name, const char *wanted)
 static bool fits(struct gd_command *command, const struct gd_proc *proc)
 {
     g_autoptr(GArray) mappings = gd_proc_mappings(proc);
-    if (!mappings || !gd_may_hold_heap(mappings) || gd_proc_is_stub_copy(proc))
+    if (!mappings || !gd_may_have_heap(mappings) || gd_proc_is_stub_copy(proc))
         return false;
     const char *wanted = command->env->process;
     g_autofree char *name = gd_proc_name(proc);
@@ -136,7 +136,7 @@ static bool fits(struct gd_command *command, const struct gd_proc *proc)
     g_autofree char *exe_name = g_path_get_basename(exe ? exe : "");
     if (!wanted || is_named(name, wanted) || is_named(exe_name, wanted))
         return true;
-    if (gd_holds_usual_heap(mappings) &&
+    if (gd_has_usual_heap(mappings) &&
         !g_ptr_array_find_with_equal_func(command->passed_over, name, g_str_equal, NULL))
         g_ptr_array_add(command->passed_over, g_steal_pointer(&name));
     return false;
@@ -159,10 +159,10 @@ static struct ghcdebug_error *consider(struct gd_command *command, int64_t pid,
 static void announce(struct gd_command *command, const struct gd_process *process)
 {
     bool is_driver = is_named(process->name, "cabal") || is_named(process->name, "stack");
+    g_autofree char *advice = g_strdup_printf(
+        ", itself a Haskell program; %s NAME picks one that it starts", gd_option("`process`"));
     gd_notice(command->env, "%sinspecting %s%s", command->has_chosen ? "now " : "", process->title,
-              is_driver && !command->env->process
-                  ? ", itself a Haskell program; --process NAME picks one that it starts"
-                  : "");
+              is_driver && !command->env->process ? advice : "");
     command->has_chosen = true;
 }
 

@@ -9,7 +9,7 @@ struct gd_command;
 /* Starts the tracer, which starts the command and must outlive it. */
 struct ghcdebug_error *gd_command_start(const struct gd_env *env, struct gd_tracer *tracer,
                                         const char *const *argv, struct gd_command **out);
-/* Waits for a Haskell process that fits --process, and says which it chose: the one nearest to the
+/* Waits for a Haskell process that fits `process`, and says which it chose: the one nearest to the
  * command, and of those the oldest. GHCDEBUG_ERR_ENDED if the command ends first. */
 struct ghcdebug_error *gd_command_choose(struct gd_command *command, struct gd_process **out);
 /* Sleeps. GHCDEBUG_ERR_ENDED, at once, when the command ends. */

@@ -166,7 +166,7 @@ static struct ghcdebug_error *find_runtime(struct core *core)
         return gd_error(GHCDEBUG_ERR_BAD_FILE, "%s is a core of %s, which is not a Haskell program",
                         core->path, core->name);
     GD_TRY(gd_program_adopt(program, file, &build));
-    if (!gd_may_hold_heap(core->file.mappings))
+    if (!gd_may_have_heap(core->file.mappings))
         return gd_error(GHCDEBUG_ERR_BAD_FILE,
                         "the core file %s holds no Haskell heap; the runtime was not running, or "
                         "coredump_filter left out private memory",

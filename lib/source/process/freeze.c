@@ -95,11 +95,6 @@ static struct live *new_live(struct gd_process *process, const struct gd_frozen_
     return live;
 }
 
-struct gd_source *gd_view_process(struct gd_process *process)
-{
-    return &new_live(process, &direct)->frozen.source;
-}
-
 static struct ghcdebug_error *copy_and_release(struct live *live, struct gd_room room)
 {
     GD_TRY(gd_copy_process(live->process, &live->hold, live->frozen.runs, room, &live->copy));

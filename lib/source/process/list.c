@@ -54,13 +54,13 @@ static void add_program(struct ghcdebug_programs *programs, const struct gd_proc
 static void consider_process(struct ghcdebug_programs *programs, struct gd_proc *proc)
 {
     g_autoptr(GArray) mappings = gd_proc_mappings(proc);
-    if (!mappings || !gd_may_hold_heap(mappings) || gd_proc_is_stub_copy(proc))
+    if (!mappings || !gd_may_have_heap(mappings) || gd_proc_is_stub_copy(proc))
         return;
     struct gd_program program;
     struct gd_build build = {0};
     gd_program_init(&program, &(struct gd_binaries_access){NULL, open_mapped, proc, NULL});
     gd_program_update(&program, g_array_ref(mappings), gd_proc_entry(proc));
-    if (gd_program_identify(&program, &build) || gd_holds_usual_heap(mappings))
+    if (gd_program_identify(&program, &build) || gd_has_usual_heap(mappings))
         add_program(programs, proc, &program, &build);
     gd_program_deinit(&program);
 }

@@ -36,7 +36,7 @@ const struct gd_mapping *gd_mapping_at(const GArray *mappings, uint64_t address)
     return gd_find_extent(mappings, address);
 }
 
-static bool holds_megablocks(const struct gd_mapping *mapping)
+static bool is_megablocks(const struct gd_mapping *mapping)
 {
     return mapping && !mapping->path && !mapping->executable &&
            mapping->extent.start % GD_MEGABLOCK == 0;
@@ -47,31 +47,31 @@ struct gd_extent gd_heap_reservation(const GArray *mappings, uint64_t address)
     struct gd_extent heap = {address, address};
     bool reserved = false;
     const struct gd_mapping *next;
-    while (holds_megablocks(next = gd_mapping_at(mappings, heap.end))) {
+    while (is_megablocks(next = gd_mapping_at(mappings, heap.end))) {
         heap = (struct gd_extent){MIN(heap.start, next->extent.start), next->extent.end};
         reserved |= !next->readable;
     }
-    while (holds_megablocks(next = gd_mapping_at(mappings, heap.start - 1)))
+    while (is_megablocks(next = gd_mapping_at(mappings, heap.start - 1)))
         heap.start = next->extent.start;
     /* A core may leave out the part that is only reserved. */
     return reserved || heap.start == USUAL_HEAP ? heap : (struct gd_extent){0};
 }
 
-bool gd_holds_usual_heap(const GArray *mappings)
+bool gd_has_usual_heap(const GArray *mappings)
 {
     const struct gd_mapping *mapping = gd_mapping_at(mappings, USUAL_HEAP);
-    return holds_megablocks(mapping) && mapping->extent.start == USUAL_HEAP && mapping->writable;
+    return is_megablocks(mapping) && mapping->extent.start == USUAL_HEAP && mapping->writable;
 }
 
-bool gd_may_hold_heap(const GArray *mappings)
+bool gd_may_have_heap(const GArray *mappings)
 {
     for (guint i = 1; i < mappings->len; i++) {
         const struct gd_mapping *rest = &g_array_index(mappings, struct gd_mapping, i);
         const struct gd_mapping *used = rest - 1;
-        if (holds_megablocks(used) && used->writable && holds_megablocks(rest) && !rest->readable &&
+        if (is_megablocks(used) && used->writable && is_megablocks(rest) && !rest->readable &&
             used->extent.end == rest->extent.start &&
             rest->extent.end - used->extent.start >= LEAST_RESERVATION)
             return true;
     }
-    return gd_holds_usual_heap(mappings);
+    return gd_has_usual_heap(mappings);
 }

@@ -21,8 +21,8 @@ const void *gd_find_extent(const GArray *array, uint64_t address);
  * laid out as one. */
 struct gd_extent gd_heap_reservation(const GArray *mappings, uint64_t address);
 /* Whether there may be one. Cheap, and never wrongly false once the runtime has started. */
-bool gd_may_hold_heap(const GArray *mappings);
+bool gd_may_have_heap(const GArray *mappings);
 /* Whether there is one where the runtime prefers it. */
-bool gd_holds_usual_heap(const GArray *mappings);
+bool gd_has_usual_heap(const GArray *mappings);
 
 #endif

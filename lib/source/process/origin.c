@@ -1,4 +1,4 @@
-/* The origins for --pid and for a command. */
+/* The origins for a process id and for a command. */
 #include "source/process/origin.h"
 
 #include "source/origins.h"
@@ -9,7 +9,7 @@
 struct process_origin {
     struct gd_origin origin;
     struct gd_tracer tracer;
-    struct gd_command *command; /* NULL for --pid. */
+    struct gd_command *command; /* NULL for a process given by its id. */
     struct gd_process *process; /* NULL until a command's is chosen. */
 };
 
@@ -31,7 +31,8 @@ struct ghcdebug_error *gd_origin_process(struct gd_origin *any, struct gd_proces
 {
     if (any->ops != &ops)
         return gd_error(GHCDEBUG_ERR_USAGE,
-                        "this needs a running process; give --pid N or -- COMMAND");
+                        "this needs a running process; give `ghcdebug_target_open_pid(pid)` or "
+                        "`ghcdebug_target_launch`");
     struct process_origin *origin = (struct process_origin *)any;
     if (origin->process && !gd_succeeded(gd_process_check(origin->process))) {
         if (origin->command)
@@ -115,7 +116,7 @@ struct ghcdebug_error *gd_open_process(const struct gd_env *env, int64_t pid,
                                        struct gd_origin **out)
 {
     GD_TRY(
-        gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE, "a process given by --pid"));
+        gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE, "a process given by its id"));
     struct process_origin *origin = new_origin();
     return opened(gd_process_open(env, pid, &origin->process), origin, out);
 }

@@ -56,7 +56,7 @@ struct ghcdebug_error *gd_attach_error(int64_t pid, int number)
                     "no permission to attach to process %" PRId64 "; that takes CAP_SYS_PTRACE "
                     "(sudo, or docker's --cap-add SYS_PTRACE), or the program's own user while "
                     "kernel.yama.ptrace_scope is 0 (here it is %s); at 1, start the program with "
-                    "-- COMMAND, and at 3 use ghcdebug-stub",
+                    "`ghcdebug_target_launch`, and at 3 use ghcdebug-stub",
                     pid, scope ? g_strchomp(scope) : "not set");
 }
 
@@ -99,7 +99,9 @@ static struct ghcdebug_error *open_memory(struct gd_process *process)
     int64_t group = (int64_t)gd_proc_field(&process->proc, "status", "Tgid");
     if (group && group != pid)
         return gd_error(GHCDEBUG_ERR_USAGE,
-                        "%" PRId64 " is one thread of a process; give --pid %" PRId64, pid, group);
+                        "%" PRId64
+                        " is one thread of a process; give `ghcdebug_target_open_pid` %" PRId64,
+                        pid, group);
     if (pid == getpid())
         return gd_error(GHCDEBUG_ERR_USAGE,
                         "a process cannot stop itself to be read; use ghcdebug-stub");

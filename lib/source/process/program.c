@@ -60,15 +60,14 @@ static GArray *constant_segments(const struct gd_loaded *file, bool only_code)
     return extents;
 }
 
-bool gd_program_holds_text(struct gd_program *program, const struct gd_loaded *file,
-                           const char *text)
+bool gd_program_has_text(struct gd_program *program, const struct gd_loaded *file, const char *text)
 {
     g_autoptr(GArray) constants = constant_segments(file, false);
     return gd_holds_text(&program->memory, constants, text);
 }
 
-static bool holds_runtime(struct gd_program *program, const struct gd_loaded *file,
-                          struct gd_build *out)
+static bool has_runtime(struct gd_program *program, const struct gd_loaded *file,
+                        struct gd_build *out)
 {
     g_autoptr(GArray) constants = constant_segments(file, false);
     g_autoptr(GArray) code = constant_segments(file, true);
@@ -80,14 +79,14 @@ const struct gd_loaded *gd_program_identify(struct gd_program *program, struct g
     const GPtrArray *files = program->binaries.files;
     for (guint i = 0; i < files->len; i++) {
         const struct gd_loaded *file = files->pdata[i];
-        if (strstr(file->module.path, "/libHSrts") && holds_runtime(program, file, out))
+        if (strstr(file->module.path, "/libHSrts") && has_runtime(program, file, out))
             return file;
     }
     /* A program in another language may have loaded a library with the runtime inside. */
     guint searched =
-        gd_holds_usual_heap(program->binaries.mappings) ? files->len : MIN(files->len, 1);
+        gd_has_usual_heap(program->binaries.mappings) ? files->len : MIN(files->len, 1);
     for (guint i = 0; i < searched; i++) {
-        if (holds_runtime(program, files->pdata[i], out))
+        if (has_runtime(program, files->pdata[i], out))
             return files->pdata[i];
     }
     return NULL;

@@ -22,8 +22,8 @@ void gd_program_update(struct gd_program *program, GArray *mappings, uint64_t en
 /* The read behind `memory`. Safe from any thread. */
 size_t gd_program_peek(struct gd_program *program, uint64_t address, void *into, size_t size);
 
-bool gd_program_holds_text(struct gd_program *program, const struct gd_loaded *file,
-                           const char *text);
+bool gd_program_has_text(struct gd_program *program, const struct gd_loaded *file,
+                         const char *text);
 /* The file that holds a runtime, or NULL. It needs only the files. */
 const struct gd_loaded *gd_program_identify(struct gd_program *program, struct gd_build *out);
 /* Takes up that runtime, or refuses one that we do not know. */

@@ -110,7 +110,7 @@ static bool has_their_stub(struct gd_program *program)
         if (strstr(file->module.path, "/libHSghc-debug-stub"))
             return true;
     }
-    return files->len && gd_program_holds_text(program, files->pdata[0], THEIR_GREETING);
+    return files->len && gd_program_has_text(program, files->pdata[0], THEIR_GREETING);
 }
 
 /* The descriptor on which this thread of a stub listens, or -1. Ours says so in its name. That of

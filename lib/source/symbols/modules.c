@@ -1,8 +1,9 @@
 #include "source/symbols/modules.h"
 
+#include "base/ledger.h"
+
 #include <glib.h>
 
-#define SHARE_OF_LIMIT 32
 #define LEAST_MEMORY (512 * GD_KIB)
 
 const struct gd_segment *gd_segment_at(const struct gd_module *module, uint64_t address)
@@ -25,7 +26,7 @@ static struct ghcdebug_error *make_table(struct gd_module_indexes *indexes,
                                          const struct gd_module *module, struct gd_sorted **out)
 {
     const struct gd_env *env = indexes->source->env;
-    uint64_t share = env->memory_limit / SHARE_OF_LIMIT;
+    uint64_t share = gd_ledger_share(env, GD_SHARE_SYMBOLS);
     uint64_t left = share - MIN(share, indexes->memory);
     struct gd_sorted *table = gd_sorted_new(env->tmpdir, MAX(left, LEAST_MEMORY));
     struct ghcdebug_error *err = indexes->fill(indexes->source, module, table);

@@ -2,8 +2,8 @@
  *
  * The stub dereferences whatever it is given, so only what the collector itself would follow is
  * ever asked for. Questions are gathered until nothing more can be decoded without an answer. */
-#ifndef GD_SOURCE_GHC_DEBUG_SURVEY_H
-#define GD_SOURCE_GHC_DEBUG_SURVEY_H
+#ifndef GD_SOURCE_GHC_DEBUG_EXPLORE_H
+#define GD_SOURCE_GHC_DEBUG_EXPLORE_H
 
 #include "source/ghc_debug/capture.h"
 #include "source/ghc_debug/protocol.h"
@@ -19,6 +19,6 @@ typedef struct ghcdebug_error *gd_ask_fn(void *context, const struct gd_question
                                          size_t count);
 
 /* `ask` is NULL for a snapshot, which has all the answers that it will ever have. */
-struct ghcdebug_error *gd_survey(struct gd_capture *capture, gd_ask_fn *ask, void *context);
+struct ghcdebug_error *gd_explore(struct gd_capture *capture, gd_ask_fn *ask, void *context);
 
 #endif
