@@ -102,9 +102,6 @@ static struct ghcdebug_error *open_memory(struct gd_process *process)
                         "%" PRId64
                         " is one thread of a process; give `ghcdebug_target_open_pid` %" PRId64,
                         pid, group);
-    if (pid == getpid())
-        return gd_error(GHCDEBUG_ERR_USAGE,
-                        "a process cannot stop itself to be read; use ghcdebug-stub");
     if (gd_proc_has_ended(&process->proc))
         return ended(process);
     process->memory_fd = openat(process->proc.folder, "mem", O_RDONLY | O_CLOEXEC);
@@ -119,6 +116,9 @@ static struct ghcdebug_error *find_runtime(struct gd_process *process)
 {
     struct gd_build build;
     const struct gd_loaded *file = gd_program_identify(&process->program, &build);
+    if (file && process->proc.pid == getpid())
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "a process cannot stop itself to be read; use ghcdebug-stub");
     if (file)
         return gd_program_adopt(&process->program, file, &build);
     GD_TRY(gd_process_check(process));
