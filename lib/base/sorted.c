@@ -5,11 +5,11 @@
 
 #include <glib.h>
 
-#define RECORD sizeof(struct gd_record)
+#define RECORD sizeof(struct gd_triple)
 #define PAGE_RECORDS 512
 
 struct gd_sorted {
-    struct gd_record *buffer; /* The records from number `start` on. */
+    struct gd_triple *buffer; /* The records from number `start` on. */
     uint64_t start;
     size_t length, capacity;
     size_t run_length;
@@ -19,7 +19,7 @@ struct gd_sorted {
 
 /* One sorted run of the first file, as the merge reads it. */
 struct run {
-    struct gd_record *window;
+    struct gd_triple *window;
     size_t at, length, capacity;
     uint64_t next, end;
 };
@@ -34,7 +34,7 @@ struct gd_sorted *gd_sorted_new(const char *tmpdir, uint64_t memory)
     return sorted;
 }
 
-static bool is_less(const struct gd_record *a, const struct gd_record *b)
+static bool is_less(const struct gd_triple *a, const struct gd_triple *b)
 {
     if (a->key != b->key)
         return a->key < b->key;
@@ -43,7 +43,7 @@ static bool is_less(const struct gd_record *a, const struct gd_record *b)
 
 static void resize(struct gd_sorted *sorted, size_t capacity)
 {
-    sorted->buffer = g_renew(struct gd_record, sorted->buffer, capacity);
+    sorted->buffer = g_renew(struct gd_triple, sorted->buffer, capacity);
     sorted->capacity = capacity;
 }
 
@@ -55,7 +55,7 @@ static struct ghcdebug_error *flush(struct gd_sorted *sorted, struct gd_temp *fi
     return NULL;
 }
 
-struct ghcdebug_error *gd_sorted_add(struct gd_sorted *sorted, struct gd_record record)
+struct ghcdebug_error *gd_sorted_add(struct gd_sorted *sorted, struct gd_triple record)
 {
     if (sorted->length == sorted->run_length) {
         gd_sort_triples((uint64_t *)sorted->buffer, sorted->length);
@@ -125,7 +125,7 @@ struct ghcdebug_error *gd_sorted_finish(struct gd_sorted *sorted)
     sorted->start = 0;
     size_t count = (sorted->count + sorted->run_length - 1) / sorted->run_length;
     size_t each = MAX(sorted->run_length / count, 16);
-    struct gd_record *windows = g_new(struct gd_record, count * each);
+    struct gd_triple *windows = g_new(struct gd_triple, count * each);
     struct run *runs = g_new(struct run, count);
     for (size_t i = 0; i < count; i++)
         runs[i] = (struct run){.window = windows + i * each,
@@ -152,7 +152,7 @@ uint64_t gd_sorted_memory(const struct gd_sorted *sorted)
 }
 
 struct ghcdebug_error *gd_sorted_get(struct gd_sorted *sorted, uint64_t index,
-                                     struct gd_record *out)
+                                     struct gd_triple *out)
 {
     if (index - sorted->start >= sorted->length) {
         sorted->start = index - index % PAGE_RECORDS;
@@ -170,7 +170,7 @@ struct ghcdebug_error *gd_sorted_rank(struct gd_sorted *sorted, uint64_t key, ui
     uint64_t low = 0, high = sorted->count;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
-        struct gd_record record;
+        struct gd_triple record;
         GD_TRY(gd_sorted_get(sorted, middle, &record));
         if (record.key <= key)
             low = middle + 1;

@@ -47,7 +47,7 @@ static struct ghcdebug_error *on_closure(void *context, const struct ghcdebug_vi
         return NULL;
     struct gd_fingerprint print = {0};
     GD_TRY(gd_fingerprint_closure(visit->reader, copies->cache, closure, &print, &is_small));
-    struct gd_record record = gd_copy_record(print, closure->size, closure->address);
+    struct gd_triple record = gd_copy_record(print, closure->size, closure->address);
     return is_small ? gd_sorted_add(copies->values, record) : NULL;
 }
 

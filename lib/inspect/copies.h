@@ -23,11 +23,11 @@ struct gd_copies {
     struct gd_sorted *sightings, *starts, *shared;
 };
 
-static inline struct gd_record gd_copy_record(struct gd_fingerprint print, uint64_t size,
+static inline struct gd_triple gd_copy_record(struct gd_fingerprint print, uint64_t size,
                                               uint64_t address)
 {
     uint64_t rest = (print.high & ~GD_COPY_SIZE_MASK) | (size & GD_COPY_SIZE_MASK);
-    return (struct gd_record){print.low, rest, address};
+    return (struct gd_triple){print.low, rest, address};
 }
 
 void gd_copies_init(struct gd_copies *copies, struct ghcdebug_heap *heap);

@@ -21,9 +21,9 @@ static struct ghcdebug_error *note_whole(struct gd_copies *copies,
     struct gd_range bytes;
     GD_TRY(ghcdebug_closure_payload(visit->reader, array, &bytes.address, &bytes.size));
     GD_TRY(gd_fingerprint_bytes(visit->reader, bytes, NULL, &print));
-    struct gd_record copy = gd_copy_record(print, array->size, array->address);
+    struct gd_triple copy = gd_copy_record(print, array->size, array->address);
     return gd_sorted_add(copies->arrays,
-                         (struct gd_record){array->address + WHOLE, copy.key, copy.first});
+                         (struct gd_triple){array->address + WHOLE, copy.key, copy.first});
 }
 
 static struct ghcdebug_error *note_use(struct gd_copies *copies, const struct gd_term *user,
@@ -33,12 +33,12 @@ static struct ghcdebug_error *note_use(struct gd_copies *copies, const struct gd
     GD_TRY(ghcdebug_closure_payload(user->reader, &slice->buffer, &bytes.address, &bytes.size));
     if (slice->used.size < bytes.size / 4 || slice->used.size > MOST_SLICE_BYTES)
         return gd_sorted_add(copies->arrays,
-                             (struct gd_record){.key = slice->buffer.address + SHARED});
+                             (struct gd_triple){.key = slice->buffer.address + SHARED});
     struct gd_fingerprint print = {.low = slice->encoding};
     GD_TRY(gd_fingerprint_bytes(user->reader, slice->used, NULL, &print));
     uint64_t place = user->closure.address | user->closure.size / GD_WORD << WORDS_SHIFT;
     return gd_sorted_add(copies->arrays,
-                         (struct gd_record){slice->buffer.address + USED, print.high, place});
+                         (struct gd_triple){slice->buffer.address + USED, print.high, place});
 }
 
 struct ghcdebug_error *gd_copies_note_array(struct gd_copies *copies,
@@ -61,12 +61,12 @@ struct ghcdebug_error *gd_copies_note_array(struct gd_copies *copies,
 }
 
 /* From the first, second and last of an array's notes. */
-static struct ghcdebug_error *add_array(struct gd_copies *copies, const struct gd_record notes[3])
+static struct ghcdebug_error *add_array(struct gd_copies *copies, const struct gd_triple notes[3])
 {
-    struct gd_record whole = notes[0], use = notes[1], last = notes[2];
+    struct gd_triple whole = notes[0], use = notes[1], last = notes[2];
     if (whole.key != gd_untag(whole.key))
         return NULL;
-    struct gd_record copy = {whole.first, whole.second, whole.key};
+    struct gd_triple copy = {whole.first, whole.second, whole.key};
     if (last.key == whole.key + USED && last.first == use.first) {
         uint64_t size = (whole.second & GD_COPY_SIZE_MASK) + (use.second >> WORDS_SHIFT) * GD_WORD;
         copy = gd_copy_record((struct gd_fingerprint){.low = use.first}, size,
@@ -79,9 +79,9 @@ struct ghcdebug_error *gd_copies_add_arrays(struct gd_copies *copies)
 {
     GD_TRY(gd_sorted_finish(copies->arrays));
     uint64_t count = gd_sorted_count(copies->arrays), seen = 0;
-    struct gd_record notes[3] = {0};
+    struct gd_triple notes[3] = {0};
     for (uint64_t i = 0; i <= count; i++, seen++) {
-        struct gd_record next = {0};
+        struct gd_triple next = {0};
         GD_TRY(gd_copies_pace(copies, "comparing arrays", i, copies->arrays));
         if (i < count)
             GD_TRY(gd_sorted_get(copies->arrays, i, &next));

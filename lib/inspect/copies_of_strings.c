@@ -9,7 +9,7 @@ enum sighting {
 
 static struct ghcdebug_error *keep_sighting(struct gd_copies *copies, uint64_t sighting)
 {
-    struct gd_record record = {gd_untag(sighting), sighting & GD_TAG_MASK, 0};
+    struct gd_triple record = {gd_untag(sighting), sighting & GD_TAG_MASK, 0};
     return sighting ? gd_sorted_add(copies->sightings, record) : NULL;
 }
 
@@ -51,10 +51,10 @@ static struct ghcdebug_error *find_starts(struct gd_copies *copies)
         GD_TRY(keep_sighting(copies, copies->meeting[i]));
     GD_TRY(gd_sorted_finish(copies->sightings));
     uint64_t count = gd_sorted_count(copies->sightings);
-    struct gd_record start = {0};
+    struct gd_triple start = {0};
     int64_t tails = 0; /* Less one for the cell itself. */
     for (uint64_t i = 0; i <= count; i++) {
-        struct gd_record next = {0};
+        struct gd_triple next = {0};
         GD_TRY(gd_copies_pace(copies, "finding strings", i, copies->sightings));
         if (i < count)
             GD_TRY(gd_sorted_get(copies->sightings, i, &next));
@@ -76,7 +76,7 @@ static struct ghcdebug_error *find_starts(struct gd_copies *copies)
 static struct ghcdebug_error *is_shared(struct gd_copies *copies, uint64_t address, bool *out)
 {
     uint64_t rank;
-    struct gd_record record = {0};
+    struct gd_triple record = {0};
     GD_TRY(gd_sorted_rank(copies->shared, address, &rank));
     if (rank)
         GD_TRY(gd_sorted_get(copies->shared, rank - 1, &record));
@@ -111,7 +111,7 @@ struct ghcdebug_error *gd_copies_add_strings(struct gd_copies *copies)
 {
     GD_TRY(find_starts(copies));
     for (uint64_t i = 0; i < gd_sorted_count(copies->starts); i++) {
-        struct gd_record start;
+        struct gd_triple start;
         GD_TRY(gd_copies_pace(copies, "reading strings", i, copies->starts));
         GD_TRY(gd_sorted_get(copies->starts, i, &start));
         struct ghcdebug_error *err = add_string(copies, start.key);

@@ -31,7 +31,7 @@ static void trim(struct search *search)
     g_array_set_size(entries, MIN(entries->len, search->top));
 }
 
-static void add_entry(struct search *search, struct gd_record first, uint64_t count)
+static void add_entry(struct search *search, struct gd_triple first, uint64_t count)
 {
     struct ghcdebug_duplicates *result = search->result;
     struct ghcdebug_duplicate entry = {
@@ -47,9 +47,9 @@ static void add_entry(struct search *search, struct gd_record first, uint64_t co
 static struct ghcdebug_error *count_copies(struct search *search)
 {
     uint64_t total = gd_sorted_count(search->copies.values), copies = 0;
-    struct gd_record first = {0};
+    struct gd_triple first = {0};
     for (uint64_t i = 0; i <= total; i++, copies++) {
-        struct gd_record next = {0};
+        struct gd_triple next = {0};
         GD_TRY(gd_copies_pace(&search->copies, "comparing", i, search->copies.values));
         if (i < total)
             GD_TRY(gd_sorted_get(search->copies.values, i, &next));

@@ -70,7 +70,7 @@ static struct ghcdebug_error *add_root(struct survey *survey, const struct ghcde
     if (closure.info->type != GHCDEBUG_TSO)
         return NULL;
     GD_TRY(gd_decode_thread(gd_reader_access(survey->reader), closure.address, &thread));
-    struct gd_record record = {thread.id, closure.address, 0};
+    struct gd_triple record = {thread.id, closure.address, 0};
     return thread.finished ? NULL : gd_sorted_add(survey->found, record);
 }
 
@@ -250,7 +250,7 @@ static struct ghcdebug_error *take_survey(struct survey *survey)
     GD_TRY(gd_sorted_finish(survey->found));
     uint64_t count = gd_sorted_count(survey->found);
     for (uint64_t i = 0; i < count; i++) {
-        struct gd_record record;
+        struct gd_triple record;
         if (i % 1024 == 0)
             GD_TRY(gd_progress(gd_heap_env(survey->heap), "reading stacks", i, count));
         GD_TRY(gd_sorted_get(survey->found, i, &record));

@@ -92,14 +92,14 @@ START_TEST(records_are_sorted_within_their_memory)
     struct gd_sorted *sorted = gd_sorted_new(gd_default_tmpdir(), memory);
     uint64_t sum = 0, low = 0, rank;
     for (uint64_t i = 0; i < count; i++) {
-        struct gd_record record = {g_rand_int_range(random, 0, 100), i, g_rand_int(random)};
+        struct gd_triple record = {g_rand_int_range(random, 0, 100), i, g_rand_int(random)};
         sum += record.second;
         low += record.key <= 30;
         assert_ok(gd_sorted_add(sorted, record));
     }
     ck_assert_uint_le(gd_sorted_memory(sorted), memory);
     assert_ok(gd_sorted_finish(sorted));
-    struct gd_record last = {0}, next;
+    struct gd_triple last = {0}, next;
     for (uint64_t i = 0; i < count; i++, last = next) {
         assert_ok(gd_sorted_get(sorted, i, &next));
         if (i && (next.key < last.key || (next.key == last.key && next.first <= last.first)))

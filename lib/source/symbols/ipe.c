@@ -128,7 +128,7 @@ static struct ghcdebug_error *index_node(struct gd_source *source, const struct 
                                MIN(node->count - number, TABLES_PER_READ) * node->table_stride));
         uint64_t table = gd_load64(bytes + place * node->table_stride);
         if (is_code(module, table))
-            GD_TRY(gd_sorted_add(into, (struct gd_record){table, address, number}));
+            GD_TRY(gd_sorted_add(into, (struct gd_triple){table, address, number}));
         else if (!gd_module_at(source, table))
             break;
     }
@@ -199,7 +199,7 @@ static struct ghcdebug_error *read_fields(const struct gd_ipe_node *node, uint64
     return NULL;
 }
 
-static struct ghcdebug_error *read_name(struct gd_source *source, struct gd_record found,
+static struct ghcdebug_error *read_name(struct gd_source *source, struct gd_triple found,
                                         struct gd_name *out)
 {
     uint64_t words[GD_IPE_NODE_WORDS];
@@ -232,7 +232,7 @@ struct ghcdebug_error *gd_ipe_name(struct gd_ipe *ipe, uint64_t address, struct 
         return NULL;
     struct gd_sorted *table;
     uint64_t rank;
-    struct gd_record found = {0};
+    struct gd_triple found = {0};
     GD_TRY(gd_module_index(&ipe->indexes, module, &table));
     GD_TRY(gd_sorted_rank(table, address, &rank));
     if (rank)

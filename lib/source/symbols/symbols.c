@@ -27,7 +27,7 @@ struct search {
 static struct ghcdebug_error *add_symbol(void *context, const struct gd_elf_symbol *symbol)
 {
     const struct search *search = context;
-    struct gd_record record = {symbol->address + search->module->bias, symbol->size, symbol->name};
+    struct gd_triple record = {symbol->address + search->module->bias, symbol->size, symbol->name};
     return gd_sorted_add(search->table, record);
 }
 
@@ -63,7 +63,7 @@ void gd_name_clear(struct gd_name *name)
     *name = (struct gd_name){0};
 }
 
-static struct ghcdebug_error *read_name(const struct search *search, const struct gd_record *symbol,
+static struct ghcdebug_error *read_name(const struct search *search, const struct gd_triple *symbol,
                                         struct gd_name *out, enum gd_symbol_kind *kind)
 {
     char text[GD_MOST_NAME_BYTES];
@@ -81,7 +81,7 @@ static struct ghcdebug_error *find_spanning(const struct search *search, struct 
     enum gd_symbol_kind best = GD_SYMBOL_NAMELESS;
     bool is_code = gd_segment_at(search->module, search->address)->executable;
     for (uint64_t step = 1; step <= MIN(search->rank, MOST_STEPS); step++) {
-        struct gd_record symbol;
+        struct gd_triple symbol;
         GD_TRY(gd_sorted_get(search->table, search->rank - step, &symbol));
         bool spans = search->address - symbol.key < MAX(symbol.first, 1);
         if (spans || (is_code && step == 1 && !symbol.first)) {
@@ -109,7 +109,7 @@ static struct ghcdebug_error *guess_from_next(const struct search *search, struc
     uint64_t end = MIN(gd_sorted_count(search->table), search->rank + MOST_STEPS);
     enum gd_symbol_kind kind = GD_SYMBOL_NAMELESS;
     for (uint64_t i = search->rank; i < end && kind == GD_SYMBOL_NAMELESS; i++) {
-        struct gd_record symbol;
+        struct gd_triple symbol;
         GD_TRY(gd_sorted_get(search->table, i, &symbol));
         if (symbol.key - search->address > MOST_GUESS_DISTANCE ||
             gd_segment_at(search->module, symbol.key) != segment)
