@@ -16,6 +16,10 @@ private_headers = include_directories('.', '../protocol')
 lib_sources = files(run_command(list_c_files, check: true).stdout().split(),
   '../protocol/stub/headroom.c', '../protocol/stub/pack.c')
 
+# The table of formats has a row for each file of report/formats.
+format_rows = run_command('sh', '-c', 'ls report/formats | sed "s/^/X(/; s/[.]c$/)/"', check: true)
+configure_file(output: 'format_rows.h', configuration: {'GD_FORMATS': ' '.join(format_rows.stdout().split())})
+
 embed = find_program('report/page/embed.py')
 page_parts = run_command('find', 'report/page', '-name', '*.js', '-o', '-name', '*.css', check: true)
 foreach name : ['chart', 'report']

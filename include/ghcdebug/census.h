@@ -98,6 +98,9 @@ ghcdebug_census_entry(const struct ghcdebug_census *census, size_t index);
 GHCDEBUG_API const struct ghcdebug_entry *ghcdebug_census_find(const struct ghcdebug_census *census,
                                                                const char *key);
 
+/** What `census --format json` prints. Release it with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_census_json(const struct ghcdebug_census *census);
+
 /** An empty census, the identity of ghcdebug_census_merge(). */
 GHCDEBUG_API struct ghcdebug_census *ghcdebug_census_new(void);
 GHCDEBUG_API void ghcdebug_census_add(struct ghcdebug_census *census, const char *key,

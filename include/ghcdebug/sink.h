@@ -59,6 +59,14 @@ ghcdebug_sink_open_fd(int fd, const struct ghcdebug_output_opts *opts, struct gh
 /** The format that a path's extension stands for, or NULL. */
 GHCDEBUG_API const char *ghcdebug_format_of_path(const char *path);
 
+enum ghcdebug_format_use {
+    GHCDEBUG_FORMAT_CENSUS = 0, /**< ghcdebug_sink_open() */
+    GHCDEBUG_FORMAT_STACKS = 1, /**< ghcdebug_parse_stacks_format() */
+    GHCDEBUG_FORMAT_EXPORT = 2, /**< ghcdebug_heap_export() */
+};
+/** Such as "folded, pprof or speedscope". Release it with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_format_names(enum ghcdebug_format_use use);
+
 /** A sink that serves the latest sample to Prometheus over HTTP, from a thread of its own.
  * `address` is "PORT", on loopback, or "HOST:PORT". `port`, unless NULL, is told the port, which
  * the system chooses if it was 0. */

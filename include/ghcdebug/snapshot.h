@@ -41,6 +41,8 @@ GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_target_snapshot(struct ghcdebug_target *target, const char *path,
                          const struct ghcdebug_snapshot_opts *opts,
                          struct ghcdebug_snapshot_summary **out);
+/** What `ghcdebug snapshot --format json` prints. Release it with ghcdebug_free(). */
+GHCDEBUG_API char *ghcdebug_snapshot_summary_json(const struct ghcdebug_snapshot_summary *summary);
 GHCDEBUG_API void ghcdebug_snapshot_summary_free(struct ghcdebug_snapshot_summary *summary);
 
 /** Of the snapshot that a heap was read from, or NULL if it came from elsewhere. Borrowed from the

@@ -42,16 +42,18 @@ struct ghcdebug_error *gd_check_named_key(struct ghcdebug_heap *heap, enum ghcde
     const struct ghcdebug_facts *facts = ghcdebug_heap_facts(heap);
     bool possible = facts->way & GHCDEBUG_WAY_PROFILED;
     if (by == GHCDEBUG_BY_COST_CENTRE && !possible)
-        return gd_error(GHCDEBUG_ERR_USAGE, "--by cost-centre needs a program built with -prof; "
-                                            "--by source works on any build");
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "`GHCDEBUG_BY_COST_CENTRE` needs a program built with -prof; "
+                        "`GHCDEBUG_BY_SOURCE` works on any build");
     if (by != GHCDEBUG_BY_TYPE || possible)
         return NULL;
     if (facts->ghc_version >= 902)
         GD_TRY(has_ipe(heap, &possible));
     if (!possible)
-        return gd_error(GHCDEBUG_ERR_USAGE,
-                        "--by type needs a program built with -finfo-table-map (GHC 9.2 or later) "
-                        "or -prof; --by closure-type works on any build");
+        return gd_error(
+            GHCDEBUG_ERR_USAGE,
+            "`GHCDEBUG_BY_TYPE` needs a program built with -finfo-table-map (GHC 9.2 or later) "
+            "or -prof; `GHCDEBUG_BY_CLOSURE_TYPE` works on any build");
     return NULL;
 }
 

@@ -27,7 +27,7 @@ struct ghcdebug_error *ghcdebug_parse_by(const char *text, enum ghcdebug_by *out
         }
     }
     g_autofree char *known = g_strjoinv(", ", (char **)key_names);
-    return gd_error(GHCDEBUG_ERR_USAGE, "there is no key '%s'; --by takes one of %s", text, known);
+    return gd_error(GHCDEBUG_ERR_USAGE, "there is no key '%s'; `by` takes one of %s", text, known);
 }
 
 static struct ghcdebug_error *take_by_info(struct ghcdebug_heap *heap,

@@ -4,19 +4,10 @@
 
 #include <glib.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static void peek(int fd, uint64_t from, uint64_t to, char text[GD_LINE_PEEK])
 {
     ssize_t got = gd_read_at(fd, from, text, MIN(to - from, GD_LINE_PEEK - 1));
     text[MAX(got, 0)] = '\0';
-}
-
-static void peek_text(int fd, uint64_t from, uint64_t to, char text[GD_LINE_PEEK])
-{
-    peek(fd, from, to, text);
-    if (from == 0 && g_str_has_prefix(text, BYTE_ORDER_MARK))
-        peek(fd, strlen(BYTE_ORDER_MARK), to, text);
 }
 
 /* A crash can leave zeros at the end of a file. */
@@ -27,7 +18,7 @@ static bool is_content(char c)
 
 static bool is_break(char c)
 {
-    return c == '\n' || c == '\r';
+    return c == '\n';
 }
 
 /* The offset after the last such byte before `end`, or 0. */
@@ -56,7 +47,7 @@ bool gd_ending_previous(struct gd_ending *ending)
     ending->terminated = strchr(after, '\n') != NULL;
     ending->line_end = end;
     ending->line_start = scan_back(ending->fd, end, is_break);
-    peek_text(ending->fd, ending->line_start, end, ending->head);
+    peek(ending->fd, ending->line_start, end, ending->head);
     peek(ending->fd, end - MIN(end - ending->line_start, GD_LINE_PEEK - 1), end, ending->tail);
     return true;
 }
@@ -65,15 +56,8 @@ bool gd_ending_init(struct gd_ending *ending, int fd, uint64_t size)
 {
     *ending = (struct gd_ending){
         .fd = fd, .size = size, .line_start = size, .separator = "\n", .last_time = -1};
-    char last[GD_LINE_PEEK];
-    peek_text(fd, 0, size, ending->opening);
-    peek(fd, size - MIN(size, 2), size, last);
-    ending->crlf = strstr(ending->opening, "\r\n") || strstr(last, "\r\n");
-    if (!gd_ending_previous(ending))
-        return false;
-    peek(fd, ending->line_start - MIN(ending->line_start, 1), ending->line_start, last);
-    ending->bare_cr = last[0] == '\r';
-    return true;
+    peek(fd, 0, size, ending->opening);
+    return gd_ending_previous(ending);
 }
 
 bool gd_ending_may_begin(const struct gd_ending *ending, const char *prefix)

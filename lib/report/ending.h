@@ -11,9 +11,7 @@
 struct gd_ending {
     int fd;
     uint64_t size;
-    char opening[GD_LINE_PEEK]; /* The file's first bytes, after any byte order mark. */
-    bool bare_cr;               /* Its lines end in a carriage return alone. */
-    bool crlf;                  /* Its lines end as on Windows. */
+    char opening[GD_LINE_PEEK]; /* The file's first bytes. */
 
     /* The current line, without white space at its end. */
     uint64_t line_start, line_end;

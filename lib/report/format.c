@@ -1,20 +1,9 @@
 /* What the formats share. */
 #include "report/format.h"
 
-#include <time.h>
-
 /* hp2ps stops at names of 5,000 bytes. */
 #define LONGEST_KEY 1000
 #define SURE_SERIES (GD_MOST_SERIES / 2)
-
-void gd_append_timestamp(GString *out, const struct ghcdebug_facts *facts)
-{
-    time_t seconds = facts->timestamp_ns / 1000000000;
-    struct tm utc;
-    char text[32];
-    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &utc));
-    g_string_append(out, text);
-}
 
 struct ghcdebug_census *gd_census_escaped(const struct ghcdebug_census *census,
                                           enum ghcdebug_syntax syntax)

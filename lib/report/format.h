@@ -1,11 +1,13 @@
-/* A text format turns samples into text. The sinks of log.h put that text in files and streams. */
+/* The output formats. To add one, write formats/NAME.c, which defines gd_NAME_format. */
 #ifndef GD_REPORT_FORMAT_H
 #define GD_REPORT_FORMAT_H
 
 #include "base/text.h"
+#include "format_rows.h"
 #include "report/ending.h"
 
 #include <ghcdebug/sink.h>
+#include <sys/types.h>
 
 /* What a format keeps from one sample to the next. It starts zeroed. */
 struct gd_format_state {
@@ -13,7 +15,15 @@ struct gd_format_state {
     unsigned rows, columns;         /* The room on a terminal, or 0. */
 };
 
+struct gd_export;
+struct ghcdebug_stacks;
+
+/* It fills in the groups for what it can write. */
 struct gd_format {
+    const char *name;
+    const char *extensions[4]; /* Up to NULL. The usual one comes first. */
+
+    /* Censuses as text, which the sinks of log.h put in files and streams. */
     /* Optional: what precedes the first sample. */
     void (*header)(GString *out, const struct ghcdebug_sample *first);
     void (*render)(GString *out, const struct ghcdebug_sample *sample,
@@ -23,13 +33,30 @@ struct gd_format {
     /* Finds where a file can be continued, or returns why it cannot. NULL for a format whose file
      * holds the latest sample alone. */
     const char *(*resume)(struct gd_ending *ending);
+
+    /* Censuses through a sink of its own. With `append`, `path` is a file that is not empty: the
+     * sink takes up the samples in it and sets `*last_time` to that of the last, or fails. */
+    struct ghcdebug_error *(*open)(const char *path, bool append, double *last_time,
+                                   struct ghcdebug_sink **out);
+
+    /* Weighted stacks, as a whole file. The number is its ghcdebug_stacks_format. */
+    struct ghcdebug_error *(*append_stacks)(GString *out, const struct ghcdebug_stacks *stacks);
+    int stacks_number;
+
+    /* An export of more than the stacks, for which the graph is built. */
+    struct ghcdebug_error *(*write_export)(const struct gd_export *export, const char *path);
 };
 
-extern const struct gd_format gd_table_format, gd_json_format, gd_csv_format, gd_hp_format,
-    gd_ghc_debug_format, gd_prometheus_format, gd_trace_format;
+#define X(name) extern const struct gd_format gd_##name##_format;
+GD_FORMATS
+#undef X
 
-/* 2026-01-31T12:00:05Z */
-void gd_append_timestamp(GString *out, const struct ghcdebug_facts *facts);
+/* The format called `name`, or if that is NULL, the one for the extension of `path`. */
+struct ghcdebug_error *gd_choose_format(enum ghcdebug_format_use use, const char *name,
+                                        const char *path, const struct gd_format **out);
+struct ghcdebug_error *gd_write_stacks(const struct ghcdebug_stacks *stacks,
+                                       const struct gd_format *format, const char *path,
+                                       mode_t mode);
 
 /* A copy whose keys are escaped and of bounded length. Keys that become equal are added up. */
 struct ghcdebug_census *gd_census_escaped(const struct ghcdebug_census *census,

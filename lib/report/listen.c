@@ -171,7 +171,8 @@ static struct ghcdebug_error *resolve(const char *address, struct sockaddr_stora
 {
     const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
     if (!g_ascii_string_to_unsigned(port, 10, 0, UINT16_MAX, NULL, NULL))
-        return gd_error(GHCDEBUG_ERR_USAGE, "--listen takes PORT or HOST:PORT, not '%s'", address);
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "`ghcdebug_sink_listen` takes PORT or HOST:PORT, not '%s'", address);
     size_t length = colon ? (size_t)(colon - address) : 0;
     size_t bracket = length >= 2 && address[0] == '[' && colon[-1] == ']';
     g_autofree char *host = g_strndup(address + bracket, length - 2 * bracket);

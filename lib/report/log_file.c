@@ -16,7 +16,6 @@ struct log_file {
     int fd;                /* -1 until the file exists. */
     uint64_t end;          /* Of the last whole sample. 0 if there is none. */
     const char *separator; /* Goes before the next sample. */
-    bool crlf;
 };
 
 static struct ghcdebug_error *cannot_write(const char *path)
@@ -43,21 +42,13 @@ static struct ghcdebug_error *open_locked(struct log_file *file, int flags)
     return gd_error(GHCDEBUG_ERR_IO, "cannot write %s: another profile is writing it", file->path);
 }
 
-static void append_lines(GString *out, const char *text, bool crlf)
-{
-    for (const char *end; crlf && (end = strchr(text, '\n')); text = end + 1)
-        g_string_append(g_string_append_len(out, text, end - text), "\r\n");
-    g_string_append(out, text);
-}
-
 /* Puts `text` and the trailer after the last whole sample, in one write. */
 static struct ghcdebug_error *extend(struct log_file *file, const char *text)
 {
-    g_autoptr(GString) bytes = g_string_new(NULL);
-    append_lines(bytes, text, file->crlf);
+    g_autoptr(GString) bytes = g_string_new(text);
     uint64_t end = file->end + bytes->len;
     if (end && file->format->trailer)
-        append_lines(bytes, file->format->trailer, file->crlf);
+        g_string_append(bytes, file->format->trailer);
     if (lseek(file->fd, (off_t)file->end, SEEK_SET) < 0)
         return cannot_write(file->path);
     GD_TRY(gd_write_all(file->fd, bytes->str, bytes->len, file->path));
@@ -113,13 +104,12 @@ static struct ghcdebug_error *find_end(struct log_file *file, double *last_time)
     if (!gd_ending_init(&ending, file->fd, (uint64_t)size))
         return NULL;
     const char *obstacle =
-        ending.bare_cr ? "its lines end in a carriage return alone" : file->format->resume(&ending);
+        strchr(ending.opening, '\r') ? "its line ends were changed" : file->format->resume(&ending);
     if (obstacle)
         return gd_error(GHCDEBUG_ERR_BAD_FILE, "cannot append to %s: %s; name another file",
                         file->path, obstacle);
     file->end = ending.keep;
     file->separator = ending.separator;
-    file->crlf = ending.crlf;
     *last_time = ending.last_time;
     return NULL;
 }

@@ -1,7 +1,5 @@
 #include "stacks/stacks.h"
 
-#include "base/file.h"
-
 static guint hash_frame(gconstpointer key)
 {
     const struct ghcdebug_stack_frame *text = key;
@@ -148,52 +146,4 @@ void ghcdebug_stacks_each(const struct ghcdebug_stacks *stacks, ghcdebug_stack_f
         if (!each(context, &(struct ghcdebug_stack){frames, path->len, node->weight, node->count}))
             return;
     }
-}
-
-struct ghcdebug_error *ghcdebug_parse_stacks_format(const char *name, const char *path,
-                                                    enum ghcdebug_stacks_format *out)
-{
-    static const struct {
-        const char *name, *extension;
-    } formats[] = {
-        [GHCDEBUG_STACKS_SPEEDSCOPE] = {"speedscope", ".speedscope.json"},
-        [GHCDEBUG_STACKS_PPROF] = {"pprof", ".pb.gz"},
-        [GHCDEBUG_STACKS_FOLDED] = {"folded", ".folded"},
-    };
-    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (name ? strcmp(name, formats[i].name) == 0
-                 : g_str_has_suffix(lower, formats[i].extension)) {
-            *out = (enum ghcdebug_stacks_format)i;
-            return NULL;
-        }
-    }
-    if (name)
-        return gd_error(GHCDEBUG_ERR_USAGE, "no format '%s'; use speedscope, pprof or folded",
-                        name);
-    return gd_error(GHCDEBUG_ERR_USAGE,
-                    "cannot tell the format of '%s'; end it in .speedscope.json, .pb.gz or .folded",
-                    path ? path : "");
-}
-
-struct ghcdebug_error *gd_stacks_write(const struct ghcdebug_stacks *stacks,
-                                       enum ghcdebug_stacks_format format, const char *path,
-                                       mode_t mode)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-    if (format == GHCDEBUG_STACKS_SPEEDSCOPE)
-        gd_append_speedscope(out, stacks);
-    else if (format == GHCDEBUG_STACKS_PPROF)
-        GD_TRY(gd_append_pprof(out, stacks));
-    else if (format == GHCDEBUG_STACKS_FOLDED)
-        gd_append_folded(out, stacks);
-    else
-        return gd_error(GHCDEBUG_ERR_USAGE, "%d is no ghcdebug_stacks_format", (int)format);
-    return gd_replace_file(path, out->str, out->len, mode);
-}
-
-struct ghcdebug_error *ghcdebug_stacks_write(const struct ghcdebug_stacks *stacks,
-                                             enum ghcdebug_stacks_format format, const char *path)
-{
-    return gd_stacks_write(stacks, format, path, GD_SHARED);
 }

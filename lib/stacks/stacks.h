@@ -36,15 +36,7 @@ struct ghcdebug_stacks {
 struct gd_stack_node *gd_stacks_enter(struct ghcdebug_stacks *stacks, struct gd_stack_node *parent,
                                       const char *name, const char *location);
 
-/* Each appends a whole file. */
-void gd_append_speedscope(GString *out, const struct ghcdebug_stacks *stacks);
-void gd_append_folded(GString *out, const struct ghcdebug_stacks *stacks);
-struct ghcdebug_error *gd_append_pprof(GString *out, const struct ghcdebug_stacks *stacks);
-
 /* Fills `path` with the frames of a node's stack, outermost first. */
 void gd_stack_path(const struct gd_stack_node *node, GPtrArray *path);
-struct ghcdebug_error *gd_stacks_write(const struct ghcdebug_stacks *stacks,
-                                       enum ghcdebug_stacks_format format, const char *path,
-                                       mode_t mode);
 
 #endif

@@ -66,25 +66,6 @@ START_TEST(a_file_cut_anywhere_after_a_sample_is_continued)
 }
 END_TEST
 
-START_TEST(windows_line_ends_are_kept)
-{
-    const char *path = logs[_i].path;
-    write_two_samples(path);
-    g_autofree char *unix_text = contents(path);
-    g_auto(GStrv) lines = g_strsplit(unix_text, "\n", 0);
-    g_autofree char *joined = g_strjoinv("\r\n", lines);
-    g_autofree char *windows_text = g_strconcat("\xef\xbb\xbf", joined, "\r\n", NULL);
-    set_contents(path, windows_text, strlen(windows_text));
-    append_sample(path);
-    g_autofree char *text = contents(path);
-    ck_assert_uint_eq(occurrences(text, "\n"), occurrences(text, "\r\n"));
-    g_auto(GStrv) continued = g_strsplit(text + 3, "\r\n", 0);
-    g_autofree char *plain = g_strjoinv("\n", continued);
-    assert_shape(_i, plain);
-    assert_holds(plain, "T[a,b]");
-}
-END_TEST
-
 START_TEST(a_foreign_file_is_refused_and_left_alone)
 {
     const char *path = logs[_i].path;
@@ -92,8 +73,14 @@ START_TEST(a_foreign_file_is_refused_and_left_alone)
     g_autofree char *ours = contents(path);
     g_autofree char *annotated = g_strconcat(ours, "my own notes\n", NULL);
     g_autofree char *old_mac = g_strdelimit(g_strdup(ours), "\n", '\r');
-    const char *foreign[] = {"shopping list\n", "{\"name\": \"x\"}", "{\"time\":1}",
-                             "1;2;3",           annotated,           old_mac};
+    g_autofree char *marked = g_strconcat("\xef\xbb\xbf", ours, NULL);
+    const char *foreign[] = {"shopping list\n",
+                             "{\"name\": \"x\"}",
+                             "{\"time\":1}",
+                             "1;2;3",
+                             annotated,
+                             old_mac,
+                             marked};
     for (size_t i = 0; i < G_N_ELEMENTS(foreign); i++) {
         set_contents(path, foreign[i], strlen(foreign[i]));
         struct ghcdebug_output_opts opts = {sizeof opts, GHCDEBUG_OUTPUT_APPEND, NULL};
@@ -177,7 +164,6 @@ void add_file_tests(TCase *tests)
 {
     const int count = G_N_ELEMENTS(logs);
     tcase_add_loop_test(tests, a_file_cut_anywhere_after_a_sample_is_continued, 0, count);
-    tcase_add_loop_test(tests, windows_line_ends_are_kept, 0, count);
     tcase_add_loop_test(tests, a_foreign_file_is_refused_and_left_alone, 0, count);
     tcase_add_loop_test(tests, a_full_disk_keeps_the_samples_so_far, 0, count);
     tcase_add_loop_test(tests, a_file_that_was_emptied_starts_again, 0, count);

@@ -182,6 +182,9 @@ START_TEST(wrong_arguments_are_refused)
     assert_fails(ghcdebug_budget_new(0, "*.A", &budget), GHCDEBUG_ERR_USAGE, "not a size");
     assert_fails(ghcdebug_sink_new(NULL, &sink), GHCDEBUG_ERR_USAGE, "write");
     assert_fails(ghcdebug_sink_open("a.doc", NULL, &sink), GHCDEBUG_ERR_USAGE, "a.doc");
+    ck_assert_str_eq(ghcdebug_format_of_path("A.Trace.JSON"), "trace");
+    ck_assert_str_eq(ghcdebug_format_of_path("a.HTM"), "html");
+    ck_assert_ptr_null(ghcdebug_format_of_path("a.folded"));
     assert_fails(ghcdebug_sink_listen("65536", NULL, &sink), GHCDEBUG_ERR_USAGE, "PORT");
 
     sink = open_sink("a.hp", NULL, 0);

@@ -339,8 +339,9 @@ def test_a_command_that_we_end_has_not_failed():
 def test_a_file_has_one_heap(shop):
     run("snapshot", shop.socket, "-o", "heap.json")
     assert harness.census("heap.json")[ORDER]["count"] == 1000
-    for wrong in ["--interval", "1"], ["--reconnect"], ["-o", "heap.json"]:
+    for wrong in ["--interval", "1"], ["--reconnect"]:
         assert wrong[0] in run("census", *wrong, "heap.json", status=2).stderr
+    assert "an input" in run("census", "-o", "heap.json", "heap.json", status=2).stderr
 
 
 def test_no_socket_and_a_stale_one():

@@ -181,7 +181,6 @@ def test_follows_a_running_profile_and_keeps_the_view(browser, tmp_path, address
 def test_hostile_names_stay_text_and_survive_appending(browser, tmp_path):
     sizes = dict.fromkeys([*HOSTILE_NAMES, "tab\tand\u202eturn", "__proto__", '{"chart":1,"samples":'], 64)
     write(tmp_path / "a.html", [sample(0, sizes), sample(5, sizes)])
-    (tmp_path / "a.html").write_bytes((tmp_path / "a.html").read_bytes().replace(b"\n", b"\r\n"))
     write(tmp_path / "a.html", [sample(0, sizes)], "append")
     data = readers.page_data((tmp_path / "a.html").read_text(encoding="utf-8"))
     assert sorted(data["keys"]) == sorted(sizes) and data["samples"] == 3

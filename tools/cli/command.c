@@ -65,6 +65,22 @@ static struct ghcdebug_error *catch_signals(void)
     return NULL;
 }
 
+/* The help of an option may end in "{census}", "{stacks}" or "{export}": the library's formats. */
+static const char *list_formats(const char *help, void *context)
+{
+    (void)context;
+    static const char *const uses[] = {"{census}", "{stacks}", "{export}"};
+    for (size_t use = 0; use < G_N_ELEMENTS(uses); use++) {
+        if (!g_str_has_suffix(help, uses[use]))
+            continue;
+        g_autofree char *names = ghcdebug_format_names((enum ghcdebug_format_use)use);
+        g_autofree char *text =
+            g_strdup_printf("%.*s%s", (int)(strlen(help) - strlen(uses[use])), help, names);
+        return g_intern_string(text);
+    }
+    return help;
+}
+
 static struct ghcdebug_error *parse_options(const struct cli_command *command, char ***arguments)
 {
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
@@ -82,6 +98,8 @@ static struct ghcdebug_error *parse_options(const struct cli_command *command, c
     if (command->most_targets)
         g_option_context_add_main_entries(context, target_options, NULL);
     g_option_context_add_main_entries(context, version_option, NULL);
+    g_option_group_set_translate_func(g_option_context_get_main_group(context), list_formats, NULL,
+                                      NULL);
     g_autoptr(GError) failure = NULL;
     if (!g_option_context_parse_strv(context, arguments, &failure))
         return cli_usage_error("%s", failure->message);

@@ -13,8 +13,8 @@ static struct ghcdebug_export_opts opts = {.size = sizeof opts};
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &given.outputs,
      "Write this file, or - for standard output; may be repeated", "FILE"},
-    {"format", 0, 0, G_OPTION_ARG_FILENAME, &given.format,
-     "speedscope, pprof, folded or html (by the extension)", "FORMAT"},
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &given.format, "If not by the extension: {export}",
+     "FORMAT"},
     {"by", 0, 0, G_OPTION_ARG_FILENAME, &given.by, "dominator (the default) or cost-centre", "KEY"},
     {"contents", 0, 0, G_OPTION_ARG_NONE, &given.contents,
      "Quote values from the heap, in files that only you can read", NULL},

@@ -43,8 +43,8 @@ static struct ghcdebug_error *name_format(const char *name, struct output *outpu
     if (!unknown)
         return NULL;
     ghcdebug_error_free(unknown);
-    return cli_usage_error("--format takes table, json, speedscope, pprof or folded, not '%s'",
-                           name);
+    g_autofree char *names = ghcdebug_format_names(GHCDEBUG_FORMAT_STACKS);
+    return cli_usage_error("--format takes table, json, %s, not '%s'", names, name);
 }
 
 /* A file goes by its extension, and else by --format. */
@@ -57,14 +57,14 @@ static struct ghcdebug_error *choose_format(struct output *output)
         ghcdebug_parse_stacks_format(NULL, output->path, &output->stacks);
     if (!unknown)
         return NULL;
+    g_autofree char *lower = g_ascii_strdown(output->path, -1);
+    const char *name = g_str_has_suffix(lower, ".json")  ? "json"
+                       : g_str_has_suffix(lower, ".txt") ? "table"
+                                                         : given.format;
+    if (!name)
+        return unknown;
     ghcdebug_error_free(unknown);
-    const char *name = g_str_has_suffix(output->path, ".json")  ? "json"
-                       : g_str_has_suffix(output->path, ".txt") ? "table"
-                                                                : given.format;
-    return name ? name_format(name, output)
-                : cli_usage_error("cannot tell the format of %s; end it with .speedscope.json, "
-                                  ".pb.gz, .folded, .json or .txt, or give --format",
-                                  output->path);
+    return name_format(name, output);
 }
 
 static struct ghcdebug_error *cannot_write(const char *path, const char *cause)
@@ -236,8 +236,7 @@ static const GOptionEntry options[] = {
     {"duration", 0, 0, TEXT, &given.duration, "Stop sampling after this long", "TIME"},
     {"samples", 0, 0, TEXT, &given.samples, "Stop sampling after this many", "N"},
     {"top", 0, 0, TEXT, &given.top, "Functions to list (25; in JSON, all)", "N"},
-    {"format", 0, 0, TEXT, &given.format, "table (the default), json, speedscope, pprof or folded",
-     "FORMAT"},
+    {"format", 0, 0, TEXT, &given.format, "table (the default), json, {stacks}", "FORMAT"},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &given.outputs,
      "Write a .speedscope.json, .pb.gz, .folded, .json or .txt", "FILE"},
     {0},

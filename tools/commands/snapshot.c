@@ -2,7 +2,6 @@
 #include "cli.h"
 
 #include <ghcdebug/snapshot.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 static struct {
@@ -27,18 +26,6 @@ struct run {
     bool incomplete;
 };
 
-static void print_json(FILE *out, const struct ghcdebug_snapshot_summary *summary)
-{
-    fputs("{\"path\":", out);
-    cli_put_json(out, summary->path);
-    fprintf(out,
-            ",\"file_size\":%" PRIu64 ",\"complete\":%s,\"missed\":%" PRIu64 ",\"count\":%" PRIu64
-            ",\"size\":%" PRIu64 "}\n",
-            summary->file_size, summary->complete ? "true" : "false", summary->missed,
-            summary->count, summary->size);
-    fflush(out);
-}
-
 static struct ghcdebug_error *report(void *context, const struct ghcdebug_snapshot_summary *summary)
 {
     struct run *run = context;
@@ -46,8 +33,10 @@ static struct ghcdebug_error *report(void *context, const struct ghcdebug_snapsh
     g_autofree char *path =
         ghcdebug_escape(piped ? "standard output" : summary->path, GHCDEBUG_SYNTAX_TERMINAL);
     cli_clear_progress();
+    if (piped)
+        run->cli->out = stderr;
     if (run->cli->json)
-        print_json(piped ? stderr : run->cli->out, summary);
+        cli_put_result(run->cli, ghcdebug_snapshot_summary_json(summary));
     else
         cli_say("wrote %s (%s): %s closures, %s live", path,
                 ghcdebug_format_size((int64_t)summary->file_size).text,
@@ -56,6 +45,7 @@ static struct ghcdebug_error *report(void *context, const struct ghcdebug_snapsh
     if (!summary->complete)
         cli_say("%s is incomplete: %s closures could not be followed; the first: %s", path,
                 ghcdebug_format_count((int64_t)summary->missed).text, summary->problem);
+    fflush(run->cli->out);
     run->incomplete |= !summary->complete;
     return NULL;
 }

@@ -2,30 +2,14 @@
 
 #include "base/file.h"
 #include "heap/heap.h"
+#include "report/format.h"
 
-#include <ghcdebug/sink.h>
-
-static bool is_page(const struct ghcdebug_export_opts *opts, const char *path)
+/* NULL for one that read_opts refuses. */
+static const struct gd_format *format_of(const struct ghcdebug_export_opts *opts, const char *path)
 {
-    return g_strcmp0(opts->format ? opts->format : ghcdebug_format_of_path(path), "html") == 0;
-}
-
-static struct ghcdebug_error *check_format(const struct ghcdebug_export_opts *opts,
-                                           const char *path)
-{
-    enum ghcdebug_stacks_format format;
-    struct ghcdebug_error *unknown =
-        is_page(opts, path) ? NULL : ghcdebug_parse_stacks_format(opts->format, path, &format);
-    if (!unknown)
-        return NULL;
-    ghcdebug_error_free(unknown);
-    if (opts->format)
-        return gd_error(GHCDEBUG_ERR_USAGE,
-                        "`format` takes speedscope, pprof, folded or html, not '%s'", opts->format);
-    return gd_error(GHCDEBUG_ERR_USAGE,
-                    "cannot tell the format of '%s'; end it in .speedscope.json, .pb.gz, .folded "
-                    "or .html, or give `format`",
-                    path);
+    const struct gd_format *format;
+    ghcdebug_error_free(gd_choose_format(GHCDEBUG_FORMAT_EXPORT, opts->format, path, &format));
+    return format;
 }
 
 static struct ghcdebug_error *read_opts(const struct ghcdebug_export_opts *given,
@@ -38,7 +22,8 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_export_opts *given
     if (!opts->paths || !*opts->paths)
         return gd_error(GHCDEBUG_ERR_USAGE, "no file to write; name one with `paths`");
     for (const char *const *path = opts->paths; *path; path++) {
-        GD_TRY(check_format(opts, *path));
+        GD_TRY(gd_choose_format(GHCDEBUG_FORMAT_EXPORT, opts->format, *path,
+                                &(const struct gd_format *){NULL}));
         GD_TRY(ghcdebug_output_check(*path));
     }
     return NULL;
@@ -62,7 +47,7 @@ static struct ghcdebug_error *make_stacks(struct gd_export *export,
     export->stacks = ghcdebug_stacks_new(GHCDEBUG_STACKS_HEAP, facts->program);
     ghcdebug_stacks_set_time(export->stacks, facts->timestamp_ns, 0);
     for (const char *const *path = opts->paths; *path; path++)
-        needs_graph = needs_graph || is_page(opts, *path);
+        needs_graph = needs_graph || format_of(opts, *path)->write_export;
     if (needs_graph) {
         GD_TRY(ghcdebug_heap_detach(export->heap));
         GD_TRY(ghcdebug_heap_graph(export->heap, &export->graph));
@@ -78,13 +63,9 @@ static struct ghcdebug_error *write_files(struct gd_export *export,
         export->stacks->title = g_strconcat(title, " (incomplete)", NULL);
     }
     for (const char *const *path = opts->paths; *path; path++) {
-        enum ghcdebug_stacks_format format;
-        if (is_page(opts, *path)) {
-            GD_TRY(gd_write_report(export, *path));
-        } else {
-            GD_TRY(ghcdebug_parse_stacks_format(opts->format, *path, &format));
-            GD_TRY(gd_stacks_write(export->stacks, format, *path, export->mode));
-        }
+        const struct gd_format *format = format_of(opts, *path);
+        GD_TRY(format->write_export ? format->write_export(export, *path)
+                                    : gd_write_stacks(export->stacks, format, *path, export->mode));
     }
     if (export->problem)
         return gd_error(GHCDEBUG_ERR_BAD_CLOSURE, "the export is written, but incomplete: %s",

@@ -1,8 +1,8 @@
 #include "report/export/history.h"
 
+#include "base/json.h"
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #define RECENT_POINTS 200 /* The latest, none of which is dropped. */
@@ -160,14 +160,14 @@ void gd_history_add(struct gd_history *history, const struct gd_point *figures,
     struct point *point = g_new(struct point, 1);
     *point = (struct point){*figures, g_new(uint32_t, count), count, NULL, 0};
     g_autoptr(GString) json = g_string_new("[");
-    gd_append_decimal(json, figures->time, 3);
-    g_string_append_printf(json, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, figures->total,
-                           figures->rss, figures->run, figures->missed);
+    gd_json_decimal(json, NULL, figures->time, 3);
+    const uint64_t columns[] = {figures->total, figures->rss, figures->run, figures->missed};
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+        GD_JSON(json, NULL, columns[i]);
     for (size_t i = 0; i < count; i++) {
-        char cell[40];
         point->keys[i] = use_key(history, shares[i].key);
-        g_snprintf(cell, sizeof cell, ",%" PRIu32 ",%" PRIu64, point->keys[i], shares[i].size);
-        g_string_append(json, cell);
+        GD_JSON(json, NULL, point->keys[i]);
+        GD_JSON(json, NULL, shares[i].size);
         if (i < LARGEST_KEYS)
             point->cut_length = json->len;
     }

@@ -81,9 +81,10 @@ struct ghcdebug_error *ghcdebug_snapshot_series(struct ghcdebug_target *target, 
     struct series series = {0};
     GD_TRY(gd_copy_opts(&series.opts, sizeof series.opts, opts));
     if (!series.opts.interval_ms)
-        return gd_error(GHCDEBUG_ERR_USAGE, "--interval must be at least a millisecond");
+        return gd_error(GHCDEBUG_ERR_USAGE, "`interval_ms` must be at least a millisecond");
     if (strcmp(path, "-") == 0)
-        return gd_error(GHCDEBUG_ERR_USAGE, "--interval writes several files; give -o a name");
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "`interval_ms` writes several files; give `path` a name");
     split_path(&series, path);
     series.number = highest_number(&series);
     series.loop = (struct gd_loop){

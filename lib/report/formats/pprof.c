@@ -1,5 +1,6 @@
 /* pprof's format: a gzipped Profile message, with the field numbers of its profile.proto. */
 #include "base/text.h"
+#include "report/format.h"
 #include "stacks/stacks.h"
 
 #include <zlib.h>
@@ -147,7 +148,7 @@ static struct ghcdebug_error *append_gzip(GString *out, const GString *plain)
     return NULL;
 }
 
-struct ghcdebug_error *gd_append_pprof(GString *out, const struct ghcdebug_stacks *stacks)
+static struct ghcdebug_error *append_stacks(GString *out, const struct ghcdebug_stacks *stacks)
 {
     g_autoptr(GString) profile = g_string_new(NULL);
     g_autoptr(GString) message = g_string_new(NULL);
@@ -163,3 +164,6 @@ struct ghcdebug_error *gd_append_pprof(GString *out, const struct ghcdebug_stack
     }
     return append_gzip(out, profile);
 }
+
+const struct gd_format gd_pprof_format = {
+    "pprof", {".pb.gz"}, .append_stacks = append_stacks, .stacks_number = GHCDEBUG_STACKS_PPROF};

@@ -1,5 +1,6 @@
 /* Collapsed stacks, as flamegraph.pl and inferno read them: "outer;inner 48" on each line. */
 #include "base/text.h"
+#include "report/format.h"
 #include "stacks/stacks.h"
 
 #include <inttypes.h>
@@ -13,7 +14,7 @@ static char *spell(const char *name)
     return g_strjoinv("\\x3b", parts);
 }
 
-void gd_append_folded(GString *out, const struct ghcdebug_stacks *stacks)
+static struct ghcdebug_error *append_stacks(GString *out, const struct ghcdebug_stacks *stacks)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < stacks->frames->len; i++) {
@@ -34,4 +35,8 @@ void gd_append_folded(GString *out, const struct ghcdebug_stacks *stacks)
         }
         g_string_append_printf(out, "%" PRIu64 "\n", value);
     }
+    return NULL;
 }
+
+const struct gd_format gd_folded_format = {
+    "folded", {".folded"}, .append_stacks = append_stacks, .stacks_number = GHCDEBUG_STACKS_FOLDED};

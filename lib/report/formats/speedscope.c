@@ -1,5 +1,6 @@
 /* speedscope's own format: two "sampled" profiles over shared frames, weights and then counts. */
 #include "base/json.h"
+#include "report/format.h"
 #include "stacks/stacks.h"
 
 static void put_frame(GString *json, const struct gd_stack_frame *frame)
@@ -41,7 +42,7 @@ static void put_profile(GString *json, const struct ghcdebug_stacks *stacks, con
     GD_JSON(json, "endValue", total);
 }
 
-void gd_append_speedscope(GString *out, const struct ghcdebug_stacks *stacks)
+static struct ghcdebug_error *append_stacks(GString *out, const struct ghcdebug_stacks *stacks)
 {
     bool time = stacks->kind == GHCDEBUG_STACKS_TIME;
     GD_JSON_OBJECT (out, NULL) {
@@ -62,4 +63,10 @@ void gd_append_speedscope(GString *out, const struct ghcdebug_stacks *stacks)
         }
     }
     g_string_append_c(out, '\n');
+    return NULL;
 }
+
+const struct gd_format gd_speedscope_format = {"speedscope",
+                                               {".speedscope.json"},
+                                               .append_stacks = append_stacks,
+                                               .stacks_number = GHCDEBUG_STACKS_SPEEDSCOPE};

@@ -17,8 +17,8 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
     (void)state;
     g_autoptr(GString) shared = g_string_new(NULL);
     gd_append_decimal(shared, sample->time, 3);
-    gd_append_timestamp(g_string_append_c(shared, ','), sample->facts);
-    g_string_append_printf(shared, ",%" PRId64 ",%" PRIu64 ",", sample->facts->pid,
+    g_autofree char *timestamp = ghcdebug_facts_time(sample->facts);
+    g_string_append_printf(shared, ",%s,%" PRId64 ",%" PRIu64 ",", timestamp, sample->facts->pid,
                            sample->facts->rss);
     gd_append_decimal(shared, (double)sample->facts->pause_ns / 1e9, 6);
     g_string_append(shared, sample->summary->complete ? ",true," : ",false,");
@@ -30,36 +30,25 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
     }
 }
 
-/* Whether the text's first line is our header, with or without quotes. */
-static bool is_header(const char *text)
-{
-    const char *wanted = COLUMNS;
-    for (; !strchr("\r\n", *text); text++) {
-        if (*text != '"' && *text != *wanted++)
-            return false;
-    }
-    return !*wanted;
-}
-
 /* No key ends as these three numbers do, since one with a comma is quoted. */
 static bool is_whole_row(const struct gd_ending *ending)
 {
-    return g_regex_match_simple("(,\"?-?\\d+\"?){3}$", ending->tail, G_REGEX_RAW, 0) &&
+    return g_regex_match_simple("(,-?\\d+){3}$", ending->tail, G_REGEX_RAW, 0) &&
            !g_regex_match_simple("^[^,]*,[^,]*(,\\d+){3}$", ending->head, G_REGEX_RAW, 0);
 }
 
 static const char *resume(struct gd_ending *ending)
 {
-    if (!is_header(ending->opening))
+    if (!g_str_has_prefix(ending->opening, COLUMNS "\n"))
         return "its first line is not " COLUMNS;
     if (!ending->terminated && g_ascii_isdigit(ending->head[0]) && !is_whole_row(ending))
         gd_ending_previous(ending);
     ending->keep = ending->line_end;
-    if (is_header(ending->head) ||
-        (is_whole_row(ending) &&
-         (gd_ending_read_time(ending, "", ",") || gd_ending_read_time(ending, "\"", "\""))))
+    if (strcmp(ending->head, COLUMNS) == 0 ||
+        (is_whole_row(ending) && gd_ending_read_time(ending, "", ",")))
         return NULL;
     return "its last line is not a row of " COLUMNS;
 }
 
-const struct gd_format gd_csv_format = {.header = header, .render = render, .resume = resume};
+const struct gd_format gd_csv_format = {
+    "csv", {".csv"}, .header = header, .render = render, .resume = resume};

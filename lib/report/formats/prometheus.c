@@ -71,4 +71,4 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
         append_series(out, "heap_closures", program, entry->key, (double)entry->stats.count);
 }
 
-const struct gd_format gd_prometheus_format = {.render = render};
+const struct gd_format gd_prometheus_format = {"prometheus", {".prom"}, .render = render};

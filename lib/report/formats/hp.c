@@ -6,9 +6,9 @@
 static void header(GString *out, const struct ghcdebug_sample *first)
 {
     g_autofree char *job = ghcdebug_escape(first->facts->program, GHCDEBUG_SYNTAX_TERMINAL);
-    g_string_append_printf(out, "JOB \"%s\"\nDATE \"", g_strdelimit(job, "\"\\", '_'));
-    gd_append_timestamp(out, first->facts);
-    g_string_append(out, "\"\nSAMPLE_UNIT \"seconds\"\nVALUE_UNIT \"bytes\"\n");
+    g_autofree char *date = ghcdebug_facts_time(first->facts);
+    g_string_append_printf(out, "JOB \"%s\"\nDATE \"%s\"\n", g_strdelimit(job, "\"\\", '_'), date);
+    g_string_append(out, "SAMPLE_UNIT \"seconds\"\nVALUE_UNIT \"bytes\"\n");
 }
 
 /* Whether a reader would take the name for a number, a string or a keyword. */
@@ -72,4 +72,5 @@ static const char *resume(struct gd_ending *ending)
     return gd_ending_read_time(ending, "BEGIN_SAMPLE ", "") ? NULL : "its last sample has no time";
 }
 
-const struct gd_format gd_hp_format = {.header = header, .render = render, .resume = resume};
+const struct gd_format gd_hp_format = {
+    "hp", {".hp"}, .header = header, .render = render, .resume = resume};

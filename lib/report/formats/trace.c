@@ -1,36 +1,37 @@
 /* Counters in the trace-event format. Perfetto names a track by the event and the argument; Tracy
  * by the argument alone, and shows it as memory if it ends in _bytes. */
+#include "base/json.h"
 #include "report/format.h"
 
-#include <inttypes.h>
+#include <math.h>
 
 #define OPENING "{\"traceEvents\":["
 #define COUNTER "{\"ph\":\"C\",\"ts\":"
 
-static void begin_counter(GString *out, const struct ghcdebug_sample *sample, const char *name)
+/* Each event is a line. Its arguments follow, and then "}}". */
+static void begin_event(GString *out, const char *phase, const struct ghcdebug_sample *sample,
+                        const char *name)
 {
-    g_string_append_printf(out,
-                           ",\n" COUNTER "%.0f,\"pid\":%" PRId64 ",\"tid\":0,\"name\":\"%s\","
-                           "\"args\":{",
-                           sample->time * 1e6, sample->facts->pid, name);
+    gd_json_raw(g_string_append(out, *phase == 'M' ? "\n" : ",\n"), NULL, "{");
+    GD_JSON(out, "ph", phase);
+    if (*phase != 'M')
+        gd_json_int(out, "ts", llrint(sample->time * 1e6));
+    GD_JSON_FIELDS(out, sample->facts, pid);
+    GD_JSON(out, "tid", 0);
+    GD_JSON(out, "name", name);
+    gd_json_raw(out, "args", "{");
 }
 
 static void append_bytes(GString *out, const char *key, int64_t size)
 {
     g_autofree char *name = g_strconcat(key, "_bytes", NULL);
-    if (out->str[out->len - 1] != '{')
-        g_string_append_c(out, ',');
-    gd_append_escaped(out, name, GHCDEBUG_SYNTAX_JSON);
-    g_string_append_printf(out, ":%" PRId64, size);
+    GD_JSON(out, name, size);
 }
 
 static void header(GString *out, const struct ghcdebug_sample *first)
 {
-    g_string_append_printf(out,
-                           OPENING "\n{\"ph\":\"M\",\"pid\":%" PRId64 ",\"tid\":0,"
-                                   "\"name\":\"process_name\",\"args\":{\"name\":",
-                           first->facts->pid);
-    gd_append_escaped(out, first->facts->program, GHCDEBUG_SYNTAX_JSON);
+    begin_event(g_string_append(out, OPENING), "M", first, "process_name");
+    GD_JSON(out, "name", first->facts->program);
     g_string_append(out, "}}");
 }
 
@@ -42,7 +43,7 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
         ghcdebug_error_free(ghcdebug_census_merge(before, state->memory));
     gd_follow_series(&state->memory, sample->census);
 
-    begin_counter(out, sample, "heap");
+    begin_event(out, "C", sample, "heap");
     const struct ghcdebug_entry *entry;
     for (size_t i = 0; (entry = ghcdebug_census_entry(state->memory, i)); i++)
         append_bytes(out, entry->key, entry->stats.size);
@@ -54,10 +55,11 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
     g_string_append(out, "}}");
     ghcdebug_census_free(before);
 
-    begin_counter(out, sample, "total");
+    begin_event(out, "C", sample, "total");
     append_bytes(out, "live", sample->summary->total.size);
     append_bytes(out, "resident", (int64_t)sample->facts->rss);
-    g_string_append_printf(out, ",\"missed_closures\":%" PRIu64 "}}", sample->summary->missed);
+    GD_JSON(out, "missed_closures", sample->summary->missed);
+    g_string_append(out, "}}");
 }
 
 /* Whether the current line is the one that closes a sample. */
@@ -85,5 +87,5 @@ static const char *resume(struct gd_ending *ending)
     return NULL;
 }
 
-const struct gd_format gd_trace_format = {
-    .header = header, .render = render, .trailer = "\n]}\n", .resume = resume};
+const struct gd_format gd_trace_format = {"trace",          {".trace.json"},     .header = header,
+                                          .render = render, .trailer = "\n]}\n", .resume = resume};

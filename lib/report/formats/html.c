@@ -1,11 +1,12 @@
-/* The sink that keeps an HTML chart up to date. */
-#include "report/chart.h"
-
+/* Censuses as a chart, which is replaced after each and not before the first; a heap as a report.
+ */
+#include "base/json.h"
+#include "report/export/export.h"
 #include "report/export/history.h"
 #include "report/export/page.h"
+#include "report/format.h"
 #include "report/sink.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #define DATA_START "{\"chart\":1,\"samples\":"
@@ -22,8 +23,10 @@ struct chart {
 
 static struct ghcdebug_error *write_chart(struct chart *chart, bool running)
 {
-    g_string_printf(chart->json, DATA_START "%" PRIu64 ",\"running\":%s,%s\n", chart->samples,
-                    running ? "true" : "false", chart->latest->str);
+    g_string_printf(chart->json, DATA_START "%" G_GUINT64_FORMAT, chart->samples);
+    GD_JSON(chart->json, "running", running);
+    gd_json_raw(chart->json, NULL, chart->latest->str);
+    g_string_append(chart->json, ",\n");
     gd_history_append(chart->history, chart->json);
     g_string_append_c(chart->json, '}');
     return gd_write_page(&gd_chart_page, chart->json, chart->path, GD_SHARED);
@@ -40,7 +43,7 @@ static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
                              summary->complete ? 0 : MAX(summary->missed, 1)};
     g_string_truncate(chart->latest, 0);
     gd_append_facts(chart->latest, sample->facts);
-    g_string_append(chart->latest, ",\"counts\":[");
+    gd_json_raw(chart->latest, "counts", "[");
 
     g_autofree struct gd_share *shares = g_new(struct gd_share, GD_HISTORY_POINT_KEYS);
     size_t count = 0;
@@ -50,10 +53,10 @@ static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
         point.total += (uint64_t)entry->stats.size;
         if (count == GD_HISTORY_POINT_KEYS)
             continue;
-        g_string_append_printf(chart->latest, "%s%" PRId64, count ? "," : "", entry->stats.count);
+        GD_JSON(chart->latest, NULL, entry->stats.count);
         shares[count++] = (struct gd_share){entry->key, (uint64_t)entry->stats.size};
     }
-    g_string_append(chart->latest, "],");
+    g_string_append_c(chart->latest, ']');
     gd_history_add(chart->history, &point, shares, count);
     chart->samples++;
 }
@@ -79,36 +82,25 @@ static struct ghcdebug_error *close_chart(void *context)
     return err;
 }
 
-/* An editor or git may have changed the line ends. No other carriage return is in the data. */
-static char *without_returns(char *text)
-{
-    char *out = text;
-    for (const char *in = text; *in; in++)
-        if (*in != '\r')
-            *out++ = *in;
-    *out = '\0';
-    return text;
-}
-
 static struct ghcdebug_error *load(struct chart *chart, off_t size, double *last_time)
 {
     g_autofree char *page = NULL;
     g_autoptr(GError) failure = NULL;
     if (size <= LARGEST_FILE && !g_file_get_contents(chart->path, &page, NULL, &failure))
         return gd_error(GHCDEBUG_ERR_IO, "cannot continue the chart: %s", failure->message);
-    char *data = page ? strstr(without_returns(page), DATA_START) : NULL;
+    char *data = page ? strstr(page, DATA_START) : NULL;
     char *line_end = data ? strchr(data, '\n') : NULL;
     if (!line_end || !gd_history_load(chart->history, line_end + 1, last_time))
         return gd_error(GHCDEBUG_ERR_BAD_FILE,
                         "%s is not a whole chart of ours, so it cannot be continued; name another "
-                        "file, or leave out --append",
+                        "file, or leave out `GHCDEBUG_OUTPUT_APPEND`",
                         chart->path);
     chart->samples = g_ascii_strtoull(data + strlen(DATA_START), NULL, 10);
     return NULL;
 }
 
-struct ghcdebug_error *gd_chart_sink_open(const char *path, bool append, double *last_time,
-                                          struct ghcdebug_sink **out)
+static struct ghcdebug_error *open_chart(const char *path, bool append, double *last_time,
+                                         struct ghcdebug_sink **out)
 {
     struct stat status = {0};
     struct chart *chart = g_new(struct chart, 1);
@@ -126,3 +118,6 @@ struct ghcdebug_error *gd_chart_sink_open(const char *path, bool append, double 
         *out = gd_sink_new(take_sample, close_chart, chart);
     return err;
 }
+
+const struct gd_format gd_html_format = {
+    "html", {".html", ".htm"}, .open = open_chart, .write_export = gd_write_report};

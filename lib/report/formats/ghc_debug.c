@@ -1,4 +1,5 @@
 /* The text of writeCensusByClosureType in ghc-debug 0.6. */
+#include "heap/names/spelling.h"
 #include "report/format.h"
 
 #include <inttypes.h>
@@ -9,20 +10,6 @@ struct row {
     char *key;
     char *rank; /* Orders the rows of one size. */
 };
-
-/* The length of the module that begins "Data.Map.Bin", where a dot and a name follow it. */
-static size_t module_length(const char *text)
-{
-    size_t length = 0;
-    for (const char *at = text;;) {
-        const char *start = at;
-        while (g_ascii_isalnum(*at) || *at == '_' || *at == '\'' || (*at & 0x80))
-            at++;
-        if (at == start || at[0] != '.' || !at[1])
-            return length;
-        length = (size_t)(at++ - text);
-    }
-}
 
 /* These have neither package nor module. */
 static bool is_runtime_constructor(const char *key)
@@ -46,13 +33,11 @@ static bool is_runtime_constructor(const char *key)
 /* Respells a key of -hT. Constructors rank first, by "name;module;package". */
 static void append_part(GString *key, GString *rank, const char *part)
 {
-    const char *colon = strchr(part, ':');
-    int module = colon ? (int)module_length(colon + 1) : 0;
+    struct gd_constructor of = gd_constructor_of(part);
+    int package = (int)of.package_length, module = (int)of.module_length;
     if (module) {
-        int package = (int)(colon - part);
-        const char *name = colon + 1 + module + 1;
-        g_string_append_printf(key, "%.*s:%.*s:%s", package, part, module, colon + 1, name);
-        g_string_append_printf(rank, "0%s;%.*s;%.*s\1", name, module, colon + 1, package, part);
+        g_string_append_printf(key, "%.*s:%.*s:%s", package, part, module, of.module, of.name);
+        g_string_append_printf(rank, "0%s;%.*s;%.*s\1", of.name, module, of.module, package, part);
     } else if (is_runtime_constructor(part)) {
         g_string_append_printf(key, "::%s", part);
         g_string_append_printf(rank, "0%s;;\1", part);
@@ -136,4 +121,4 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
     }
 }
 
-const struct gd_format gd_ghc_debug_format = {.render = render};
+const struct gd_format gd_ghc_debug_format = {"ghc-debug", {NULL}, .render = render};

@@ -148,4 +148,4 @@ static const char *resume(struct gd_ending *ending)
     return NULL;
 }
 
-const struct gd_format gd_table_format = {.render = render, .resume = resume};
+const struct gd_format gd_table_format = {"table", {NULL}, .render = render, .resume = resume};
