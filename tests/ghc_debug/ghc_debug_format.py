@@ -1,5 +1,6 @@
 """ghc-debug's snapshots as Python values, and a small one made by hand."""
 
+import re
 import struct
 from dataclasses import dataclass, field
 
@@ -77,6 +78,31 @@ def answers(snapshot: bytes) -> dict[bytes, bytes]:
         found[key_of(request)] = parser.answer(int.from_bytes(request[:4], "big"))
     assert parser.at == len(snapshot)
     return found
+
+
+def in_file(command: int, answer: bytes) -> bytes:
+    """The inverse of Parser.answer, for the commands that our client sends."""
+    if command in (ROOTS, SAVED):
+        return be(len(answer) // 8, 8) + answer
+    if command == BLOCKS:
+        parser, count = Parser(answer), 0
+        while parser.at < len(answer):
+            count += bool(parser.block())
+        return be(count, 8) + answer
+    if command == CONSTRUCTOR:
+        named = re.fullmatch(rb"([^:]+):((?:[A-Z][^.]*\.)*[A-Z][^.]*)\.(.+)", answer[4:])
+        parts = named.groups() if named else (b"", b"", answer[4:])
+        return b"".join(be(len(part), 8) + part.decode("latin-1").encode() for part in parts)
+    return answer
+
+
+def file_of(found: dict[bytes, bytes]) -> bytes:
+    """The inverse of `answers`."""
+    records = []
+    for key, answer in found.items():
+        command = int.from_bytes(key[:4], "big")
+        records.append(blob(key + be(0) if command == FRAME else key) + in_file(command, answer))
+    return be(len(records), 12) + b"".join(records)
 
 
 @dataclass

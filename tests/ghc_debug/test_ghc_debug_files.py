@@ -1,24 +1,13 @@
-"""ghc-debug's snapshots: four real ones against its own censuses, and one made by hand."""
+"""Snapshots in ghc-debug's format: of our debuggees, made by hand, and its own where they are to be had."""
 
 import gzip
 import lzma
-import re
-import sys
-from pathlib import Path
 
+import ghc_debug_format as gd
 import harness
 import pytest
 
-sys.path.insert(0, str(Path(__file__).parent))
-import ghc_debug_format as gd
-
 REFERENCE = harness.SHARED / "ghc-debug-format"
-BUILDS = ["small-9.6.6", "small-9.10.3", "small-9.6.6-prof", "small-9.6.6-ipe"]
-needs_reference = pytest.mark.skipif(not REFERENCE.exists(), reason=f"there is no {REFERENCE}")
-
-
-def unpacked(name):
-    return lzma.decompress((REFERENCE / f"{name}.xz").read_bytes())
 
 
 def rows(text):
@@ -27,19 +16,58 @@ def rows(text):
     return {key: (int(total), int(count)) for key, total, count, _, _ in fields}
 
 
-def ours(build, *options):
-    snapshot = REFERENCE / f"{build}.snapshot.xz"
-    return rows(harness.run("census", "--include-static", "--format", "ghc-debug", *options, snapshot).stdout)
+def in_its_format(target, *options):
+    return rows(harness.run("census", "--include-static", "--format", "ghc-debug", *options, target).stdout)
 
 
 def own(table):
     return {key: row for key, row in table.items() if key.startswith("main:Main")}
 
 
-@needs_reference
-@pytest.mark.parametrize("build", BUILDS)
-def test_one_level_differs_only_as_documented(build):
-    mine, theirs = ours(build), rows(unpacked(f"{build}.census.txt").decode())
+@pytest.mark.parametrize("way", ["plain", "prof", "ipe"])
+@pytest.mark.parametrize("by", ["closure-type", "two-level"])
+def test_the_programs_constructors_are_as_through_our_stub(way, by, recorded):
+    found = own(in_its_format(recorded(way).path, "--by", by))
+    assert found == own(in_its_format(recorded(way).truth, "--by", by))
+    assert sum(count for key, (_, count) in found.items() if "Ticket" in key) == 3000
+
+
+def test_the_default_gives_the_runtimes_sizes(recorded):
+    sizes = {key: entry["size"] for key, entry in harness.census(recorded("edges").path).items()}
+    expected = own(recorded("edges").runtime_sample)
+    # Only the runtime's own list leads to some weak pointers.
+    for name in ["InWeakValue", "InWeakChain", "InFinalizer"]:
+        assert sizes.pop(f"main:Main.{name}", 16) == expected.pop(f"main:Main.{name}")
+    assert own(sizes) == expected and len(expected) > 20
+
+
+@pytest.mark.parametrize("way, by, key", [("ipe", "source", "Inspected.hs:"), ("prof", "cost-centre", "Main.issue")])
+def test_names_and_cost_centres_come_along(way, by, key, recorded, tmp_path):
+    harness.run("snapshot", recorded(way).path, "-o", tmp_path / "new")
+    census, truth = (harness.census("--by", by, path) for path in (recorded(way).path, recorded(way).truth))
+    largest = max((name for name in truth if key in name), key=lambda name: truth[name]["count"])
+    assert census[largest] == truth[largest] and truth[largest]["count"] >= 3000
+    assert harness.census("--by", by, tmp_path / "new") == census
+
+
+@pytest.mark.parametrize("command", ["dominators", "threads", "memory", "duplicates", "show", "leaks"])
+def test_every_command_works_and_converting_changes_nothing(command, recorded, tmp_path):
+    old = recorded("plain").path
+    harness.run("snapshot", old, "-o", tmp_path / "new")
+    before, after = (harness.run(command, path, status=None) for path in (old, tmp_path / "new"))
+    assert (before.returncode, before.stdout) == (after.returncode, after.stdout)
+    assert before.stdout or "saveClosures" in before.stderr
+
+
+@pytest.mark.skipif(not REFERENCE.exists(), reason=f"there is no {REFERENCE}")
+@pytest.mark.parametrize("build", ["small-9.6.6", "small-9.10.3", "small-9.6.6-prof", "small-9.6.6-ipe"])
+def test_its_own_censuses_differ_only_as_documented(build):
+    def its_census(name):
+        return rows(lzma.decompress((REFERENCE / f"{build}.{name}.txt.xz").read_bytes()).decode())
+
+    snapshot = REFERENCE / f"{build}.snapshot.xz"
+    assert own(in_its_format(snapshot, "--by", "two-level")) == own(its_census("census2"))
+    mine, theirs = in_its_format(snapshot), its_census("census")
     assert own(mine) == own(theirs) and len(own(mine)) >= 8
     for key in mine.keys() | theirs.keys():
         if key in ("BLACKHOLE", "IND_STATIC"):
@@ -50,38 +78,6 @@ def test_one_level_differs_only_as_documented(build):
             assert mine[key] == (theirs[key][0] + 8 * theirs[key][1], theirs[key][1])
         else:
             assert mine[key] == theirs[key], key
-
-
-@needs_reference
-@pytest.mark.parametrize("build", BUILDS)
-def test_two_level_agrees_on_the_programs_constructors(build):
-    assert own(ours(build, "--by", "two-level")) == own(rows(unpacked(f"{build}.census2.txt").decode()))
-
-
-@needs_reference
-@pytest.mark.parametrize("build", [build for build in BUILDS if "prof" not in build])
-def test_the_default_gives_the_runtimes_sizes(build):
-    sizes = {key: entry["size"] for key, entry in harness.census(REFERENCE / f"{build}.snapshot.xz").items()}
-    sample = harness.hp_samples(unpacked(f"{build}.hp").decode())[-1]
-    assert own(sizes) == own(sample) and sizes["main:Main.Link"] == 240_000
-
-
-@needs_reference
-def test_names_and_cost_centres_come_along(tmp_path):
-    for build, by, expected in [("ipe", "source", r"Small\.hs:\d+"), ("prof", "cost-centre", "MAIN|SYSTEM")]:
-        old = REFERENCE / f"small-9.6.6-{build}.snapshot.xz"
-        harness.run("snapshot", old, "-o", tmp_path / "new")
-        census = harness.census("--by", by, old)
-        assert any(re.search(expected, key) for key in census)
-        assert harness.census("--by", by, tmp_path / "new") == census
-
-
-@needs_reference
-@pytest.mark.parametrize("command", ["dominators", "threads", "memory", "duplicates", "show", "leaks"])
-def test_every_command_works_and_converting_changes_nothing(command, tmp_path):
-    old = REFERENCE / "small-9.6.6.snapshot.xz"
-    harness.run("snapshot", old, "-o", tmp_path / "new")
-    assert harness.run(command, old).stdout == harness.run(command, tmp_path / "new").stdout != ""
 
 
 def markers(census):

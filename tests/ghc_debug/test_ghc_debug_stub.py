@@ -1,46 +1,33 @@
 """The socket path, against a stand-in that fails the test on whatever would harm the real stub."""
 
-import lzma
 import signal
 import subprocess
-import sys
-from pathlib import Path
 
+import ghc_debug_format as gd
 import harness
 import pytest
-
-sys.path.insert(0, str(Path(__file__).parent))
-import ghc_debug_format as gd
 from stand_in import StandIn
 
-REFERENCE = harness.SHARED / "ghc-debug-format"
-needs_reference = pytest.mark.skipif(not REFERENCE.exists(), reason=f"there is no {REFERENCE}")
 TINY = gd.Tiny().snapshot()
 STEPS = [gd.PAUSE, gd.ROOTS, gd.BLOCKS, gd.INFO_TABLES, gd.RESUME, gd.CONSTRUCTOR]
 
 
-def reference(build):
-    return lzma.decompress((REFERENCE / f"small-{build}.snapshot.xz").read_bytes())
-
-
-@needs_reference
 @pytest.mark.parametrize(
-    "build, by", [("9.6.6", "two-level"), ("9.10.3", "closure-type"), ("9.6.6-prof", "cost-centre"), ("9.6.6-ipe", "source")]
+    "way, by", [("plain", "two-level"), ("edges", "closure-type"), ("prof", "cost-centre"), ("ipe", "source")]
 )
-def test_the_real_snapshots_served(build, by, tmp_path):
+def test_real_heaps_served(way, by, recorded, tmp_path):
     options = ["--include-static", "--by", by]
-    with StandIn(reference(build), tmp_path / "sock") as stub:
-        served = harness.census(*options, stub.target)
-    assert served == harness.census(*options, REFERENCE / f"small-{build}.snapshot.xz")
+    with StandIn(recorded(way).path.read_bytes(), tmp_path / "sock") as stub:
+        served = harness.census(*options, "--max-pause", 100, stub.target)
+    assert served == harness.census(*options, recorded(way).path)
     # Requests are batched, and names wait until the program runs again.
     assert stub.round_trips < len(stub.commands) / 5
     assert not {gd.CONSTRUCTOR, gd.SOURCE, gd.STACK} & set(stub.commands[: stub.commands.index(gd.RESUME)])
 
 
-@needs_reference
-def test_an_older_stub_is_not_asked_for_cost_centres(tmp_path):
-    with StandIn(reference("9.6.6-prof"), tmp_path / "sock", version_size=8) as stub:
-        assert harness.census(stub.target)["main:Main.Link"]["size"] == 400_000
+def test_an_older_stub_is_not_asked_for_cost_centres(recorded, tmp_path):
+    with StandIn(recorded("prof").path.read_bytes(), tmp_path / "sock", version_size=8) as stub:
+        assert harness.census(stub.target)["main:Main.Ticket"]["size"] == 3000 * 40
         assert "0.6" in harness.run("census", "--by", "cost-centre", stub.target, status=1).stderr
 
 
@@ -112,7 +99,7 @@ def test_a_suspended_client_does_not_keep_the_program_paused(tmp_path):
             stub.go_on.set()
             harness.wait_until(lambda: not stub.paused, 30)
             census.send_signal(signal.SIGCONT)
-            assert "--max-pause" in census.stderr.read() and census.wait() == 1
+            assert census.stderr and "--max-pause" in census.stderr.read() and census.wait() == 1
 
 
 def test_a_slow_stub_is_resumed_at_the_bound(tmp_path):
@@ -127,7 +114,7 @@ def test_a_program_that_its_pause_could_deadlock_is_not_paused(ghc, collector, s
     with StandIn(TINY, tmp_path / "sock") as stub, harness.started(
         harness.build("Listener", ghc, stub=False), env={"GHCRTS": collector}, stdin=stub.listener, stdout=subprocess.PIPE
     ) as peer:
-        assert peer.stdout.readline() == b"0\n"
+        assert peer.stdout and peer.stdout.readline() == b"0\n"
         done = harness.run("census", stub.target, status=status)
     assert (gd.PAUSE not in stub.commands) == ("non-moving" in done.stderr) == bool(status)
 
