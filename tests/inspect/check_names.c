@@ -54,6 +54,8 @@ static const char *const constructors[][2] = {
     {"ghc-prim:GHC.Types.:", "(:)"},
     {"ghc-prim:GHC.Tuple.Prim.(,)", "(,)"},
     {"base:GHC.Maybe.Just", "Just"},
+    {"base-4.21.0.0-5a13:Data.Complex.:+", "(:+)"},
+    {"base-compat-0.13:Prelude.Compat.Box", "Prelude.Compat.Box"},
     {"base:GHC.Event.IntTable.IT", "GHC.Event.IntTable.IT"},
     {"containers-0.6.7:Data.Map.Internal.Bin", "Map.Bin"},
     {"text-2.0.2:Data.Text.Internal.Text", "Text"},

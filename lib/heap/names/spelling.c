@@ -46,7 +46,10 @@ bool gd_constructor_is_basic(const struct gd_constructor *constructor)
 {
     static const char *const packages[] = {"ghc-prim",         "base", "ghc-internal", "ghc-bignum",
                                            "integer-wired-in", NULL};
-    return is_among(constructor->package, constructor->package_length, packages);
+    /* Since GHC 9.12, base is a package like any other, and has a version. */
+    const char *package = constructor->package;
+    return is_among(package, constructor->package_length, packages) ||
+           (g_str_has_prefix(package, "base-") && g_ascii_isdigit(package[strlen("base-")]));
 }
 
 static bool is_below(const struct gd_constructor *constructor, const char *module_prefix)
