@@ -5,6 +5,7 @@ lib_deps = [
   dependency('msgpack-c', 'msgpack', static: standalone, include_type: 'system'),
   dependency('libzstd', static: standalone),
   dependency('libelf', static: standalone),
+  dependency('libdw', static: standalone),
   dependency('liblzma', static: standalone),
   dependency('liblz4', static: standalone),
   dependency('zlib', static: standalone),

@@ -23,8 +23,8 @@ enum ghcdebug_lack {
     GHCDEBUG_LACKS_SAVED = 8,        /**< The objects given to saveClosures. */
     GHCDEBUG_LACKS_PAYLOADS = 16,    /**< Redacted: all but the shape of the data. */
     GHCDEBUG_LACKS_SYMBOLS = 32,     /**< The program's ELF symbols. */
-    /** A thread was running, so its registers and newest frame were scanned for anything like a
-     * pointer. */
+    /** A thread was running, and it is unknown whether it still needs some closures. They are
+     * left out, and a walk is incomplete if they alone keep more than 4 KiB. */
     GHCDEBUG_LACKS_EXACT_STACKS = 64,
     GHCDEBUG_LACKS_RETURNED = 128, /**< `returned_rss`. */
 };
@@ -44,7 +44,7 @@ struct ghcdebug_facts {
     /** The part of rss, beside heap_rss, that the runtime has given back and the kernel has not
      * yet taken. A core tells this too. */
     uint64_t returned_rss;
-    uint64_t instance;    /**< Tells apart runs of the program that have one pid, or 0. */
+    uint64_t instance; /**< Tells apart runs of the program that have one pid, or 0. */
 };
 
 /** Valid until the heap is closed. Ask again for a current `pause_ns` while the program is held. */

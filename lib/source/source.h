@@ -117,6 +117,9 @@ struct gd_source {
      * cause. Such a walk never reports less. */
     uint64_t missed;
     const char *problem;
+    /* Closures that a running thread may or may not still need. They are not among the roots. */
+    const uint64_t *doubts;
+    size_t doubt_count;
 };
 
 struct gd_origin;

@@ -38,7 +38,7 @@ static struct ghcdebug_error *reach_roots(struct gd_walker *walker,
 }
 
 /* As in the collector, a static closure always counts as alive. */
-static struct ghcdebug_error *is_alive(struct gd_walker *walker, uint64_t address, bool *alive)
+struct ghcdebug_error *gd_walker_is_alive(struct gd_walker *walker, uint64_t address, bool *alive)
 {
     uint32_t window = gd_heap_window_of(walker->heap, address);
     const uint64_t *visited = NULL;
@@ -57,7 +57,7 @@ static struct ghcdebug_error *find_key(struct gd_walker *walker, uint64_t weak_a
     struct ghcdebug_closure value;
     bool alive;
     GD_TRY(gd_decode_weak(&reader->access, weak_address, &weak));
-    GD_TRY(is_alive(walker, weak.key, &alive));
+    GD_TRY(gd_walker_is_alive(walker, weak.key, &alive));
     *key = weak.key;
     if (alive)
         return NULL;
@@ -92,7 +92,7 @@ static struct ghcdebug_error *settle_weak(struct gd_walker *walker, bool last_ro
     GD_TRY(gd_queue_pop(walker->weaks, &key));
     if (!key)
         GD_TRY(find_key(walker, address, &key));
-    GD_TRY(is_alive(walker, key, &alive));
+    GD_TRY(gd_walker_is_alive(walker, key, &alive));
     if (alive || last_round)
         return reach_weak_fields(walker, address, alive);
     GD_TRY(gd_queue_push(walker->weaks, address));
@@ -187,7 +187,10 @@ struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug
         err = reach_roots(&walker, &opts);
     if (!err)
         err = traverse(&walker);
-    if (!opts.roots && !(opts.flags & GHCDEBUG_WALK_SAVED))
+    bool from_all_roots = !opts.roots && !(opts.flags & GHCDEBUG_WALK_SAVED);
+    if (!err && from_all_roots)
+        err = gd_walker_check_doubts(&walker);
+    if (from_all_roots)
         inherit_problem(&walker);
     struct gd_walk_result result = finish(&walker);
     if (err)

@@ -88,6 +88,12 @@ struct gd_walker {
 #define GD_NO_BASE (UINT64_C(1) << 63)
 #define GD_WALK_PHASE "walking the heap"
 
+/* walk.c */
+struct ghcdebug_error *gd_walker_is_alive(struct gd_walker *walker, uint64_t address, bool *alive);
+/* doubts.c: after a walk from all the roots, counts the source's doubts as missed if they matter.
+ */
+struct ghcdebug_error *gd_walker_check_doubts(struct gd_walker *walker);
+
 /* sweep.c */
 struct ghcdebug_error *gd_worker_new(struct gd_walker *walker, unsigned number,
                                      struct gd_worker **out);

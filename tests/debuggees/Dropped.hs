@@ -75,6 +75,22 @@ spinAfterConstant !ready !flag = do
   print size
 {-# NOINLINE spinAfterConstant #-}
 
+-- | Goes round a table of jumps, past which nobody can tell what it will use.
+spinInCases :: CString -> Ptr Int -> Map.Map Int Item -> IO ()
+spinInCases !ready !flag !kept = say ready >> go
+  where
+    go = do
+      state <- peek flag
+      case state of
+        0 -> poke flag 3 >> go
+        1 -> poke flag 5 >> go
+        2 -> poke flag 0 >> go
+        3 -> poke flag 1 >> go
+        4 -> print (Map.foldl' (\total (Item a b) -> total + a + b) 0 kept)
+        5 -> poke flag 6 >> go
+        _ -> poke flag 2 >> go
+{-# NOINLINE spinInCases #-}
+
 main :: IO ()
 main = withGhcDebug $ do
   hSetBuffering stdout LineBuffering
@@ -87,6 +103,7 @@ main = withGhcDebug $ do
     "call" -> callAfter ready flag (items n) (items (n + 1))
     "constant" -> spinAfterConstant ready flag
     "constant-in-use" -> spinBefore ready flag
+    "cases" -> spinInCases ready flag (items n)
     "collected" -> do
       pointer <- evaluate (items n) >>= newStablePtr
       performMajorGC >> freeStablePtr pointer

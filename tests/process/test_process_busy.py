@@ -11,7 +11,6 @@ import harness
 import pytest
 from attaching import ITEM, ITEMS, PLAIN, THREADED, busy
 
-RUNNING = "caught running"
 # Without -threaded the timer is a signal, at which a traced program stops. On an overloaded host it
 # would do little else.
 SLOW_TIMER = "-V0.5"
@@ -20,14 +19,14 @@ SLOW_TIMER = "-V0.5"
 def series_of(program, count, *options):
     repeat = ["--interval", 0.001, "--samples", count, "--timeout", 300]
     done = harness.run("census", "--format", "json", *repeat, *options, "--pid", program.pid, timeout=500)
-    assert RUNNING not in done.stderr
     found = attaching.samples(done.stdout)
-    assert len(found) == count and all(sample["complete"] for sample in found)
+    assert len(found) == count and all(sample["complete"] and "approximate" not in sample for sample in found)
     return found
 
 
 def assert_all_near(found, expected=ITEMS):
-    assert list(map(attaching.count_in, found)) == pytest.approx([expected] * len(found), rel=0.01)
+    """Each worker may hold a new item beside the one that it replaces, and none may be lost."""
+    assert found and all(0 <= attaching.count_in(sample) - expected <= 4 for sample in found)
 
 
 @pytest.mark.parametrize("ghc", harness.GHCS)
@@ -69,8 +68,35 @@ def test_a_thread_that_is_never_saved(mode, flags):
         done = harness.run("census", "--format", "json", "--pid", program.pid)
         [sample] = attaching.samples(done.stdout)
         assert sample["complete"] and attaching.count_in(sample) == ITEMS
-        assert RUNNING in done.stderr and sample["approximate"]
         assert program.process.poll() is None
+
+
+@pytest.mark.parametrize("ghc", harness.GHCS)
+@pytest.mark.parametrize("mode, items", [("spin", 0), ("call", 0), ("constant", 0), ("constant-in-use", ITEMS)])
+def test_a_running_thread_keeps_only_what_it_will_use(ghc, mode, items):
+    with harness.Debuggee(harness.build("Dropped", ghc), mode, ITEMS) as program:
+        sample = harness.report("census", "--pid", program.pid)
+        assert sample["complete"] and attaching.count_in(sample) == items
+
+
+def test_a_thread_whose_needs_are_unknown_makes_the_census_incomplete():
+    with harness.Debuggee(harness.build("Dropped"), "cases", ITEMS) as program:
+        done = harness.run("census", "--format", "json", "--pid", program.pid, status=1)
+        assert not attaching.samples(done.stdout)[0]["complete"] and "caught running" in done.stderr
+
+
+@pytest.mark.parametrize("ghc", harness.GHCS)
+@pytest.mark.parametrize("moments", [10, pytest.param(500, marks=pytest.mark.slow)])
+def test_any_moment_gives_the_right_count_or_none(ghc, moments):
+    found = []
+    with busy("mutate", "-A16m", ghc=ghc) as program:
+        while len(found) < moments:
+            attaching.suspend(program.pid)
+            done = harness.run("census", "--format", "json", "--pid", program.pid, status=None)
+            found += attaching.samples(done.stdout) if done.returncode == 0 else []
+            os.kill(program.pid, signal.SIGCONT)
+            program.ask("")
+    assert_all_near(found)
 
 
 def test_a_table_of_stable_pointers_that_has_grown():

@@ -78,7 +78,6 @@ def test_a_core_with_a_running_thread(mode):
     with busy(mode) as program:
         done = harness.run("census", "--format", "json", attaching.gcore(program))
         assert attaching.count_in(attaching.samples(done.stdout)[0]) == ITEMS
-        assert "caught running" in done.stderr
 
 
 def test_a_core_of_another_language():

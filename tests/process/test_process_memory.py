@@ -24,9 +24,9 @@ def shares(*target):
 def test_freed_heap_is_no_leak_in_c(ghc, delayed, tmp_path):
     with collected(ghc, *["--disable-delayed-os-memory-return"] * (not delayed)) as program:
         run("snapshot", program.socket, "-o", tmp_path / "heap")
-        core = attaching.gcore(program)
-        targets = [[program.socket], ["--pid", program.pid], [tmp_path / "heap"], [core]]
+        targets = [[program.socket], ["--pid", program.pid], [tmp_path / "heap"]]
         stub, *others = [report("memory", *target)["parts"] for target in targets]
+        others.append(report("memory", attaching.gcore(program))["parts"])
         assert sum(shares("--pid", program.pid)) == pytest.approx(100, abs=0.5)
     assert stub["returned"] > 20 * MIB if delayed else stub["returned"] < MIB
     assert stub["outside-heap"] < 16 * MIB

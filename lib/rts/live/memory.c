@@ -85,6 +85,12 @@ enum ghcdebug_type gd_peek_info_type(struct gd_memory *memory, uint64_t info_poi
     return (enum ghcdebug_type)type;
 }
 
+const struct gd_info *gd_peek_info(struct gd_memory *memory, uint64_t pointer)
+{
+    const struct gd_info *info;
+    return gd_succeeded(find_info(&memory->access, pointer, &info)) ? info : NULL;
+}
+
 enum ghcdebug_type gd_peek_type(struct gd_memory *memory, uint64_t closure)
 {
     return gd_peek_info_type(memory, gd_peek_word(memory, gd_untag(closure)));

@@ -46,6 +46,8 @@ void gd_memory_deinit(struct gd_memory *memory);
 bool gd_peek(struct gd_memory *memory, uint64_t address, void *into, size_t size);
 /* 0 where there is none. */
 uint64_t gd_peek_word(struct gd_memory *memory, uint64_t address);
+/* NULL for what is no info pointer. */
+const struct gd_info *gd_peek_info(struct gd_memory *memory, uint64_t pointer);
 /* GHCDEBUG_INVALID_OBJECT for what is no info pointer, or no closure. */
 enum ghcdebug_type gd_peek_info_type(struct gd_memory *memory, uint64_t info_pointer);
 enum ghcdebug_type gd_peek_type(struct gd_memory *memory, uint64_t closure);

@@ -1,6 +1,8 @@
 #include "rts/live/running.h"
 
 #include "rts/decode.h"
+#include "rts/live/liveness.h"
+#include "rts/live/procedure.h"
 #include "rts/thread.h"
 
 #define RED_ZONE 128
@@ -18,13 +20,19 @@
 #define MOST_NURSERY_BLOCKS (UINT32_C(1) << 24)
 #define FREE_BLOCK UINT64_MAX
 
+enum verdict {
+    DEAD,
+    DOUBTFUL,
+    LIVE
+};
+
 struct flight {
     const struct gd_runtime *runtime;
     struct gd_memory *memory;
     const struct gd_capability *capability;
     const uint64_t *registers;
     struct gd_running_stack stack;
-    GHashTable *candidates;
+    GHashTable *candidates; /* Words that look like pointers, to their verdicts. */
 };
 
 struct gd_extent gd_machine_stack(const struct gd_os_thread *owner)
@@ -165,13 +173,19 @@ static bool all_sound(struct flight *flight, struct check *check)
     return true;
 }
 
-static void add_candidate(void *context, uint64_t slot, uint64_t word)
+static void add_candidate(struct flight *flight, uint64_t word, enum verdict verdict)
 {
-    (void)slot;
-    struct flight *flight = context;
-    if (gd_within(flight->runtime->heap, word) ||
-        flight->memory->region(flight->memory->context, word) == GD_REGION_DATA)
-        g_hash_table_add(flight->candidates, GSIZE_TO_POINTER(gd_untag(word)));
+    void *key = GSIZE_TO_POINTER(gd_untag(word));
+    if (verdict > GPOINTER_TO_UINT(g_hash_table_lookup(flight->candidates, key)) &&
+        (gd_within(flight->runtime->heap, word) ||
+         flight->memory->region(flight->memory->context, word) == GD_REGION_DATA))
+        g_hash_table_insert(flight->candidates, key, GUINT_TO_POINTER(verdict));
+}
+
+static void doubt(void *flight, uint64_t address, uint64_t word)
+{
+    (void)address;
+    add_candidate(flight, word, DOUBTFUL);
 }
 
 /* Of the newest frame all that it leads to is checked, and of the others their own slots. */
@@ -204,7 +218,6 @@ static uint64_t skip_stale_frames(struct flight *flight)
             at += frame.size;
             top_end = top_end ? top_end : at;
         } else {
-            add_candidate(flight, 0, frame.info->srt);
             at = stack->frames = first_whole_frame(flight->memory, at + GD_WORD, stack->end);
             top_end = 0;
         }
@@ -218,11 +231,10 @@ static void add_code_references(struct flight *flight, uint64_t pc)
     unsigned tables = 0;
     for (uint64_t at = gd_untag(pc); pc - at < MOST_CODE_BYTES && tables < MOST_CODE_TABLES;
          at -= GD_WORD) {
-        const struct gd_info *info;
-        if (gd_peek_info_type(flight->memory, at) == GHCDEBUG_INVALID_OBJECT ||
-            !gd_succeeded(flight->memory->access.info(&flight->memory->access, at, &info)))
+        const struct gd_info *info = gd_peek_info(flight->memory, at);
+        if (!info)
             continue;
-        add_candidate(flight, 0, info->public.srt);
+        add_candidate(flight, info->public.srt, DOUBTFUL);
         enum ghcdebug_family family = ghcdebug_type_family(info->public.type);
         /* The function that it belongs to begins here. */
         if (family == GHCDEBUG_FAMILY_FUNCTION || family == GHCDEBUG_FAMILY_THUNK)
@@ -234,12 +246,6 @@ static void add_code_references(struct flight *flight, uint64_t pc)
 static uint64_t base_register(const struct flight *flight)
 {
     return flight->capability->address + flight->runtime->offsets.capability_registers;
-}
-
-static bool runs_haskell_code(const struct flight *flight)
-{
-    return flight->registers[GD_REGISTER_SP] == flight->stack.sp &&
-           flight->registers[GD_REGISTER_BASE] == base_register(flight);
 }
 
 /* How far up the machine stack C code has pushed a register that held `value` in Haskell. */
@@ -254,20 +260,87 @@ static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine,
     return search.found ? search.slot : machine.end;
 }
 
-static void gather_candidates(struct flight *flight, const struct gd_os_thread *owner,
-                              uint64_t top_end)
+/* For a thread whose Haskell code we have not found, such as the interpreter's. */
+static void doubt_everything(struct flight *flight, const struct gd_os_thread *owner,
+                             uint64_t top_end)
 {
     for (int i = 0; i < GD_GENERAL_REGISTERS; i++)
-        add_candidate(flight, 0, flight->registers[i]);
+        add_candidate(flight, flight->registers[i], DOUBTFUL);
     struct gd_extent machine = gd_machine_stack(owner);
     uint64_t sp_at = pushed_at(flight, machine, GD_REGISTER_SP, flight->stack.sp);
     uint64_t base_at = pushed_at(flight, machine, GD_REGISTER_BASE, base_register(flight));
     machine.end = MIN(machine.end, MAX(sp_at, base_at) + SPILL_BYTES);
-    gd_each_word(flight->memory, machine, add_candidate, flight);
+    gd_each_word(flight->memory, machine, doubt, flight);
     uint64_t floor = flight->stack.chunk + flight->runtime->layout.stack_payload;
     struct gd_extent top = {MAX(floor, flight->stack.sp - UNSAVED_BYTES), top_end};
-    gd_each_word(flight->memory, top, add_candidate, flight);
+    gd_each_word(flight->memory, top, doubt, flight);
     add_code_references(flight, flight->registers[GD_REGISTER_PC]);
+}
+
+/* The newest frame may be the one that the code has returned to, and is about to pop or replace; or
+ * one left from earlier in the room that it has just made. */
+static bool is_spent(struct flight *flight, const struct gd_liveness *liveness)
+{
+    uint64_t index = (flight->stack.frames - liveness->start[GD_SPACE_STACK]) / GD_WORD;
+    if (index >= GD_SPACE_WORDS || liveness->left_on_stack >> index & 1)
+        return false;
+    if (liveness->ends && !(liveness->doubtful[GD_SPACE_STACK] >> index & 1))
+        return true;
+    return gd_find_procedure(flight->memory, gd_peek_word(flight->memory, flight->stack.frames),
+                             0) ==
+           gd_find_procedure(flight->memory, flight->registers[GD_REGISTER_PC], 0);
+}
+
+static void skip_spent_frames(struct flight *flight, const struct gd_liveness *liveness)
+{
+    struct gd_running_stack *stack = &flight->stack;
+    struct ghcdebug_frame frame;
+    while (
+        gd_succeeded(gd_decode_frame(&flight->memory->access, stack->frames, stack->end, &frame)) &&
+        stack->frames + frame.size < stack->end && is_spent(flight, liveness)) {
+        stack->frames += frame.size;
+        /* With no path to the end, only the newest can be told from a recursive call's. */
+        if (!liveness->ends || liveness->lost)
+            return;
+    }
+}
+
+static void judge_words(struct flight *flight, const struct gd_liveness *liveness,
+                        enum gd_space space, uint64_t end)
+{
+    uint64_t doubtful = liveness->doubtful[space];
+    doubtful |= space == GD_SPACE_STACK ? liveness->left_on_stack : 0;
+    for (uint64_t i = 0; i < GD_SPACE_WORDS && liveness->start[space] + i * GD_WORD < end; i++) {
+        enum verdict verdict = liveness->live[space] >> i & 1 ? LIVE
+                               : doubtful >> i & 1            ? DOUBTFUL
+                                                              : DEAD;
+        if (verdict != DEAD && (space != GD_SPACE_REGISTERS || i != GD_REGISTER_HP))
+            add_candidate(flight,
+                          space == GD_SPACE_REGISTERS
+                              ? flight->registers[i]
+                              : gd_peek_word(flight->memory, liveness->start[space] + i * GD_WORD),
+                          verdict);
+    }
+}
+
+static void judge_by_code(struct flight *flight, bool in_call)
+{
+    struct gd_liveness liveness = gd_trace_liveness(flight->memory, flight->registers, in_call);
+    skip_spent_frames(flight, &liveness);
+    judge_words(flight, &liveness, GD_SPACE_REGISTERS, GD_GENERAL_REGISTERS * GD_WORD);
+    judge_words(flight, &liveness, GD_SPACE_STACK, flight->stack.frames);
+    judge_words(flight, &liveness, GD_SPACE_HEAP, UINT64_MAX);
+    judge_words(flight, &liveness, GD_SPACE_SPILLS, UINT64_MAX);
+    uint64_t beyond = liveness.start[GD_SPACE_STACK] + GD_SPACE_WORDS * GD_WORD;
+    gd_each_word(flight->memory, (struct gd_extent){beyond, flight->stack.frames}, doubt, flight);
+    for (guint i = 0; i < liveness.constants->len; i++) {
+        uint64_t address = g_array_index(liveness.constants, uint64_t, i);
+        const struct gd_info *info = gd_peek_info(flight->memory, address);
+        add_candidate(flight, info ? info->public.srt : address, LIVE);
+    }
+    if (liveness.lost)
+        add_code_references(flight, flight->registers[GD_REGISTER_PC]);
+    g_array_unref(liveness.constants);
 }
 
 /* The descriptors of the nursery blocks that are still to be filled, among those of candidates.
@@ -291,26 +364,27 @@ static GHashTable *unfilled_blocks(struct flight *flight, const struct gd_state 
     return unfilled;
 }
 
-static bool is_beyond_hp(const struct flight *flight, uint64_t address)
-{
-    uint64_t hp = flight->registers[GD_REGISTER_HP], block = flight->capability->nursery_block;
-    return runs_haskell_code(flight) && gd_descriptor_of(address) == block &&
-           gd_descriptor_of(hp + GD_WORD) == block && address > hp;
-}
-
-static void add_sound_candidates(struct flight *flight, const struct gd_state *state, GArray *roots)
+/* A live word need not be a pointer, and a doubtful one may be left from before a collection. */
+static void add_sound_candidates(struct flight *flight, const struct gd_state *state,
+                                 struct gd_settlement *settlement)
 {
     g_autoptr(GHashTable) unfilled = unfilled_blocks(flight, state);
     GHashTableIter candidates;
     g_hash_table_iter_init(&candidates, flight->candidates);
-    for (void *key; g_hash_table_iter_next(&candidates, &key, NULL);) {
+    for (void *key, *verdict; g_hash_table_iter_next(&candidates, &key, &verdict);) {
         struct gd_runtime_root root = {GPOINTER_TO_SIZE(key), GHCDEBUG_ROOT_OTHER, false};
         struct check check = {.met = {root.address}, .count = 1};
+        struct ghcdebug_closure closure;
         enum ghcdebug_type type = gd_peek_type(flight->memory, root.address);
-        if (type != GHCDEBUG_TSO && type != GHCDEBUG_STACK &&
-            !g_hash_table_contains(unfilled, GSIZE_TO_POINTER(gd_descriptor_of(root.address))) &&
-            !is_beyond_hp(flight, root.address) && all_sound(flight, &check))
-            g_array_append_val(roots, root);
+        if (type == GHCDEBUG_TSO || type == GHCDEBUG_STACK ||
+            g_hash_table_contains(unfilled, GSIZE_TO_POINTER(gd_descriptor_of(root.address))) ||
+            !is_closure(flight, root.address, &closure))
+            continue;
+        bool is_live = GPOINTER_TO_UINT(verdict) == LIVE, is_sound = all_sound(flight, &check);
+        if (is_live && is_sound)
+            g_array_append_val(settlement->roots, root);
+        else if (is_live || is_sound) /* The first is half built. */
+            g_array_append_val(settlement->doubts, root.address);
     }
 }
 
@@ -342,18 +416,32 @@ static void black_hole_thunks(struct flight *flight, uint64_t at, GArray *patche
 
 bool gd_settle_running(const struct gd_runtime *runtime, struct gd_memory *memory,
                        const struct gd_state *state, const struct gd_capability *capability,
-                       const struct gd_os_thread *owner, GArray *patches, GArray *roots)
+                       const struct gd_os_thread *owner, const struct gd_os_thread *unwound,
+                       struct gd_settlement *settlement)
 {
     g_autoptr(GHashTable) candidates = g_hash_table_new(NULL, NULL);
-    struct flight flight = {runtime, memory, capability, owner->registers, {0}, candidates};
-    if (!gd_find_running_stack(runtime, memory, capability, owner, &flight.stack))
+    struct flight flight = {runtime, memory, capability, unwound->registers, {0}, candidates};
+    bool in_haskell_code =
+        flight.registers[GD_REGISTER_PC] &&
+        flight.registers[GD_REGISTER_BASE] == base_register(&flight) &&
+        gd_find_running_stack(runtime, memory, capability, unwound, &flight.stack) &&
+        flight.stack.sp == flight.registers[GD_REGISTER_SP];
+    if (!in_haskell_code &&
+        !gd_find_running_stack(runtime, memory, capability, owner, &flight.stack))
         return false;
     uint64_t top_end = skip_stale_frames(&flight);
     if (!top_end)
         return false;
-    add_patch(patches, flight.stack.chunk + runtime->layout.stack_sp, flight.stack.frames);
-    black_hole_thunks(&flight, top_end, patches);
-    gather_candidates(&flight, owner, top_end);
-    add_sound_candidates(&flight, state, roots);
+    if (in_haskell_code) {
+        judge_by_code(&flight,
+                      flight.registers[GD_REGISTER_PC] != owner->registers[GD_REGISTER_PC]);
+    } else {
+        flight.registers = owner->registers;
+        doubt_everything(&flight, owner, top_end);
+    }
+    add_patch(settlement->patches, flight.stack.chunk + runtime->layout.stack_sp,
+              flight.stack.frames);
+    black_hole_thunks(&flight, MAX(top_end, flight.stack.frames), settlement->patches);
+    add_sound_candidates(&flight, state, settlement);
     return true;
 }

@@ -1,5 +1,5 @@
 /* A Haskell thread that was stopped in mid-flight. Its stack pointer is in a register, its newest
- * frame may be half written, and nothing says which registers hold pointers. */
+ * frame may be half written, and only its code says which registers hold pointers. */
 #ifndef GD_RTS_LIVE_RUNNING_H
 #define GD_RTS_LIVE_RUNNING_H
 
@@ -23,10 +23,16 @@ bool gd_find_running_stack(const struct gd_runtime *runtime, struct gd_memory *m
 struct gd_patch {
     uint64_t address, word;
 };
-/* Appends the patches that make the thread look saved, and as roots whatever its registers and the
- * top of its stack may point to. That can keep alive what the collector would not. */
+/* What it takes to read running threads as if they were saved. */
+struct gd_settlement {
+    GArray *patches; /* struct gd_patch */
+    GArray *roots;   /* struct gd_runtime_root: what they hold outside their frames. */
+    GArray *doubts;  /* uint64_t: closures that they may hold. */
+};
+/* Adds one thread. `unwound` is its `owner` once back from any C function; its PC may be 0. */
 bool gd_settle_running(const struct gd_runtime *runtime, struct gd_memory *memory,
                        const struct gd_state *state, const struct gd_capability *capability,
-                       const struct gd_os_thread *owner, GArray *patches, GArray *roots);
+                       const struct gd_os_thread *owner, const struct gd_os_thread *unwound,
+                       struct gd_settlement *settlement);
 
 #endif

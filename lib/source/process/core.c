@@ -97,7 +97,6 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
         frozen->source.ops->close(&frozen->source);
         return err;
     }
-    gd_frozen_tell_of_running(frozen);
     *out = &frozen->source;
     return NULL;
 }

@@ -115,8 +115,6 @@ static struct ghcdebug_error *finish(struct live *live)
     uint64_t returned = gd_proc_rss_of_ranges(&process->proc, live->frozen.returned);
     facts->returned_rss = MIN(returned, reserved);
     facts->heap_rss = reserved - facts->returned_rss;
-    if (!process->told_of_running)
-        process->told_of_running = gd_frozen_tell_of_running(&live->frozen);
     return NULL;
 }
 

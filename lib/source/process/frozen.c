@@ -1,7 +1,7 @@
 #include "source/process/frozen.h"
 
 #include "rts/live/megablocks.h"
-#include "rts/live/running.h"
+#include "source/process/unwind.h"
 #include "source/raw.h"
 #include "source/symbols/ipe.h"
 
@@ -33,7 +33,7 @@ static struct ghcdebug_error *read_all(struct gd_source *source, struct gd_read 
         read->got = 0;
         if (read->address < GD_ADDRESS_LIMIT)
             GD_TRY(frozen->kind->read(frozen, read));
-        apply_patches(frozen->patches, read);
+        apply_patches(frozen->settled.patches, read);
     }
     return NULL;
 }
@@ -41,9 +41,9 @@ static struct ghcdebug_error *read_all(struct gd_source *source, struct gd_read 
 static struct ghcdebug_error *list_roots(struct gd_source *source, gd_root_fn *each, void *context)
 {
     struct gd_frozen *frozen = (struct gd_frozen *)source;
-    for (guint i = 0; i < frozen->roots->len; i++) {
+    for (guint i = 0; i < frozen->settled.roots->len; i++) {
         const struct gd_runtime_root *root =
-            &g_array_index(frozen->roots, struct gd_runtime_root, i);
+            &g_array_index(frozen->settled.roots, struct gd_runtime_root, i);
         GD_TRY(each(context, &(struct gd_root){root->address, root->kind, root->is_list}));
     }
     struct gd_extent table = frozen->stable_pointers;
@@ -70,6 +70,20 @@ static struct ghcdebug_error *read_module(struct gd_source *source, size_t index
     return gd_binaries_read_module(&((struct gd_frozen *)source)->program->binaries, index, read);
 }
 
+static struct gd_settlement new_settlement(void)
+{
+    return (struct gd_settlement){g_array_new(false, false, sizeof(struct gd_patch)),
+                                  g_array_new(false, false, sizeof(struct gd_runtime_root)),
+                                  g_array_new(false, false, sizeof(uint64_t))};
+}
+
+static void clear_settlement(struct gd_settlement *settlement)
+{
+    g_array_unref(settlement->patches);
+    g_array_unref(settlement->roots);
+    g_array_unref(settlement->doubts);
+}
+
 static void close_frozen(struct gd_source *source)
 {
     struct gd_frozen *frozen = (struct gd_frozen *)source;
@@ -78,8 +92,7 @@ static void close_frozen(struct gd_source *source)
     gd_ipe_free(frozen->ipe);
     g_array_unref(frozen->runs);
     g_array_unref(frozen->returned);
-    g_array_unref(frozen->roots);
-    g_array_unref(frozen->patches);
+    clear_settlement(&frozen->settled);
     g_free(frozen);
 }
 
@@ -143,8 +156,7 @@ void gd_frozen_init(struct gd_frozen *frozen, const struct gd_frozen_kind *kind,
         .program = program,
         .runs = g_array_new(false, false, sizeof(struct gd_range)),
         .returned = g_array_new(false, false, sizeof(struct gd_range)),
-        .roots = g_array_new(false, false, sizeof(struct gd_runtime_root)),
-        .patches = g_array_new(false, false, sizeof(struct gd_patch)),
+        .settled = new_settlement(),
     };
     frozen->ops.release = kind->release;
     frozen->ipe = gd_ipe_new(&frozen->source);
@@ -177,30 +189,42 @@ static int compare_patches(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static bool settle_running(struct gd_frozen *frozen, struct gd_memory *memory,
-                           const struct gd_state *state, const GArray *threads)
+static bool settle_running(const struct gd_program *program, struct gd_memory *memory,
+                           const struct gd_state *state, const GArray *threads,
+                           struct gd_settlement *settlement)
 {
-    const struct gd_runtime *runtime = &frozen->program->runtime;
+    const struct gd_runtime *runtime = &program->runtime;
     for (guint i = 0; i < state->capabilities->len; i++) {
         const struct gd_capability *capability =
             &g_array_index(state->capabilities, struct gd_capability, i);
         if (!capability->in_haskell)
             continue;
         const struct gd_os_thread *owner = gd_capability_owner(runtime, capability, threads);
-        if (!owner || !gd_settle_running(runtime, memory, state, capability, owner, frozen->patches,
-                                         frozen->roots))
+        if (!owner)
             return false;
-        frozen->source.facts.lacks |= GHCDEBUG_LACKS_EXACT_STACKS;
+        struct gd_os_thread unwound = gd_unwind_c(&program->binaries, memory, *owner);
+        if (!gd_settle_running(runtime, memory, state, capability, owner, &unwound, settlement))
+            return false;
     }
-    g_array_sort(frozen->patches, compare_patches);
+    g_array_sort(settlement->patches, compare_patches);
     return true;
+}
+
+bool gd_can_settle_exactly(struct gd_program *program, const struct gd_state *state,
+                           const GArray *threads)
+{
+    struct gd_settlement trial = new_settlement();
+    bool exact =
+        settle_running(program, &program->memory, state, threads, &trial) && !trial.doubts->len;
+    clear_settlement(&trial);
+    return exact;
 }
 
 static bool uses_nonmoving(const struct gd_frozen *frozen, struct gd_memory *memory)
 {
-    for (guint i = 0; i < frozen->roots->len; i++) {
+    for (guint i = 0; i < frozen->settled.roots->len; i++) {
         const struct gd_runtime_root *root =
-            &g_array_index(frozen->roots, struct gd_runtime_root, i);
+            &g_array_index(frozen->settled.roots, struct gd_runtime_root, i);
         if ((root->kind == GHCDEBUG_ROOT_THREAD || root->kind == GHCDEBUG_ROOT_WEAK) &&
             gd_peek_block_flags(&frozen->program->runtime, memory, root->address) &
                 GHCDEBUG_BLOCK_NONMOVING)
@@ -216,10 +240,14 @@ struct ghcdebug_error *gd_frozen_settle(struct gd_frozen *frozen, const struct g
     struct gd_memory memory;
     gd_memory_init(&memory, &frozen->source.layout, peek, region, &settling);
     frozen->stable_pointers = stable_pointers;
-    gd_runtime_roots(&frozen->program->runtime, &memory, state, frozen->roots);
+    gd_runtime_roots(&frozen->program->runtime, &memory, state, frozen->settled.roots);
     if (uses_nonmoving(frozen, &memory))
         frozen->source.facts.way |= GHCDEBUG_WAY_NONMOVING;
-    bool settled = settle_running(frozen, &memory, state, threads);
+    bool settled = settle_running(frozen->program, &memory, state, threads, &frozen->settled);
+    frozen->source.doubts = (const void *)frozen->settled.doubts->data;
+    frozen->source.doubt_count = frozen->settled.doubts->len;
+    if (frozen->source.doubt_count)
+        frozen->source.facts.lacks |= GHCDEBUG_LACKS_EXACT_STACKS;
     gd_memory_deinit(&memory);
     if (settled || settling.failure)
         return settling.failure;
@@ -227,15 +255,4 @@ struct ghcdebug_error *gd_frozen_settle(struct gd_frozen *frozen, const struct g
                     "a thread of %s was caught running, with its stack in no state to be read; try "
                     "again at another moment",
                     frozen->source.facts.program);
-}
-
-bool gd_frozen_tell_of_running(const struct gd_frozen *frozen)
-{
-    if (!(frozen->source.facts.lacks & GHCDEBUG_LACKS_EXACT_STACKS))
-        return false;
-    gd_notice(frozen->source.env,
-              "a thread of %s was caught running, so whatever its registers and the top of its "
-              "stack seem to point to counts as live",
-              frozen->source.facts.program);
-    return true;
 }

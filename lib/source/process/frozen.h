@@ -2,7 +2,7 @@
 #ifndef GD_SOURCE_PROCESS_FROZEN_H
 #define GD_SOURCE_PROCESS_FROZEN_H
 
-#include "rts/live/state.h"
+#include "rts/live/running.h"
 #include "source/process/program.h"
 
 struct gd_frozen;
@@ -21,10 +21,10 @@ struct gd_frozen {
     struct gd_source source;
     struct gd_source_ops ops;
     const struct gd_frozen_kind *kind;
-    struct gd_program *program; /* It must not be updated until the source is closed. */
-    GArray *runs;               /* struct gd_range: the megablocks that the runtime holds, */
-    GArray *returned;           /* and those that it has given back. */
-    GArray *roots, *patches;
+    struct gd_program *program;   /* It must not be updated until the source is closed. */
+    GArray *runs;                 /* struct gd_range: the megablocks that the runtime holds, */
+    GArray *returned;             /* and those that it has given back. */
+    struct gd_settlement settled; /* Its `roots` are all but the stable pointers. */
     struct gd_extent stable_pointers;
     struct gd_ipe *ipe;
 };
@@ -35,7 +35,8 @@ void gd_frozen_init(struct gd_frozen *frozen, const struct gd_frozen_kind *kind,
 /* Finds the roots, and accounts for the Haskell threads that `threads` were running. */
 struct ghcdebug_error *gd_frozen_settle(struct gd_frozen *frozen, const struct gd_state *state,
                                         const GArray *threads, struct gd_extent stable_pointers);
-/* Tells the user if it had to account for any. Returns whether it did. */
-bool gd_frozen_tell_of_running(const struct gd_frozen *frozen);
+/* Whether those threads could be read now, with no doubt about what they hold. */
+bool gd_can_settle_exactly(struct gd_program *program, const struct gd_state *state,
+                           const GArray *threads);
 
 #endif

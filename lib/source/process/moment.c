@@ -1,6 +1,6 @@
 #include "source/process/moment.h"
 
-#include "rts/live/roots.h"
+#include "source/process/frozen.h"
 
 #define MS UINT64_C(1000000)
 #define LOOK_EVERY (5 * MS)
@@ -15,6 +15,8 @@
 #define LEAST_BETWEEN_STOPS (100 * MS)
 /* The time for a misfit to prove to be the runtime's start or end. */
 #define MISFIT_AFTER (5000 * MS)
+/* How often to pass over a moment at which it is in doubt what a running thread holds. */
+#define MOST_DOUBTFUL_MOMENTS 8
 
 struct search {
     struct gd_process *process;
@@ -23,6 +25,7 @@ struct search {
     uint64_t start_ns, start_cpu_ms, patience_ns;
     uint64_t progress, progress_ns, progress_cpu_ms; /* The last sign of allocation. */
     uint64_t next_stop_ns;
+    unsigned doubtful_moments;
     bool fits;
     enum gd_moment moment;
     enum gd_threads_check threads; /* At the last moment that would otherwise have done. */
@@ -170,6 +173,17 @@ static bool is_whole(struct search *search)
     return stop->stable_pointers.start != 0;
 }
 
+/* A thread that sleeps in a call would be no different a moment later. */
+static bool may_get_clearer(struct search *search)
+{
+    return search->moment == GD_MOMENT_RUNNING && !gd_tracees_suspended(search->tracees) &&
+           gd_monotonic_ns() - search->start_ns < search->patience_ns / 4 * 3 &&
+           !running_threads_are_in_calls(search) &&
+           !gd_can_settle_exactly(&search->process->program, &search->stop->state,
+                                  gd_tracees_stopped(search->tracees)) &&
+           search->doubtful_moments++ < MOST_DOUBTFUL_MOMENTS;
+}
+
 struct ghcdebug_error *gd_stop_at_moment(struct gd_process *process, struct gd_tracees *tracees,
                                          struct gd_stop *stop)
 {
@@ -188,7 +202,7 @@ struct ghcdebug_error *gd_stop_at_moment(struct gd_process *process, struct gd_t
         note_progress(&search, stop->since_ns);
         if (will_do(&search)) {
             GD_TRY(gd_process_refresh(process));
-            if (is_whole(&search))
+            if (is_whole(&search) && !may_get_clearer(&search))
                 return NULL;
         }
         if (gd_tracees_suspended(tracees))

@@ -17,8 +17,7 @@ struct gd_process {
     int shortage; /* The errno, if a file of its could not be opened for want of descriptors. */
     uint64_t entry;
     struct gd_program program;
-    bool told_of_memory;  /* The notice about a copy in memory has been given. */
-    bool told_of_running; /* The notice about a thread that never stops has been given. */
+    bool told_of_memory; /* The notice about a copy in memory has been given. */
 };
 
 /* GHCDEBUG_ERR_NOT_FOUND if there is no such process, or it has no Haskell runtime. */
