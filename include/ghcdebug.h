@@ -3,7 +3,7 @@
  * Errors    A function that can fail returns a struct ghcdebug_error, or NULL on success. It
  *           writes its outputs only on success. The library never prints or exits.
  * Options   An option struct starts with its own size. Zero picks the default of any field, and
- *           NULL the defaults of all.
+ *           NULL the defaults of all. Other languages use ghcdebug/opts.h.
  * Ownership What a `struct x **out` gives you is yours, to free or close; freeing NULL is allowed.
  *           A `const` result is borrowed from the handle that it came from. Borrowed structs may
  *           grow at their end, so never allocate or copy one.
@@ -26,6 +26,7 @@
 #include <ghcdebug/leaks.h>
 #include <ghcdebug/memory.h>
 #include <ghcdebug/names.h>
+#include <ghcdebug/opts.h>
 #include <ghcdebug/output.h>
 #include <ghcdebug/profile.h>
 #include <ghcdebug/programs.h>

@@ -31,6 +31,13 @@ foreach name : ['chart', 'report']
     command: [embed, 'gd_@0@_page'.format(name), '@INPUT@', '@OUTPUT@'])
 endforeach
 
+headers = run_command('find', '../include/ghcdebug', '-name', '*.h', check: true).stdout().split()
+lib_sources += custom_target('opts_tables',
+  input: headers,
+  output: 'opts_tables.c',
+  capture: true,
+  command: [find_program('base/opts_tables.py'), '@INPUT@'])
+
 version_script = meson.current_source_dir() / 'ghcdebug.map'
 libraries = build_target('ghcdebug', lib_sources,
   target_type: standalone ? 'static_library' : 'both_libraries',

@@ -85,6 +85,18 @@ GHCDEBUG_API struct ghcdebug_error *ghcdebug_closure_edges(struct ghcdebug_reade
                                                            const struct ghcdebug_closure *closure,
                                                            ghcdebug_edge_fn *each, void *context);
 
+/** With no struct and no callback, these two tell of the value that a pointer leads to through any
+ * indirections. `size` may be NULL. The key is borrowed from the heap. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_read_key(struct ghcdebug_reader *reader,
+                                                      uint64_t pointer, uint64_t *size,
+                                                      const char **key);
+/** Stores the targets of its first `capacity` edges and, unless `kinds` is NULL, their
+ * ghcdebug_edge_kind. `count` is how many it has in all. */
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_read_edges(struct ghcdebug_reader *reader,
+                                                        uint64_t pointer, uint64_t *targets,
+                                                        uint32_t *kinds, size_t capacity,
+                                                        size_t *count);
+
 struct ghcdebug_frame {
     uint64_t address;
     uint64_t size;

@@ -1,20 +1,10 @@
 /* A census as a value: entries by key, which merge and subtract. */
 #include "census/census.h"
 
-struct ghcdebug_stats ghcdebug_stats_of(uint64_t size)
-{
-    return (struct ghcdebug_stats){1, (int64_t)size, (int64_t)size};
-}
-
 /* A corrupt heap can claim any sizes, so sums wrap and do not overflow. */
 static int64_t add(int64_t a, int64_t b)
 {
     return (int64_t)((uint64_t)a + (uint64_t)b);
-}
-
-struct ghcdebug_stats ghcdebug_stats_merge(struct ghcdebug_stats a, struct ghcdebug_stats b)
-{
-    return (struct ghcdebug_stats){add(a.count, b.count), add(a.size, b.size), MAX(a.max, b.max)};
 }
 
 static void free_entry(gpointer data)
@@ -94,10 +84,10 @@ void gd_census_put(struct ghcdebug_census *census, const struct ghcdebug_entry *
     g_clear_pointer(&census->sorted, g_ptr_array_unref);
 }
 
-void ghcdebug_census_add(struct ghcdebug_census *census, const char *key,
-                         struct ghcdebug_stats stats)
+void ghcdebug_census_add_stats(struct ghcdebug_census *census, const char *key, int64_t count,
+                               int64_t size, int64_t max)
 {
-    gd_census_put(census, &(struct ghcdebug_entry){.key = key, .stats = stats});
+    gd_census_put(census, &(struct ghcdebug_entry){.key = key, .stats = {count, size, max}});
 }
 
 struct ghcdebug_error *ghcdebug_census_merge(struct ghcdebug_census *into,

@@ -129,6 +129,46 @@ struct ghcdebug_error *ghcdebug_closure_edges(struct ghcdebug_reader *reader,
     return gd_decode_edges(&reader->access, closure, each, context);
 }
 
+struct ghcdebug_error *ghcdebug_read_key(struct ghcdebug_reader *reader, uint64_t pointer,
+                                         uint64_t *size, const char **key)
+{
+    struct ghcdebug_closure closure;
+    GD_TRY(ghcdebug_read_value(reader, pointer, &closure));
+    if (size)
+        *size = closure.size;
+    *key = closure.info->key;
+    return NULL;
+}
+
+struct edge_arrays {
+    uint64_t *targets;
+    uint32_t *kinds;
+    size_t capacity, count;
+};
+
+static bool store_edge(void *context, const struct ghcdebug_edge *edge)
+{
+    struct edge_arrays *arrays = context;
+    size_t at = arrays->count++;
+    if (at < arrays->capacity)
+        arrays->targets[at] = edge->target;
+    if (at < arrays->capacity && arrays->kinds)
+        arrays->kinds[at] = edge->kind;
+    return true;
+}
+
+struct ghcdebug_error *ghcdebug_read_edges(struct ghcdebug_reader *reader, uint64_t pointer,
+                                           uint64_t *targets, uint32_t *kinds, size_t capacity,
+                                           size_t *count)
+{
+    struct ghcdebug_closure closure;
+    struct edge_arrays arrays = {targets, kinds, capacity, 0};
+    GD_TRY(ghcdebug_read_value(reader, pointer, &closure));
+    GD_TRY(ghcdebug_closure_edges(reader, &closure, store_edge, &arrays));
+    *count = arrays.count;
+    return NULL;
+}
+
 struct ghcdebug_error *ghcdebug_closure_frames(struct ghcdebug_reader *reader,
                                                const struct ghcdebug_closure *closure,
                                                ghcdebug_frame_fn *each, void *context)

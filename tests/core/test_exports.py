@@ -6,10 +6,21 @@ import subprocess
 import harness
 
 
+HEADERS = "".join(path.read_text() for path in (harness.ROOT / "include/ghcdebug").glob("*.h"))
+FUNCTIONS = set(re.findall(r"^GHCDEBUG_(?:API|INLINE)[^;(]*?\b(ghcdebug_\w+)\(", HEADERS, re.MULTILINE))
+
+
 def test_exports_are_the_declared_functions():
-    headers = "".join(path.read_text() for path in (harness.ROOT / "include/ghcdebug").glob("*.h"))
-    declared = set(re.findall(r"^GHCDEBUG_API[^;(]*?\b(ghcdebug_\w+)\(", headers, re.MULTILINE))
     command = ["nm", "-D", "--defined-only", "-j", str(harness.BUILD / "lib/libghcdebug.so")]
     symbols = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert "ghcdebug_version" in declared
-    assert {symbol.split("@")[0] for symbol in symbols if "@" in symbol} == declared
+    assert "ghcdebug_version" in FUNCTIONS
+    assert {symbol.split("@")[0] for symbol in symbols if "@" in symbol} == FUNCTIONS
+
+
+def test_no_function_passes_a_struct_by_value():
+    declarations = re.findall(r"^(?:GHCDEBUG_API|typedef)[^;]*", HEADERS, re.MULTILINE)
+    assert declarations and not [text for text in declarations if re.search(r"struct \w+\s+\w", text)]
+
+
+def test_no_name_is_both_a_function_and_a_type():
+    assert not FUNCTIONS & set(re.findall(r"(?:struct|enum) (\w+)", HEADERS))
