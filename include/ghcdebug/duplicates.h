@@ -16,7 +16,7 @@ struct ghcdebug_duplicate {
     uint64_t address;  /**< Of the copy that is lowest in memory. */
 };
 
-struct ghcdebug_duplicates_summary {
+struct ghcdebug_duplicates_overview {
     uint64_t live;   /**< The total of a census. */
     uint64_t values; /**< How many have more than one copy, listed or not. */
     uint64_t wasted; /**< By all of those. */
@@ -32,7 +32,7 @@ struct ghcdebug_duplicates_opts {
 GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_heap_duplicates(struct ghcdebug_heap *heap, const struct ghcdebug_duplicates_opts *opts,
                          struct ghcdebug_duplicates **out);
-GHCDEBUG_API const struct ghcdebug_duplicates_summary *
+GHCDEBUG_API const struct ghcdebug_duplicates_overview *
 ghcdebug_duplicates_summary(const struct ghcdebug_duplicates *duplicates);
 /** Most wasted first. NULL past the end. */
 GHCDEBUG_API const struct ghcdebug_duplicate *

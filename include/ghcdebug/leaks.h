@@ -32,7 +32,7 @@ GHCDEBUG_API struct ghcdebug_error *ghcdebug_graph_leaks(struct ghcdebug_graph *
                                                          const struct ghcdebug_leaks_opts *opts,
                                                          struct ghcdebug_leaks **out);
 
-struct ghcdebug_leaks_summary {
+struct ghcdebug_leaks_overview {
     uint64_t size;       /**< The total of a census. */
     int64_t growth;      /**< Since `earlier`, or 0 without it. */
     const char *problem; /**< As that of a census. */
@@ -41,7 +41,7 @@ struct ghcdebug_leaks_summary {
     uint64_t heaps;      /**< How many were compared, or 1. */
 };
 
-GHCDEBUG_API const struct ghcdebug_leaks_summary *
+GHCDEBUG_API const struct ghcdebug_leaks_overview *
 ghcdebug_leaks_summary(const struct ghcdebug_leaks *leaks);
 /** The likeliest first. NULL past the end. */
 GHCDEBUG_API const struct ghcdebug_finding *

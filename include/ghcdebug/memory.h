@@ -22,7 +22,7 @@ enum ghcdebug_part {
     GHCDEBUG_PART_RETURNED_OR_OUTSIDE = 10,
 };
 
-struct ghcdebug_memory_part {
+struct ghcdebug_memory_portion {
     const char *name;    /**< "live", "pinned-fragmentation", ... */
     const char *meaning; /**< A few words for people. */
     int64_t size;
@@ -33,7 +33,7 @@ struct ghcdebug_memory_part {
  * what is empty. */
 #define GHCDEBUG_BUCKETS 10
 
-struct ghcdebug_memory_summary {
+struct ghcdebug_memory_overview {
     uint64_t total; /**< The sum of the parts: the resident size, or else the heap's size. */
     bool total_is_rss;
     bool complete; /**< No closure was missed. One that was counts as garbage. */
@@ -58,10 +58,10 @@ struct ghcdebug_memory_opts {
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap,
                                                          const struct ghcdebug_memory_opts *opts,
                                                          struct ghcdebug_memory **out);
-GHCDEBUG_API const struct ghcdebug_memory_summary *
+GHCDEBUG_API const struct ghcdebug_memory_overview *
 ghcdebug_memory_summary(const struct ghcdebug_memory *memory);
 /** `index` is a ghcdebug_part. NULL past the last. */
-GHCDEBUG_API const struct ghcdebug_memory_part *
+GHCDEBUG_API const struct ghcdebug_memory_portion *
 ghcdebug_memory_part(const struct ghcdebug_memory *memory, size_t index);
 /** Who holds the survivors. NULL unless it was asked for and at least 256 KiB are lost. */
 GHCDEBUG_API const struct ghcdebug_retainers *

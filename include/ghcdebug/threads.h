@@ -38,7 +38,7 @@ struct ghcdebug_thread_group {
     uint64_t commonest_size;
 };
 
-struct ghcdebug_threads_summary {
+struct ghcdebug_threads_overview {
     uint64_t count;
     uint64_t stack_size;
     uint64_t stack_used;
@@ -47,7 +47,7 @@ struct ghcdebug_threads_summary {
 
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_threads(struct ghcdebug_heap *heap,
                                                           struct ghcdebug_threads **out);
-GHCDEBUG_API const struct ghcdebug_threads_summary *
+GHCDEBUG_API const struct ghcdebug_threads_overview *
 ghcdebug_threads_summary(const struct ghcdebug_threads *threads);
 /** By `stack_size`, largest first, and then by lowest id. NULL past the end. */
 GHCDEBUG_API const struct ghcdebug_thread_group *

@@ -15,9 +15,9 @@
 
 struct gd_copies {
     struct ghcdebug_heap *heap;
-    struct ghcdebug_duplicates_summary summary; /* Only `live` and `complete`. */
-    struct gd_sorted *values;                   /* The result. */
-    GArray *cache;                              /* For gd_fingerprint_closure. */
+    struct ghcdebug_duplicates_overview summary; /* Only `live` and `complete`. */
+    struct gd_sorted *values;                    /* The result. */
+    GArray *cache;                               /* For gd_fingerprint_closure. */
     struct gd_sorted *arrays;
     uint64_t *meeting; /* Sightings that wait to cancel out. Most do, and are never sorted. */
     struct gd_sorted *sightings, *starts, *shared;

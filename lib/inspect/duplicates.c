@@ -5,7 +5,7 @@
 #define MOST_TOP 10000
 
 struct ghcdebug_duplicates {
-    struct ghcdebug_duplicates_summary summary;
+    struct ghcdebug_duplicates_overview summary;
     GArray *entries;
     GStringChunk *texts;
 };
@@ -131,7 +131,7 @@ struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap,
     return err;
 }
 
-const struct ghcdebug_duplicates_summary *
+const struct ghcdebug_duplicates_overview *
 ghcdebug_duplicates_summary(const struct ghcdebug_duplicates *duplicates)
 {
     return &duplicates->summary;

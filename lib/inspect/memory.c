@@ -15,7 +15,7 @@
 /* A pinned block's tally is its live bytes, plus this for each survivor. */
 #define ONE_SURVIVOR (UINT32_C(1) << 20)
 
-static const struct ghcdebug_memory_part part_texts[PARTS] = {
+static const struct ghcdebug_memory_portion part_texts[PARTS] = {
     {.name = "live", .meaning = "what a census counts"},
     {.name = "garbage", .meaning = "dead, and not yet collected"},
     {.name = "nursery", .meaning = "the allocation area (+RTS -A)"},
@@ -36,8 +36,8 @@ struct block_set {
 };
 
 struct ghcdebug_memory {
-    struct ghcdebug_memory_summary summary;
-    struct ghcdebug_memory_part parts[PARTS];
+    struct ghcdebug_memory_overview summary;
+    struct ghcdebug_memory_portion parts[PARTS];
     GArray *sparse; /* Of block_set, by rising address. */
     struct ghcdebug_retainers *keepers;
 };
@@ -137,7 +137,7 @@ static void add_sparse(struct ghcdebug_memory *memory, uint64_t address)
 
 static void add_pinned(struct survey *survey, uint64_t address, uint32_t tally)
 {
-    struct ghcdebug_memory_summary *summary = &survey->memory->summary;
+    struct ghcdebug_memory_overview *summary = &survey->memory->summary;
     uint64_t live = MIN(tally % ONE_SURVIVOR, GD_BLOCK);
     survey->live_apart += (int64_t)live;
     survey->sizes[GHCDEBUG_PART_PINNED] += (int64_t)(GD_BLOCK - live);
@@ -223,7 +223,7 @@ static void fill_parts(struct survey *survey)
         [GHCDEBUG_PART_RETURNED_OR_OUTSIDE] = true,
     };
     for (size_t i = 0; i < PARTS; i++) {
-        struct ghcdebug_memory_part *part = &memory->parts[i];
+        struct ghcdebug_memory_portion *part = &memory->parts[i];
         *part = part_texts[i];
         part->known = known[i] || (i < GHCDEBUG_PART_RETURNED && has_detail);
         part->size = part->known ? survey->sizes[i] : 0;
@@ -292,13 +292,13 @@ struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap,
     return err;
 }
 
-const struct ghcdebug_memory_summary *ghcdebug_memory_summary(const struct ghcdebug_memory *memory)
+const struct ghcdebug_memory_overview *ghcdebug_memory_summary(const struct ghcdebug_memory *memory)
 {
     return &memory->summary;
 }
 
-const struct ghcdebug_memory_part *ghcdebug_memory_part(const struct ghcdebug_memory *memory,
-                                                        size_t index)
+const struct ghcdebug_memory_portion *ghcdebug_memory_part(const struct ghcdebug_memory *memory,
+                                                           size_t index)
 {
     bool is_divided = !memory->parts[GHCDEBUG_PART_RETURNED_OR_OUTSIDE].size;
     return index < PARTS - (size_t)is_divided ? &memory->parts[index] : NULL;

@@ -21,7 +21,7 @@ struct group {
 };
 
 struct ghcdebug_threads {
-    struct ghcdebug_threads_summary summary;
+    struct ghcdebug_threads_overview summary;
     GPtrArray *groups;
     GHashTable *tallies; /* By description, which each of them owns. */
 };
@@ -236,7 +236,7 @@ static struct ghcdebug_error *add_thread(struct survey *survey)
         group->ids[group->public.id_count++] = thread.id;
     group->public.stack_size += stack->size;
     group->public.stack_used += stack->used;
-    struct ghcdebug_threads_summary *summary = &survey->threads->summary;
+    struct ghcdebug_threads_overview *summary = &survey->threads->summary;
     summary->count++;
     summary->stack_size += stack->size;
     summary->stack_used += stack->used;
@@ -308,7 +308,7 @@ struct ghcdebug_error *ghcdebug_heap_threads(struct ghcdebug_heap *heap,
     return err;
 }
 
-const struct ghcdebug_threads_summary *
+const struct ghcdebug_threads_overview *
 ghcdebug_threads_summary(const struct ghcdebug_threads *threads)
 {
     return &threads->summary;

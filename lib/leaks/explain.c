@@ -167,7 +167,7 @@ static struct ghcdebug_error *explain_container(struct draft *draft)
 
 static struct ghcdebug_error *explain_pinned(struct draft *draft)
 {
-    const struct ghcdebug_memory_summary *memory = ghcdebug_memory_summary(draft->inquiry->memory);
+    const struct ghcdebug_memory_overview *memory = ghcdebug_memory_summary(draft->inquiry->memory);
     const struct ghcdebug_path *path = draft->suspect->path;
     start_path(draft, path, path->step_count);
     g_string_printf(draft->text,

@@ -26,7 +26,7 @@ static const struct {
 };
 
 struct ghcdebug_leaks {
-    struct ghcdebug_leaks_summary summary;
+    struct ghcdebug_leaks_overview summary;
     GArray *findings;
     GArray *suspects; /* Largest first, for a later heap to be compared with. */
     struct ghcdebug_retainers *store;
@@ -150,7 +150,7 @@ struct ghcdebug_error *ghcdebug_graph_leaks(struct ghcdebug_graph *graph,
     return err;
 }
 
-const struct ghcdebug_leaks_summary *ghcdebug_leaks_summary(const struct ghcdebug_leaks *leaks)
+const struct ghcdebug_leaks_overview *ghcdebug_leaks_summary(const struct ghcdebug_leaks *leaks)
 {
     return &leaks->summary;
 }

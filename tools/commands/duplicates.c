@@ -10,7 +10,7 @@ static struct ghcdebug_duplicates_opts opts = {.size = sizeof opts};
 
 static void print_table(FILE *out, const struct ghcdebug_duplicates *duplicates)
 {
-    const struct ghcdebug_duplicates_summary *summary = ghcdebug_duplicates_summary(duplicates);
+    const struct ghcdebug_duplicates_overview *summary = ghcdebug_duplicates_summary(duplicates);
     const struct ghcdebug_duplicate *entry;
     fprintf(out, "%10s %11s %10s  %-6s  %-12s  %s\n", "WASTED", "COPIES", "EACH", "KIND", "EXAMPLE",
             "VALUE");

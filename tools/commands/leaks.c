@@ -43,7 +43,7 @@ static void print_paragraph(FILE *out, const char *text)
 
 static void print_table(FILE *out, const struct ghcdebug_leaks *leaks)
 {
-    const struct ghcdebug_leaks_summary *summary = ghcdebug_leaks_summary(leaks);
+    const struct ghcdebug_leaks_overview *summary = ghcdebug_leaks_summary(leaks);
     fprintf(out, "The live heap is %s", CLI_SIZE(summary->size));
     if (earlier)
         fprintf(out, " (%s)", cli_format_growth(summary->growth).text);
@@ -82,7 +82,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *gra
         cli_put_result(cli, ghcdebug_leaks_json(leaks));
     else
         print_table(cli->out, leaks);
-    const struct ghcdebug_leaks_summary *summary = ghcdebug_leaks_summary(leaks);
+    const struct ghcdebug_leaks_overview *summary = ghcdebug_leaks_summary(leaks);
     struct ghcdebug_error *err = cli_incomplete(summary->complete, summary->problem);
     ghcdebug_leaks_free(leaks);
     return err;

@@ -9,8 +9,8 @@ static gboolean no_keepers;
 
 static void print_parts(FILE *out, const struct ghcdebug_memory *memory)
 {
-    const struct ghcdebug_memory_summary *summary = ghcdebug_memory_summary(memory);
-    const struct ghcdebug_memory_part *part;
+    const struct ghcdebug_memory_overview *summary = ghcdebug_memory_summary(memory);
+    const struct ghcdebug_memory_portion *part;
     /* Shares are of all that is listed, resident or not, so that they add up to 100%. */
     int64_t listed =
         (int64_t)summary->total - ghcdebug_memory_part(memory, GHCDEBUG_PART_NOT_RESIDENT)->size;
@@ -46,7 +46,7 @@ static void print_histogram(FILE *out, const char *title, const uint64_t *bucket
 
 static void print_table(FILE *out, const struct ghcdebug_memory *memory)
 {
-    const struct ghcdebug_memory_summary *summary = ghcdebug_memory_summary(memory);
+    const struct ghcdebug_memory_overview *summary = ghcdebug_memory_summary(memory);
     print_parts(out, memory);
     print_histogram(out, "Megablocks (1 MiB)", summary->megablocks);
     print_histogram(out, "Pinned blocks (4 KiB)", summary->pinned_blocks);
@@ -85,8 +85,8 @@ static void put_keepers(FILE *out, const struct ghcdebug_retainers *keepers)
 
 static void print_json(FILE *out, const struct ghcdebug_memory *memory)
 {
-    const struct ghcdebug_memory_summary *summary = ghcdebug_memory_summary(memory);
-    const struct ghcdebug_memory_part *part;
+    const struct ghcdebug_memory_overview *summary = ghcdebug_memory_summary(memory);
+    const struct ghcdebug_memory_portion *part;
     fprintf(out, "{\"complete\":%s,\"total\":%" PRIu64 ",\"total_is_rss\":%s,\"parts\":{",
             summary->complete ? "true" : "false", summary->total,
             summary->total_is_rss ? "true" : "false");

@@ -52,7 +52,7 @@ static void print_group(FILE *out, const struct ghcdebug_thread_group *group)
 
 static void print_table(FILE *out, const struct ghcdebug_threads *threads)
 {
-    const struct ghcdebug_threads_summary *summary = ghcdebug_threads_summary(threads);
+    const struct ghcdebug_threads_overview *summary = ghcdebug_threads_summary(threads);
     fprintf(out, "%s thread%s: %s of stack, %s in use\n", CLI_COUNT(summary->count),
             summary->count == 1 ? "" : "s", CLI_SIZE(summary->stack_size),
             CLI_SIZE(summary->stack_used));
@@ -101,7 +101,7 @@ static void put_group(FILE *out, const struct ghcdebug_thread_group *group)
 
 static void print_json(FILE *out, const struct ghcdebug_threads *threads)
 {
-    const struct ghcdebug_threads_summary *summary = ghcdebug_threads_summary(threads);
+    const struct ghcdebug_threads_overview *summary = ghcdebug_threads_summary(threads);
     fprintf(out,
             "{\"complete\":%s,\"count\":%" PRIu64 ",\"stack_size\":%" PRIu64
             ",\"stack_used\":%" PRIu64 ",\"groups\":[",

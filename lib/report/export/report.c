@@ -36,7 +36,7 @@ static struct ghcdebug_error *put_memory(GString *json, struct ghcdebug_heap *he
 {
     struct ghcdebug_memory *memory;
     GD_TRY(ghcdebug_heap_memory(heap, NULL, &memory));
-    const struct ghcdebug_memory_part *part;
+    const struct ghcdebug_memory_portion *part;
     GD_JSON_OBJECT (json, "memory") {
         GD_JSON_FIELDS(json, ghcdebug_memory_summary(memory), total, total_is_rss);
         GD_JSON_ARRAY (json, "parts")

@@ -13,7 +13,7 @@ static void put_finding(GString *json, const struct ghcdebug_finding *finding, b
 
 char *ghcdebug_leaks_json(const struct ghcdebug_leaks *leaks)
 {
-    const struct ghcdebug_leaks_summary *summary = ghcdebug_leaks_summary(leaks);
+    const struct ghcdebug_leaks_overview *summary = ghcdebug_leaks_summary(leaks);
     const struct ghcdebug_finding *finding;
     GString *json = gd_json_begin();
     GD_JSON_FIELDS(json, summary, complete, size);
