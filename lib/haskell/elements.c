@@ -1,3 +1,4 @@
+/* Goes through a value's inside depth first, as the letters of the table direct. */
 #include "haskell/elements.h"
 
 #include "base/cycle.h"
@@ -9,17 +10,28 @@
 /* For static closures, which the size of the heap does not cover. */
 #define SPARE_STEPS (UINT64_C(1) << 22)
 
-/* A closure of the value's inside, with the pointers that are still to be followed. */
+/* A closure of the value's inside, with the parts from `next` to `end` still to come. */
 struct level {
     struct gd_term term;
     struct gd_inside inside;
     const char *order;
     uint64_t next, end;
+    uint64_t key, bitmap; /* Its words of those letters. */
+    unsigned nesting;     /* Of a Seq's items. */
+    bool is_reversed;
+};
+
+struct held {
+    uint64_t value, node;
+    bool is_gap;
 };
 
 struct gd_elements {
     struct gd_term whole;
+    struct gd_slice slice;
+    struct gd_number lowest; /* An Array's first index. */
     GArray *levels;
+    GArray *held; /* Those that come in reverse. NULL if the order does not matter. */
     uint64_t index, steps_left;
     struct gd_cycle ring;
     bool has_begun, is_ring;
@@ -28,162 +40,234 @@ struct gd_elements {
 struct gd_elements *gd_elements_new(const struct gd_term *term)
 {
     uint64_t heap_size = gd_heap_window_count(ghcdebug_reader_heap(term->reader)) * GD_MEGABLOCK;
-    struct gd_elements *elements = g_new(struct gd_elements, 1);
-    *elements = (struct gd_elements){*term, g_array_new(FALSE, FALSE, sizeof(struct level)),
-                                     .steps_left = heap_size / GD_WORD + SPARE_STEPS};
+    struct gd_elements *elements = g_new0(struct gd_elements, 1);
+    elements->whole = *term;
+    elements->levels = g_array_new(FALSE, FALSE, sizeof(struct level));
+    elements->held = g_array_new(FALSE, FALSE, sizeof(struct held));
+    /* The densest value is an IntSet, with 64 elements to some 60 bytes. */
+    elements->steps_left = 2 * heap_size + SPARE_STEPS;
     return elements;
 }
 
 void gd_elements_free(struct gd_elements *elements)
 {
-    if (elements)
-        g_array_unref(elements->levels);
+    if (!elements)
+        return;
+    g_array_unref(elements->levels);
+    g_clear_pointer(&elements->held, g_array_unref);
     g_free(elements);
 }
 
-static struct ghcdebug_error *count_pointers(const struct gd_term *term, uint64_t *out)
+bool gd_term_has_elements(const struct gd_term *term)
 {
-    uint64_t address;
-    *out = strlen(term->form->pointers);
-    if (ghcdebug_type_family(term->closure.info->type) != GHCDEBUG_FAMILY_ARRAY || *term->form->key)
-        return NULL;
-    return gd_decode_fields(gd_reader_access(term->reader), &term->closure, &address, out);
+    if (!gd_term_is(term, GD_KIND_CONTAINER) && !gd_term_is(term, GD_KIND_CHANNEL))
+        return false;
+    if (term->form->encoding == GD_UNBOXED)
+        return term->declared && gd_element_declared(term->declared) && gd_term_has_words(term);
+    /* Without its words, one cannot tell which part of an array, or which Ints, it has. */
+    return gd_term_has_words(term) ||
+           (!term->form->encoding && !strpbrk(term->form->words, "mx"));
 }
 
-static struct ghcdebug_error *descend(struct gd_elements *elements, const struct gd_term *term,
-                                      struct gd_inside inside)
+static struct ghcdebug_error *read_words(struct level *level)
 {
-    struct level level = {*term, inside, .order = term->form->order};
+    const struct gd_term *term = &level->term;
     uint64_t mask = 0;
+    if (!gd_term_has_words(term))
+        return NULL;
+    GD_TRY(gd_term_word_for(term, 'm', &mask));
+    if (mask == UINT64_C(1) << 63)
+        level->order = "10";
+    GD_TRY(gd_term_word_for(term, 'k', &level->key));
+    return gd_term_word_for(term, 'x', &level->bitmap);
+}
+
+/* Sets the range of its parts: pointers, or the bits of a bitmap. */
+static struct ghcdebug_error *measure(const struct gd_elements *elements, struct level *level)
+{
+    const struct gd_term *term = &level->term;
+    if (*term->form->key) {
+        level->end = level->bitmap ? (uint64_t)__builtin_popcountll(level->bitmap)
+                                   : strlen(level->order ? level->order : term->form->pointers);
+        return NULL;
+    }
+    uint64_t first;
+    GD_TRY(gd_decode_fields(gd_reader_access(term->reader), &term->closure, &first, &level->end));
+    if (elements->slice.encoding == GD_POINTERS) {
+        level->next = (elements->slice.used.address - first) / GD_WORD;
+        level->end = level->next + elements->slice.length;
+    }
+    return NULL;
+}
+
+/* `above` has the context in which the term stands. */
+static struct ghcdebug_error *descend(struct gd_elements *elements, const struct gd_term *term,
+                                      const struct level *above)
+{
+    struct level level = {*term, above->inside, term->form->order, .nesting = above->nesting,
+                          .is_reversed = above->is_reversed};
     if (elements->levels->len == MOST_HEIGHT)
         return gd_term_damaged(&elements->whole, "is not a tree");
-    GD_TRY(count_pointers(term, &level.end));
-    GD_TRY(gd_term_word_for(term, 'm', &mask));
-    level.order = mask == UINT64_C(1) << 63 ? "10" : level.order;
-    level.end = level.order ? strlen(level.order) : level.end;
-    if (level.end && !elements->is_ring)
+    GD_TRY(read_words(&level));
+    GD_TRY(measure(elements, &level));
+    if (level.next < level.end && !elements->is_ring)
         g_array_append_val(elements->levels, level);
-    if (inside.type == &gd_type_list)
+    if (strcmp(term->form->pointers, "ei") == 0)
         elements->is_ring |= gd_cycle_closes(&elements->ring, term->closure.address);
     return NULL;
 }
 
-static struct ghcdebug_error *read_element(const struct level *level, uint64_t pointer,
-                                           struct gd_element *out)
+static struct ghcdebug_error *begin(struct gd_elements *elements)
+{
+    const struct gd_term *whole = &elements->whole;
+    elements->has_begun = true;
+    if (!gd_term_has_elements(whole))
+        return NULL;
+    if (*whole->form->pointers == '<' && gd_term_has_words(whole)) {
+        struct gd_term bound;
+        GD_TRY(gd_term_field(whole, 0, &bound));
+        GD_TRY(gd_term_number(&bound, &elements->lowest));
+    }
+    GD_TRY(gd_term_slice(whole, &elements->slice));
+    struct level top = {.inside = {gd_term_type(whole), whole->form->pointers}};
+    return elements->slice.element ? NULL : descend(elements, whole, &top);
+}
+
+static struct ghcdebug_error *read_entry(const struct level *level, uint64_t pointer,
+                                         struct gd_element *out)
 {
     const struct gd_term *node = &level->term;
-    *out = (struct gd_element){.node = node->closure.address};
-    if (level->inside.pointers[0] == 'k')
-        GD_TRY(
-            ghcdebug_closure_field(node->reader, &node->closure, node->pointer, &out->key.pointer));
-    if (strchr(node->form->words, 'k')) {
-        out->key.number = gd_number_of(GD_SIGNED, 64, 0);
-        GD_TRY(gd_term_word_for(node, 'k', &out->key.number.word));
-    }
+    bool has_key = level->inside.pointers[0] == 'k';
+    if (level->inside.type->traits & GD_TRAIT_KEYS_ONLY)
+        pointer = 0;
+    else if (has_key)
+        GD_TRY(ghcdebug_closure_field(node->reader, &node->closure, 0, &out->key.pointer));
+    else if (strchr(node->form->words, 'k') && gd_term_has_words(node))
+        out->key.number = gd_number_of(GD_SIGNED, 64, level->key);
     return ghcdebug_closure_field(node->reader, &node->closure, node->pointer + pointer,
                                   &out->value.pointer);
 }
 
-/* Follows the next pointer of the deepest level. A level goes before its last pointer is followed,
- * so that a list needs only one. */
+/* Goes on below a pointer, or finds an element or a gap there. */
+static struct ghcdebug_error *follow(struct gd_elements *elements, struct level *level,
+                                     uint64_t pointer, struct gd_element *out, bool *found)
+{
+    char letter = gd_inside_letter(&level->inside, pointer);
+    struct gd_term part;
+    GD_TRY(gd_term_field(&level->term, pointer, &part));
+    enum gd_role role = gd_inside_step(&level->inside, pointer, part.closure.info);
+    if (role == GD_ROLE_INSIDE && part.form) {
+        level->is_reversed |= letter == 'r';
+        level->nesting += (letter == 'd') - (letter == 'n' && level->nesting);
+        return descend(elements, &part, level);
+    }
+    if (role == GD_ROLE_OTHER && !gd_term_is_hole(&part))
+        return gd_term_damaged(&elements->whole, "does not have the usual fields");
+    *found = role != GD_ROLE_OTHER;
+    out->value.pointer = part.closure.address;
+    out->is_gap = role != GD_ROLE_ELEMENT || level->nesting;
+    return NULL;
+}
+
+/* Takes the next part of the deepest level. A level goes before its last pointer is followed, so
+ * that a list needs only one. */
 static struct ghcdebug_error *step(struct gd_elements *elements, struct gd_element *out,
                                    bool *found)
 {
     struct level *top = &g_array_index(elements->levels, struct level, elements->levels->len - 1);
     struct level level = *top;
     uint64_t pointer = level.order ? (uint64_t)(level.order[level.next] - '0') : level.next;
+    top->bitmap &= top->bitmap - 1;
     if (++top->next == top->end)
         g_array_set_size(elements->levels, elements->levels->len - 1);
 
+    *out = (struct gd_element){.node = level.term.closure.address};
     char letter = gd_inside_letter(&level.inside, pointer);
-    *found = letter == 'v' || letter == 'e';
-    if (*found)
-        return read_element(&level, pointer, out);
-    if (letter != 'i' && letter != 'p')
+    *found = level.bitmap || letter == 'v' || letter == 'e';
+    if (level.bitmap)
+        out->value.number = gd_number_of(GD_SIGNED, 64, level.key + __builtin_ctzll(level.bitmap));
+    else if (*found)
+        GD_TRY(read_entry(&level, pointer, out));
+    else if (strchr("iprdn", letter))
+        GD_TRY(follow(elements, &level, pointer, out, found));
+    if (*found && level.is_reversed && elements->held) {
+        g_array_append_val(elements->held, ((struct held){out->value.pointer, out->node, out->is_gap}));
+        *found = false;
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *next_boxed(struct gd_elements *elements, struct gd_element *out,
+                                         bool *found)
+{
+    GArray *held = elements->held;
+    const struct gd_term *whole = &elements->whole;
+    for (uint64_t idle = 0; !*found && elements->levels->len; idle++) {
+        if (idle > 8 * (MOST_HEIGHT + (held ? (uint64_t)held->len : 0)) || !elements->steps_left--)
+            return gd_term_damaged(whole, "is not a tree");
+        if (elements->steps_left % 65536 == 0)
+            GD_TRY(gd_check_cancel(gd_heap_env(ghcdebug_reader_heap(whole->reader))));
+        GD_TRY(step(elements, out, found));
+    }
+    if (!*found && held && held->len) {
+        struct held last = g_array_index(held, struct held, held->len - 1);
+        g_array_set_size(held, held->len - 1);
+        *out = (struct gd_element){.value.pointer = last.value, .node = last.node, .is_gap = last.is_gap};
+        *found = true;
+    }
+    return NULL;
+}
+
+/* Bytes outside the heap are left out on every target, since a snapshot has none. */
+static struct ghcdebug_error *next_unboxed(struct gd_elements *elements, struct gd_element *out,
+                                           bool *found)
+{
+    const struct gd_slice *slice = &elements->slice;
+    uint64_t word = 0, unit = slice->element->bits / 8;
+    *out = (struct gd_element){.node = slice->buffer.address};
+    *found = elements->index < slice->length;
+    out->is_gap = !slice->buffer.address;
+    if (!*found || out->is_gap)
         return NULL;
-    struct gd_term part;
-    GD_TRY(gd_term_field(&level.term, pointer, &part));
-    enum gd_role role = gd_inside_step(&level.inside, pointer, part.closure.info);
-    if (role == GD_ROLE_INSIDE)
-        return descend(elements, &part, level.inside);
-    if (role != GD_ROLE_REST)
-        return gd_term_damaged(&elements->whole, "does not have the usual fields");
-    *out = (struct gd_element){.value.pointer = part.closure.address,
-                               .node = level.term.closure.address,
-                               .is_gap = *found = true};
+    GD_TRY(ghcdebug_read_bytes(elements->whole.reader, slice->used.address + elements->index * unit,
+                               &word, unit));
+    out->value.number = gd_number_of(slice->element->number, slice->element->bits, word);
     return NULL;
 }
 
 struct ghcdebug_error *gd_elements_next(struct gd_elements *elements, struct gd_element *out,
                                         bool *found)
 {
-    const struct gd_term *whole = &elements->whole;
-    if (!elements->has_begun && gd_term_is(whole, GD_KIND_CONTAINER))
-        GD_TRY(descend(elements, whole, gd_inside_of(whole->form)));
-    elements->has_begun = true;
     *found = false;
-    for (unsigned idle = 0; !*found && elements->levels->len; idle++) {
-        if (idle > 8 * MOST_HEIGHT || !elements->steps_left--)
-            return gd_term_damaged(whole, "is not a tree");
-        if (elements->steps_left % 65536 == 0)
-            GD_TRY(gd_check_cancel(gd_heap_env(ghcdebug_reader_heap(whole->reader))));
-        GD_TRY(step(elements, out, found));
-    }
-    if (*found) {
-        out->index = elements->index;
-        bool is_lost = out->is_gap || out->index == GD_UNKNOWN_INDEX;
-        elements->index = is_lost ? GD_UNKNOWN_INDEX : out->index + 1;
-    }
+    if (!elements->has_begun)
+        GD_TRY(begin(elements));
+    GD_TRY((elements->slice.element ? next_unboxed : next_boxed)(elements, out, found));
+    if (!*found)
+        return NULL;
+    out->index = elements->index;
+    bool is_lost = out->is_gap || out->index == GD_UNKNOWN_INDEX;
+    elements->index = is_lost ? GD_UNKNOWN_INDEX : out->index + 1;
+    enum gd_number_kind kind = elements->lowest.kind;
+    if (kind == GD_SIGNED || kind == GD_UNSIGNED || kind == GD_CHARACTER)
+        out->key.number = gd_number_of(kind, 64, elements->lowest.word + out->index);
     return NULL;
 }
 
-static struct ghcdebug_error *count_elements(const struct gd_term *term, uint64_t most,
-                                             struct gd_length *length)
+struct ghcdebug_error *gd_elements_count(const struct gd_term *term, uint64_t most,
+                                         struct gd_length *out)
 {
     g_autoptr(gd_elements) elements = gd_elements_new(term);
+    g_clear_pointer(&elements->held, g_array_unref);
+    *out = (struct gd_length){.is_exact = gd_term_has_elements(term)};
     for (;;) {
         struct gd_element element;
         bool found;
         GD_TRY(gd_elements_next(elements, &element, &found));
-        if (!found || length->count == most) {
-            length->is_exact &= !found && !elements->is_ring;
+        if (!found || out->count == most) {
+            out->is_exact &= !found && !elements->is_ring;
             return NULL;
         }
-        length->is_exact &= !element.is_gap;
-        length->count += !element.is_gap;
+        out->is_exact &= !element.is_gap;
+        out->count += !element.is_gap;
     }
-}
-
-static struct ghcdebug_error *count_bytes(struct gd_term part, uint64_t most,
-                                          struct gd_length *length)
-{
-    for (struct gd_cycle ring = {0}; gd_term_is(&part, GD_KIND_STRING) && most--;) {
-        struct gd_slice slice;
-        GD_TRY(gd_term_slice(&part, &slice));
-        length->count += slice.used.size;
-        if (strlen(part.form->pointers) < 2) {
-            length->is_exact = gd_term_has_words(&part);
-            return NULL;
-        }
-        GD_TRY(gd_term_field(&part, 1, &part));
-        if (gd_cycle_closes(&ring, part.closure.address))
-            break;
-    }
-    length->is_exact = false;
-    return NULL;
-}
-
-struct ghcdebug_error *gd_term_length(const struct gd_term *term, uint64_t most,
-                                      struct gd_length *out)
-{
-    *out = (struct gd_length){.is_exact = term->form};
-    if (!term->form)
-        return NULL;
-    if (gd_term_is(term, GD_KIND_STRING))
-        return count_bytes(*term, MAX(most, 1), out);
-    if (strchr(term->form->words, 'l') && gd_term_has_words(term))
-        return gd_term_word_for(term, 'l', &out->count);
-    if (strcmp(term->form->pointers, "e") == 0 && !*term->form->key)
-        return count_pointers(term, &out->count);
-    return count_elements(term, most, out);
 }

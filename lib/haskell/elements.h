@@ -14,10 +14,10 @@ struct gd_item {
 
 struct gd_element {
     uint64_t index;       /* From 0. Unknown after a gap. */
-    struct gd_item key;   /* Absent in what is no map. */
+    struct gd_item key;   /* A map's key, or the index of an Array if that is a number. */
     struct gd_item value; /* Or the element. */
     uint64_t node;        /* The address of the closure that holds it. */
-    bool is_gap;          /* No element: `value` is a thunk that stands for any number of them. */
+    bool is_gap;          /* No element, but any number of them: in the thunk `value`, or in C's memory. */
 };
 
 /* Lists them in the order of Haskell's toList. A list that is a ring ends after a `node` has come
@@ -29,6 +29,9 @@ struct ghcdebug_error *gd_elements_next(struct gd_elements *elements, struct gd_
 void gd_elements_free(struct gd_elements *elements);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gd_elements, gd_elements_free)
 
+/* False for an unboxed array, unless its declared type tells what its elements are. */
+bool gd_term_has_elements(const struct gd_term *term);
+
 struct gd_length {
     uint64_t count; /* Elements; unread items; a string's bytes. */
     bool is_exact;  /* Otherwise there may be more. */
@@ -37,5 +40,8 @@ struct gd_length {
 /* Takes the length that a value stores, or else counts until `most`. */
 struct ghcdebug_error *gd_term_length(const struct gd_term *term, uint64_t most,
                                       struct gd_length *out);
+/* The latter alone. */
+struct ghcdebug_error *gd_elements_count(const struct gd_term *term, uint64_t most,
+                                         struct gd_length *out);
 
 #endif

@@ -11,12 +11,22 @@ char gd_inside_letter(const struct gd_inside *inside, uint64_t pointer)
     return inside->pointers[pointer < count ? pointer : count - 1];
 }
 
+static bool is_own(const struct gd_type *type, const struct gd_form *form)
+{
+    return form && (form->type == type || form->type == type->made_of);
+}
+
+/* "t" is for the free variables of a thunk, each of which is more of the inside, or an element. */
+static const char *letters_if_lazy(const struct gd_type *type, const struct ghcdebug_info *next)
+{
+    bool is_thunk = next && ghcdebug_type_family(next->type) == GHCDEBUG_FAMILY_THUNK;
+    return is_thunk && type->traits & GD_TRAIT_LAZY_INSIDE ? "t" : NULL;
+}
+
 /* What the pointers of a closure are if it is the inside of `type`, or else NULL. */
 static const char *letters_inside(const struct gd_type *type, const struct gd_form *form)
 {
-    if (!form)
-        return NULL;
-    if (form->type == type || form->type == type->made_of)
+    if (is_own(type, form))
         return form->pointers;
     if (*form->key && form->type->kind != GD_KIND_CELL)
         return NULL;
@@ -34,11 +44,12 @@ static enum gd_role enter(struct gd_inside *inside, const char *letters, enum gd
 enum gd_role gd_inside_step(struct gd_inside *inside, uint64_t pointer,
                             const struct ghcdebug_info *next)
 {
+    const struct gd_type *type = inside->type;
     const struct gd_form *form = next ? gd_form_of(next) : NULL;
     bool is_value = next && ghcdebug_type_family(next->type) == GHCDEBUG_FAMILY_CONSTRUCTOR;
     switch (gd_inside_letter(inside, pointer)) {
     case 'k':
-        return GD_ROLE_KEY;
+        return type->traits & GD_TRAIT_KEYS_ONLY ? GD_ROLE_ELEMENT : GD_ROLE_KEY;
     case 'v':
         return GD_ROLE_VALUE;
     case 'e':
@@ -50,8 +61,17 @@ enum gd_role gd_inside_step(struct gd_inside *inside, uint64_t pointer,
     case 'p':
         return enter(inside, form && !*form->key ? form->pointers : NULL, GD_ROLE_OTHER);
     case 'i':
-        return enter(inside, letters_inside(inside->type, form),
+    case 'w':
+    case 'r':
+    case 'd':
+        return enter(inside, form ? letters_inside(type, form) : letters_if_lazy(type, next),
                      is_value ? GD_ROLE_OTHER : GD_ROLE_REST);
+    case 'n':
+        return enter(inside, is_own(type, form) && form->is_node ? form->pointers : NULL,
+                     GD_ROLE_ELEMENT);
+    case 't':
+        return enter(inside, is_own(type, form) ? form->pointers : letters_if_lazy(type, next),
+                     GD_ROLE_ELEMENT);
     default:
         return GD_ROLE_OTHER;
     }

@@ -7,13 +7,19 @@
 struct gd_slice {
     enum gd_encoding encoding; /* Nothing else is set for GD_NO_ENCODING. */
     uint64_t length;           /* In the encoding's units. */
-    struct gd_range used;      /* For GD_UNBOXED, only its size is set: the most that it can be. */
+    /* For GD_UNBOXED, unless the term's declared type tells `element`, the address is 0 and the
+     * size is the most that it can be. */
+    struct gd_range used;
+    const struct gd_form *element;
     struct ghcdebug_closure buffer; /* Its address is 0 if the bytes are outside the heap. */
 };
 
 /* For a value whose form has an encoding, which for a lazy string is one chunk; and for a bare
  * ByteArray#, which uses all of itself. A redacted heap has no slices. */
 struct ghcdebug_error *gd_term_slice(const struct gd_term *term, struct gd_slice *out);
+
+/* For a ForeignPtr, what holds one, or the contents of one. */
+struct ghcdebug_error *gd_term_has_finalizers(const struct gd_term *term, bool *out);
 
 /* A String, Text or ByteString up to its first part that is not evaluated. */
 struct gd_string {

@@ -48,8 +48,13 @@ struct ghcdebug_error *gd_term_contents(const struct gd_term *cell, struct gd_te
     if (!at)
         return gd_term_damaged(cell, "does not have the usual fields");
     GD_TRY(gd_term_field(&primitive, at - primitive.form->pointers, out));
-    *is_empty = strcmp(out->closure.info->key, "END_TSO_QUEUE") == 0;
+    *is_empty = gd_term_is_hole(out);
     return NULL;
+}
+
+bool gd_term_is_hole(const struct gd_term *term)
+{
+    return strcmp(term->closure.info->key, "END_TSO_QUEUE") == 0;
 }
 
 struct gd_number gd_number_of(enum gd_number_kind kind, unsigned bits, uint64_t word)
@@ -65,7 +70,7 @@ struct gd_number gd_number_of(enum gd_number_kind kind, unsigned bits, uint64_t 
     return number;
 }
 
-struct ghcdebug_error *gd_term_number(const struct gd_term *term, struct gd_number *out)
+static struct ghcdebug_error *read_number(const struct gd_term *term, struct gd_number *out)
 {
     *out = (struct gd_number){.kind = term->form ? term->form->number : GD_NO_NUMBER};
     if (!out->kind)
@@ -81,6 +86,19 @@ struct ghcdebug_error *gd_term_number(const struct gd_term *term, struct gd_numb
         return gd_term_damaged(term, "does not have the usual fields");
     return ghcdebug_closure_payload(term->reader, &array.closure, &out->limbs.address,
                                     &out->limbs.size);
+}
+
+struct ghcdebug_error *gd_term_number(const struct gd_term *term, struct gd_number *out)
+{
+    if (!term->form || *term->form->words != 'e')
+        return read_number(term, out);
+    struct gd_term coefficient;
+    GD_TRY(gd_term_field(term, 0, &coefficient));
+    GD_TRY(read_number(&coefficient, out));
+    if (out->kind != GD_SIGNED && out->kind != GD_BIG_POSITIVE && out->kind != GD_BIG_NEGATIVE)
+        return gd_term_damaged(term, "does not have the usual fields");
+    out->is_decimal = true;
+    return gd_term_word(term, 0, (uint64_t *)&out->exponent);
 }
 
 bool gd_term_has_words(const struct gd_term *term)

@@ -12,17 +12,19 @@ struct gd_term {
     struct ghcdebug_closure closure;
     const struct gd_form *form; /* NULL unless it is of a library type. */
     uint32_t pointer, offset;   /* Where its own pointers and bytes begin among the closure's. */
+    const char *declared;       /* The type of the field that it came from, or NULL. */
 };
 
 static inline struct gd_term gd_term_of(struct ghcdebug_reader *reader,
                                         const struct ghcdebug_closure *closure)
 {
-    return (struct gd_term){reader, *closure, gd_form_of(closure->info), 0, 0};
+    return (struct gd_term){reader, *closure, gd_form_of(closure->info), 0, 0, NULL};
 }
 
 static inline const struct gd_type *gd_term_type(const struct gd_term *term)
 {
-    return term->form ? term->form->type : NULL;
+    const struct gd_type *type = term->form ? term->form->type : NULL;
+    return type && term->declared ? gd_type_declared(type, term->declared) : type;
 }
 
 static inline bool gd_term_is(const struct gd_term *term, enum gd_kind kind)
@@ -45,6 +47,8 @@ struct ghcdebug_error *gd_term_damaged(const struct gd_term *term, const char *w
 /* What a cell holds. `*is_empty` is for an MVar. */
 struct ghcdebug_error *gd_term_contents(const struct gd_term *cell, struct gd_term *out,
                                         bool *is_empty);
+/* Whether it is what an empty MVar holds. */
+bool gd_term_is_hole(const struct gd_term *term);
 
 struct gd_number {
     enum gd_number_kind kind;
@@ -54,6 +58,8 @@ struct gd_number {
         double floating;
         struct gd_range limbs; /* Of a big one, least significant first. */
     };
+    bool is_decimal; /* A Scientific: the above, times ten to the `exponent`. */
+    int64_t exponent;
 };
 /* From the low bits of a word. The others are padding, and may hold anything. */
 struct gd_number gd_number_of(enum gd_number_kind kind, unsigned bits, uint64_t word);

@@ -4,15 +4,20 @@
  * qualified name. "base" stands for all of the compiler's own packages. A row applies only to a
  * constructor with just so many pointers and words, which `ghc --show-iface` tells.
  *
- * Pointers:                                            Words:
- *   k  a key      v  a value      e  an element          n  the number itself
- *   b  a buffer   f  a finalizer  -  anything else       l  the length of the whole value
- *   i  its inside: its own constructors, those of        o  an offset into the buffer
- *      `made_of`, and any arrays and cells between       a  an address
- *   p  the primitive array or cell with its contents     k  an Int key
- *                                                        m  a mask: minBound if the negative keys
- *                                                           are on the right
- *                                                        -  anything else */
+ * Pointers:
+ *   k  a key        v  a value        e  an element       b  a buffer       f  a finalizer
+ *   i  its inside: its own constructors, those of `made_of`, and any arrays and cells between
+ *   w  likewise, but a channel's write end, which leads to no more elements
+ *   r  likewise, but its elements come last and in reverse
+ *   d  likewise, but its items are nested one level deeper
+ *   n  an item: a node if it is nested, or else an element
+ *   p  the primitive array or cell with its contents
+ *   <  the lowest index     c  a cell that counts free room     s  its capacity     -  anything else
+ * Words:
+ *   n  the number itself    e  its power of ten      a  an address
+ *   l  the length of the whole value                 o  an offset into the buffer
+ *   k  an Int key           x  a bit for each Int from the key on
+ *   m  a mask, which is minBound if the negative keys are on the right              -  anything else */
 #include "haskell/types.h"
 
 #include "heap/names/spelling.h"
@@ -26,6 +31,30 @@ const struct gd_type gd_type_foreign_ptr = {.name = "ForeignPtr", GD_KIND_WRAPPE
 TYPE(map, "Map", GD_KIND_CONTAINER, .builder = "fromList", .strict = "Data.Map.Strict");
 TYPE(set, "Set", GD_KIND_CONTAINER, .builder = "fromList");
 TYPE(int_map, "IntMap", GD_KIND_CONTAINER, .builder = "fromList", .strict = "Data.IntMap.Strict");
+TYPE(int_set, "IntSet", GD_KIND_CONTAINER, .builder = "fromList");
+TYPE(seq, "Seq", GD_KIND_CONTAINER, GD_TRAIT_LAZY_INSIDE, .builder = "fromList");
+TYPE(hash_map, "HashMap", GD_KIND_CONTAINER, .builder = "fromList", .strict = "Data.HashMap.Strict");
+TYPE(hash_set, "HashSet", GD_KIND_CONTAINER, GD_TRAIT_KEYS_ONLY, &hash_map, .builder = "fromList");
+TYPE(timers, "timer queue", GD_KIND_CONTAINER, GD_TRAIT_TIMERS, .builder = "fromList");
+
+TYPE(boxed_array, "Array", GD_KIND_CONTAINER, .builder = "array");
+TYPE(st_array, "STArray", GD_KIND_CONTAINER);
+TYPE(u_array, "UArray", GD_KIND_CONTAINER, .builder = "array");
+TYPE(st_u_array, "STUArray", GD_KIND_CONTAINER);
+TYPE(vector, "Vector", GD_KIND_CONTAINER, .builder = "", .copy = "Data.Vector.force");
+TYPE(m_vector, "MVector", GD_KIND_CONTAINER, .copy = "Data.Vector.Mutable.clone");
+TYPE(u_vector, "unboxed Vector", GD_KIND_CONTAINER, .builder = "", .copy = "Data.Vector.Unboxed.force");
+TYPE(u_m_vector, "unboxed MVector", GD_KIND_CONTAINER, .copy = "Data.Vector.Unboxed.Mutable.clone");
+TYPE(s_vector, "storable Vector", GD_KIND_CONTAINER, 0, &gd_type_foreign_ptr, .builder = "",
+     .copy = "Data.Vector.Storable.force");
+TYPE(s_m_vector, "storable MVector", GD_KIND_CONTAINER, 0, &gd_type_foreign_ptr,
+     .copy = "Data.Vector.Storable.Mutable.clone");
+
+TYPE(chan, "Chan", GD_KIND_CHANNEL, .broadcast = "newBroadcastTChanIO");
+TYPE(tchan, "TChan", GD_KIND_CHANNEL, .broadcast = "newBroadcastTChanIO");
+/* These two reverse their list lazily, to keep the transaction short. */
+TYPE(tqueue, "TQueue", GD_KIND_CHANNEL, GD_TRAIT_LAZY_INSIDE, &gd_type_list);
+TYPE(tbqueue, "TBQueue", GD_KIND_CHANNEL, GD_TRAIT_LAZY_INSIDE | GD_TRAIT_BOUNDED, &gd_type_list);
 
 TYPE(io_ref, "IORef", GD_KIND_CELL, GD_TRAIT_BY_NAME, .strict = "modifyIORef'");
 TYPE(mvar, "MVar", GD_KIND_CELL, GD_TRAIT_BY_NAME);
@@ -37,16 +66,26 @@ TYPE(bytes, "ByteString", GD_KIND_STRING, GD_TRAIT_BY_NAME, &gd_type_foreign_ptr
      .copy = "Data.ByteString.copy");
 TYPE(lazy_bytes, "lazy ByteString", GD_KIND_STRING, 0, &gd_type_foreign_ptr,
      .copy = "Data.ByteString.Lazy.copy");
-TYPE(short_bytes, "ShortByteString", GD_KIND_STRING);
 TYPE(byte_array, "ByteArray", GD_KIND_STRING);
+TYPE(short_bytes, "ShortByteString", GD_KIND_STRING, 0, &byte_array);
 
 TYPE(integer, "Integer", GD_KIND_NUMBER, GD_TRAIT_BY_NAME);
 TYPE(natural, "Natural", GD_KIND_NUMBER, GD_TRAIT_BY_NAME);
 TYPE(ratio, "Ratio", GD_KIND_WRAPPER, .builder = "%");
+TYPE(scientific, "Scientific", GD_KIND_NUMBER, GD_TRAIT_BY_NAME);
+TYPE(json, "aeson Value", GD_KIND_WRAPPER);
+TYPE(async, "Async", GD_KIND_WRAPPER, GD_TRAIT_BY_NAME);
+TYPE(thread_id, "ThreadId", GD_KIND_WRAPPER);
+TYPE(weak, "Weak", GD_KIND_WRAPPER);
+TYPE(finalizers, "finalizers", GD_KIND_WRAPPER);
+
+/* These leave no trace in the heap. Only the declared type of a field tells them from `made_of`. */
+static const struct gd_type *const newtypes[] = {&hash_set, &short_bytes};
 
 // clang-format off
 #define ROW(id, ...) {.type = &(id), __VA_ARGS__}
 // clang-format on
+#define NODE(...) ROW(__VA_ARGS__, .is_node = true)
 #define SMALL(id, key, kind, size) ROW(id, "base:" key, "", "n", .number = (kind), .bits = (size))
 #define BIG(id, key, kind) ROW(id, "base:" key, "b", "", .number = (kind))
 #define BOX(title, ...)                                                                            \
@@ -64,6 +103,48 @@ static const struct gd_form constructors[] = {
     ROW(int_map, "containers:IntMap.Internal.Bin", "ii", "m"), /* Since 0.8. */
     ROW(int_map, "containers:IntMap.Internal.Tip", "v", "k"),
     ROW(int_map, "containers:IntMap.Internal.Nil", "", ""),
+    ROW(int_set, "containers:IntSet.Internal.Bin", "ii", "-m"),
+    ROW(int_set, "containers:IntSet.Internal.Bin", "ii", "m"), /* Since 0.8. */
+    ROW(int_set, "containers:IntSet.Internal.Tip", "", "kx"),
+    ROW(int_set, "containers:IntSet.Internal.Nil", "", ""),
+    ROW(seq, "containers:Sequence.Internal.EmptyT", "", ""),
+    ROW(seq, "containers:Sequence.Internal.Single", "n", ""),
+    ROW(seq, "containers:Sequence.Internal.Deep", "idi", "l"),
+    NODE(seq, "containers:Sequence.Internal.One", "n", ""),
+    NODE(seq, "containers:Sequence.Internal.Two", "nn", ""),
+    NODE(seq, "containers:Sequence.Internal.Three", "nnn", ""),
+    NODE(seq, "containers:Sequence.Internal.Four", "nnnn", ""),
+    NODE(seq, "containers:Sequence.Internal.Node2", "nn", "l"),
+    NODE(seq, "containers:Sequence.Internal.Node3", "nnn", "l"),
+    ROW(hash_map, "unordered-containers:HashMap.Internal.Empty", "", ""),
+    ROW(hash_map, "unordered-containers:HashMap.Internal.BitmapIndexed", "i", "-"),
+    ROW(hash_map, "unordered-containers:HashMap.Internal.Full", "i", ""),
+    ROW(hash_map, "unordered-containers:HashMap.Internal.Leaf", "kv", "-"),
+    ROW(hash_map, "unordered-containers:HashMap.Internal.Collision", "i", "-"),
+    NODE(hash_map, "unordered-containers:HashMap.Internal.L", "kv", ""),
+    ROW(timers, "base:Event.PSQ.Bin", "vii", "k--"),
+    ROW(timers, "base:Event.PSQ.Tip", "v", "k-"),
+    ROW(timers, "base:Event.PSQ.Nil", "", ""),
+
+    ROW(boxed_array, "base:Arr.Array", "<-p", "l"),
+    ROW(st_array, "base:Arr.STArray", "<-p", "l"),
+    ROW(u_array, "array:Base.UArray", "<-b", "l", .encoding = GD_UNBOXED),
+    ROW(st_u_array, "array:Base.STUArray", "<-b", "l", .encoding = GD_UNBOXED),
+    ROW(vector, "vector:Data.Vector.Vector", "p", "ol", .encoding = GD_POINTERS),
+    ROW(m_vector, "vector:Data.Vector.Mutable.MVector", "p", "ol", .encoding = GD_POINTERS),
+    /* Data.Vector.Unboxed has newtypes of these two. */
+    ROW(u_vector, "vector:Primitive.Vector", "b", "ol", .encoding = GD_UNBOXED),
+    ROW(u_m_vector, "vector:Primitive.Mutable.MVector", "b", "ol", .encoding = GD_UNBOXED),
+    ROW(s_vector, "vector:Storable.Vector", "i", "la", .encoding = GD_UNBOXED),
+    ROW(s_m_vector, "vector:Storable.Mutable.MVector", "i", "la", .encoding = GD_UNBOXED),
+
+    ROW(chan, "base:Chan.Chan", "iw", ""),
+    NODE(chan, "base:Chan.ChItem", "ei", ""),
+    ROW(tchan, "stm:TChan.TChan", "iw", ""),
+    NODE(tchan, "stm:TChan.TCons", "ei", ""),
+    NODE(tchan, "stm:TChan.TNil", "", ""),
+    ROW(tqueue, "stm:TQueue.TQueue", "ir", ""),
+    ROW(tbqueue, "stm:TBQueue.TBQueue", "cicrs", ""), /* But for stm 2.5.2, which was withdrawn. */
 
     ROW(io_ref, "base:STRef.STRef", "p", ""),
     ROW(mvar, "base:MVar.MVar", "p", ""),
@@ -83,8 +164,15 @@ static const struct gd_form constructors[] = {
     ROW(short_bytes, "bytestring:SBS", "b", "", .encoding = GD_BYTES),
     ROW(byte_array, "base:Byte.ByteArray", "b", "", .encoding = GD_BYTES),
     ROW(byte_array, "data-array-byte:Byte.ByteArray", "b", "", .encoding = GD_BYTES),
-    ROW(gd_type_foreign_ptr, "base:ForeignPtr.PlainPtr", "b", "", .is_node = true),
-    ROW(gd_type_foreign_ptr, "base:ForeignPtr.MallocPtr", "bf", "", .is_node = true),
+
+    ROW(gd_type_foreign_ptr, "base:ForeignPtr.ForeignPtr", "i", "a", .number = GD_ADDRESS, .bits = 64),
+    NODE(gd_type_foreign_ptr, "base:ForeignPtr.PlainPtr", "b", ""),
+    NODE(gd_type_foreign_ptr, "base:ForeignPtr.MallocPtr", "bf", ""),
+    NODE(gd_type_foreign_ptr, "base:ForeignPtr.PlainForeignPtr", "f", ""),
+    NODE(gd_type_foreign_ptr, "base:ForeignPtr.FinalPtr", "", ""),
+    ROW(finalizers, "base:ForeignPtr.NoFinalizers", "", ""),
+    ROW(finalizers, "base:ForeignPtr.CFinalizers", "f", ""),
+    ROW(finalizers, "base:ForeignPtr.HaskellFinalizers", "f", ""),
 
     BOX("Int", "I#", GD_SIGNED, 64),
     BOX("Int8", "I8#", GD_SIGNED, 8),
@@ -113,6 +201,17 @@ static const struct gd_form constructors[] = {
     SMALL(natural, "NatS#", GD_UNSIGNED, 64),
     BIG(natural, "NatJ#", GD_BIG_POSITIVE),
     ROW(ratio, "base:Real.:%", "vv", ""),
+    ROW(scientific, "scientific:Scientific.Scientific", "v", "e"),
+
+    ROW(json, "aeson:Types.Internal.Object", "v", ""),
+    ROW(json, "aeson:Types.Internal.Array", "v", ""),
+    ROW(json, "aeson:Types.Internal.String", "v", ""),
+    ROW(json, "aeson:Types.Internal.Number", "v", ""),
+    ROW(json, "aeson:Types.Internal.Bool", "v", ""),
+    ROW(json, "aeson:Types.Internal.Null", "", ""),
+    ROW(async, "async:Async", "vv", ""),
+    ROW(thread_id, "base:Sync.ThreadId", "v", ""),
+    ROW(weak, "base:Weak.Weak", "v", ""),
 };
 
 /* Packages whose constructors are in every program. */
@@ -153,8 +252,8 @@ static bool has_name(const struct gd_constructor *constructor, const char *patte
 {
     const char *ending = strchr(pattern, ':') + 1;
     size_t whole = strlen(constructor->module), length = strlen(ending);
-    return whole > length && constructor->module[whole - length - 1] == '.' &&
-           g_str_has_suffix(constructor->module, ending);
+    return g_str_has_suffix(constructor->module, ending) &&
+           (whole == length || constructor->module[whole - length - 1] == '.');
 }
 
 const struct gd_form *gd_form_named(const char *key, uint32_t pointers, uint32_t words)
@@ -185,6 +284,28 @@ const struct gd_form *gd_form_of(const struct ghcdebug_info *info)
         record->form = form = form ? form : &none;
     }
     return form->type ? form : NULL;
+}
+
+const struct gd_type *gd_type_declared(const struct gd_type *type, const char *declared)
+{
+    size_t length = strcspn(declared, " ");
+    for (size_t i = 0; i < G_N_ELEMENTS(newtypes); i++)
+        if (newtypes[i]->made_of == type && strlen(newtypes[i]->name) == length &&
+            g_str_has_prefix(declared, newtypes[i]->name))
+            return newtypes[i];
+    return type;
+}
+
+const struct gd_form *gd_element_declared(const char *declared)
+{
+    const char *last = strrchr(declared, ' ');
+    g_autofree char *head = g_strndup(declared, strcspn(declared, " "));
+    if (!last || !(g_str_has_suffix(head, "Vector") || g_str_has_suffix(head, "UArray")))
+        return NULL;
+    for (const struct gd_form *form = constructors; form < constructors + G_N_ELEMENTS(constructors); form++)
+        if (form->bits && form->type->kind == GD_KIND_NUMBER && strcmp(form->type->name, last + 1) == 0)
+            return form->type == &integer || form->type == &natural ? NULL : form;
+    return NULL;
 }
 
 bool gd_is_from_library(const struct ghcdebug_info *info)

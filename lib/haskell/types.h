@@ -20,6 +20,7 @@ enum gd_trait {
     GD_TRAIT_LAZY_INSIDE = 2, /* Thunks inside it are healthy. */
     GD_TRAIT_BOUNDED = 4,     /* A channel that cannot grow past a size. */
     GD_TRAIT_TIMERS = 8,      /* The timer manager's queue: each value is a pending timeout. */
+    GD_TRAIT_KEYS_ONLY = 16,  /* A set that is made of a map: its elements are the keys. */
 };
 
 /* Each exists once, so compare them by address. */
@@ -83,6 +84,11 @@ static inline const struct gd_type *gd_type_of(const struct ghcdebug_info *info)
     return form ? form->type : NULL;
 }
 
+/* What the declared type of a field, such as "HashSet Int" or "Vector Double", adds to the heap:
+ * the newtype of `type` that it names, or else `type`; and the box of its unboxed elements. */
+const struct gd_type *gd_type_declared(const struct gd_type *type, const char *declared);
+const struct gd_form *gd_element_declared(const char *declared);
+
 /* Whether it is a constructor of a library that every program uses, as Just and (,) are, and so
  * tells nothing about where in a program one is. */
 bool gd_is_from_library(const struct ghcdebug_info *info);
@@ -114,9 +120,16 @@ static inline struct gd_inside gd_inside_of(const struct gd_form *form)
 
 /* Follows pointer number `pointer`, as ghcdebug_closure_field counts, to a closure with the record
  * `next`; pass over indirections yourself. For GD_ROLE_INSIDE it moves `*inside` there. Otherwise
- * it leaves `*inside` alone, and `next` may begin a value of its own. `next` may be NULL. */
+ * it leaves `*inside` alone, and `next` may begin a value of its own. `next` may be NULL.
+ * With GD_TRAIT_LAZY_INSIDE, a thunk in place of the inside is inside too. */
 enum gd_role gd_inside_step(struct gd_inside *inside, uint64_t pointer,
                             const struct ghcdebug_info *next);
+
+/* Whether it stands for the memory of a ForeignPtr or ByteString that came from C. */
+static inline bool gd_is_foreign_memory(const struct ghcdebug_info *info)
+{
+    return gd_type_of(info) == &gd_type_foreign_ptr && gd_form_of(info)->pointers[0] == 'f';
+}
 
 /* The letter of a pointer. The last one stands for all that follow, as in an array. */
 char gd_inside_letter(const struct gd_inside *inside, uint64_t pointer);

@@ -26,6 +26,20 @@ static int shortest_digits(double number, bool single, char digits[G_ASCII_DTOST
     return exponent;
 }
 
+/* 1.5, 0.1, 1.0e-2 or 1.0e7. */
+static void append_digits(GString *out, const char *digits, int64_t exponent)
+{
+    int64_t length = (int64_t)strlen(digits);
+    if (exponent < -1 || exponent >= 7) {
+        g_string_append_printf(out, "%c.%se%" PRId64, digits[0], length > 1 ? digits + 1 : "0", exponent);
+        return;
+    }
+    for (int i = 0; i <= exponent; i++)
+        g_string_append_c(out, i < length ? digits[i] : '0');
+    g_string_append_printf(out, "%s.%s", exponent < 0 ? "0" : "",
+                           exponent + 1 < length ? digits + exponent + 1 : "0");
+}
+
 /* With the fewest digits that read back the same, as a Float if `single`. */
 static void append_floating(GString *out, double number, bool single)
 {
@@ -36,15 +50,8 @@ static void append_floating(GString *out, double number, bool single)
         return;
     }
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    int exponent = shortest_digits(fabs(number), single, digits), length = (int)strlen(digits);
-    if (exponent < -1 || exponent >= 7) {
-        g_string_append_printf(out, "%c.%se%d", digits[0], length > 1 ? digits + 1 : "0", exponent);
-        return;
-    }
-    for (int i = 0; i <= exponent; i++)
-        g_string_append_c(out, i < length ? digits[i] : '0');
-    g_string_append_printf(out, "%s.%s", exponent < 0 ? "0" : "",
-                           exponent + 1 < length ? digits + exponent + 1 : "0");
+    int exponent = shortest_digits(fabs(number), single, digits);
+    append_digits(out, digits, exponent);
 }
 
 /* The limbs come least significant first, and are overwritten. */
@@ -110,7 +117,7 @@ static struct ghcdebug_error *append_big(GString *out, struct ghcdebug_reader *r
     return NULL;
 }
 
-struct ghcdebug_error *gd_append_number(GString *out, struct ghcdebug_reader *reader,
+static struct ghcdebug_error *append_plain(GString *out, struct ghcdebug_reader *reader,
                                         const struct gd_number *number)
 {
     switch (number->kind) {
@@ -132,5 +139,26 @@ struct ghcdebug_error *gd_append_number(GString *out, struct ghcdebug_reader *re
         g_string_append_printf(out, number->kind == GD_SIGNED ? "%" PRId64 : "%" PRIu64,
                                number->word);
     }
+    return NULL;
+}
+
+struct ghcdebug_error *gd_append_number(GString *out, struct ghcdebug_reader *reader,
+                                        const struct gd_number *number)
+{
+    size_t start = out->len;
+    GD_TRY(append_plain(out, reader, number));
+    start += out->str[start] == '-';
+    if (!number->is_decimal)
+        return NULL;
+    if (!g_ascii_isdigit(out->str[start])) {
+        g_string_append_printf(out, "e%" PRId64, number->exponent);
+        return NULL;
+    }
+    g_autofree char *digits = g_strdup(out->str + start);
+    size_t last = out->len - start - 1;
+    int64_t exponent = *digits == '0' ? 0 : (int64_t)((uint64_t)number->exponent + last);
+    while (last && digits[last] == '0')
+        digits[last--] = 0;
+    append_digits(g_string_truncate(out, start), digits, exponent);
     return NULL;
 }

@@ -1,66 +1,13 @@
-/* Prints values as Haskell would. show_value, at the end, picks the way for each. */
-#include "haskell/elements.h"
+/* Prints values as Haskell would. gd_show_value, near the end, picks the way for each. */
 #include "haskell/slice.h"
 #include "heap/names/spelling.h"
 #include "inspect/literals.h"
+#include "inspect/printer.h"
 
 #include <ghcdebug/describe.h>
-#include <ghcdebug/show.h>
-#include <inttypes.h>
 
 #define MOST_DEPTH 500
 #define MOST_LENGTH (16 * GD_MIB)
-
-/* The precedences of Haskell's showsPrec. */
-enum {
-    FREE = 0,
-    CONS = 5,
-    NEGATION = 6,
-    RATIO = 7,
-    OPERATOR = 9,
-    FUNCTION = 10,
-    ARGUMENT = 11
-};
-
-struct printer {
-    struct ghcdebug_reader *reader;
-    struct ghcdebug_show_opts opts;
-    GString *out;
-    GHashTable *path; /* The closures that we are inside of. */
-};
-
-/* Where a value stands. The recursion below is bounded by `depth`. */
-struct spot {
-    int precedence;
-    uint64_t depth;
-};
-
-static struct ghcdebug_error *show_value(struct printer *printer, const struct gd_term *value,
-                                         struct spot spot);
-
-static void put(struct printer *printer, const char *text)
-{
-    g_string_append(printer->out, text);
-}
-
-static bool is_full(const struct printer *printer)
-{
-    return printer->out->len > printer->opts.length;
-}
-
-static struct spot inside(struct spot spot, int precedence)
-{
-    return (struct spot){precedence, spot.depth - 1};
-}
-
-/* Puts what was written since `start` in parentheses, if it binds less tightly than its spot. */
-static void enclose(struct printer *printer, size_t start, struct spot spot, int precedence)
-{
-    if (spot.precedence > precedence) {
-        g_string_insert_c(printer->out, (gssize)start, '(');
-        put(printer, ")");
-    }
-}
 
 static struct ghcdebug_error *show_number(struct printer *printer, const struct gd_number *number,
                                           struct spot spot)
@@ -72,29 +19,29 @@ static struct ghcdebug_error *show_number(struct printer *printer, const struct 
     return NULL;
 }
 
-/* A part that cannot be read spoils only itself. */
-static struct ghcdebug_error *show_item(struct printer *printer, struct gd_item item,
-                                        struct spot spot)
+struct ghcdebug_error *gd_show_item(struct printer *printer, struct gd_item item,
+                                    const char *declared, struct spot spot)
 {
     if (item.number.kind)
         return show_number(printer, &item.number, spot);
     size_t start = printer->out->len;
     struct gd_term value;
     struct ghcdebug_error *err = gd_term_read(printer->reader, item.pointer, &value);
+    value.declared = declared;
     if (!err)
-        err = show_value(printer, &value, spot);
+        err = gd_show_value(printer, &value, spot);
     if (err && gd_error_is_local(err))
         g_string_append(g_string_truncate(printer->out, start), "<unreadable>");
     return gd_unless_local(err);
 }
 
-static struct ghcdebug_error *show_field(struct printer *printer, const struct gd_term *value,
+struct ghcdebug_error *gd_show_pointer(struct printer *printer, const struct gd_term *value,
                                          uint64_t index, struct spot spot)
 {
     struct gd_item item = {0};
     GD_TRY(ghcdebug_closure_field(printer->reader, &value->closure, value->pointer + index,
                                   &item.pointer));
-    return show_item(printer, item, spot);
+    return gd_show_item(printer, item, NULL, spot);
 }
 
 static struct ghcdebug_error *show_string(struct printer *printer, const struct gd_term *value,
@@ -119,99 +66,10 @@ static struct ghcdebug_error *show_string(struct printer *printer, const struct 
     if (string.has_rest) {
         put(printer, spot.depth ? " ++ " : " ++ ...");
         if (spot.depth)
-            GD_TRY(show_value(printer, &string.rest, inside(spot, FREE)));
+            GD_TRY(gd_show_value(printer, &string.rest, inside(spot, FREE)));
     }
     if (is_array || string.has_rest || (string.outside && has_literal))
         enclose(printer, start, spot, is_array ? FUNCTION : CONS);
-    return NULL;
-}
-
-/* Reads as many elements as the width allows. */
-static struct ghcdebug_error *gather(struct printer *printer, const struct gd_term *value,
-                                     GArray *first, bool *has_more)
-{
-    g_autoptr(gd_elements) elements = gd_elements_new(value);
-    for (;;) {
-        struct gd_element element;
-        GD_TRY(gd_elements_next(elements, &element, has_more));
-        if (!*has_more || first->len >= printer->opts.width + element.is_gap)
-            return NULL;
-        g_array_append_val(first, element);
-    }
-}
-
-static struct ghcdebug_error *show_element(struct printer *printer,
-                                           const struct gd_element *element, struct spot spot)
-{
-    if (!element->key.pointer && !element->key.number.kind)
-        return show_item(printer, element->value, spot);
-    put(printer, "(");
-    GD_TRY(show_item(printer, element->key, spot));
-    put(printer, ",");
-    GD_TRY(show_item(printer, element->value, spot));
-    put(printer, ")");
-    return NULL;
-}
-
-/* [1,2,3], or [1,2,...] if it is cut. */
-static struct ghcdebug_error *show_brackets(struct printer *printer, const GArray *elements,
-                                            bool has_more, struct spot spot)
-{
-    put(printer, "[");
-    for (size_t i = 0; i < elements->len && !is_full(printer); i++) {
-        put(printer, i ? "," : "");
-        GD_TRY(show_element(printer, &g_array_index(elements, struct gd_element, i),
-                            inside(spot, FREE)));
-    }
-    put(printer, has_more ? ",...]" : "]");
-    return NULL;
-}
-
-/* Drops the elements of a list from where it comes round again, and tells whether it does. */
-static bool cut_ring(GArray *elements)
-{
-    g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < elements->len; i++) {
-        const struct gd_element *element = &g_array_index(elements, struct gd_element, i);
-        if (!element->is_gap && !g_hash_table_add(cells, GSIZE_TO_POINTER(element->node)))
-            return g_array_set_size(elements, i);
-    }
-    return false;
-}
-
-/* In brackets, or as 1 : 2 : <thunk> if it has no end yet. */
-static struct ghcdebug_error *show_list(struct printer *printer, const struct gd_term *value,
-                                        struct spot spot)
-{
-    g_autoptr(GArray) elements = g_array_new(FALSE, FALSE, sizeof(struct gd_element));
-    bool has_more;
-    GD_TRY(gather(printer, value, elements, &has_more));
-    const struct gd_element *all = (void *)elements->data;
-    bool is_ring = cut_ring(elements);
-    if (!is_ring && (!elements->len || !all[elements->len - 1].is_gap))
-        return show_brackets(printer, elements, has_more, spot);
-    size_t start = printer->out->len;
-    for (size_t i = 0; i < elements->len && !is_full(printer); i++) {
-        GD_TRY(show_item(printer, all[i].value, inside(spot, all[i].is_gap ? FREE : CONS + 1)));
-        put(printer, all[i].is_gap ? "" : " : ");
-    }
-    put(printer, is_ring ? "<cycle>" : "");
-    enclose(printer, start, spot, CONS);
-    return NULL;
-}
-
-/* fromList [(1,'a')], or Array# [1,2]. */
-static struct ghcdebug_error *show_container(struct printer *printer, const struct gd_term *value,
-                                             struct spot spot)
-{
-    const struct gd_type *type = value->form->type;
-    g_autoptr(GArray) elements = g_array_new(FALSE, FALSE, sizeof(struct gd_element));
-    bool has_more;
-    size_t start = printer->out->len;
-    GD_TRY(gather(printer, value, elements, &has_more));
-    g_string_append_printf(printer->out, "%s ", type->builder ? type->builder : type->name);
-    GD_TRY(show_brackets(printer, elements, has_more, spot));
-    enclose(printer, start, spot, FUNCTION);
     return NULL;
 }
 
@@ -224,97 +82,41 @@ static struct ghcdebug_error *show_cell(struct printer *printer, const struct gd
     GD_TRY(gd_term_contents(cell, &contents, &is_empty));
     g_string_append_printf(printer->out, is_empty ? "%s <empty>" : "%s ", cell->form->type->name);
     if (!is_empty)
-        GD_TRY(show_item(printer, (struct gd_item){.pointer = contents.closure.address},
+        GD_TRY(gd_show_item(printer, (struct gd_item){.pointer = contents.closure.address}, NULL,
                          inside(spot, ARGUMENT)));
     enclose(printer, start, spot, FUNCTION);
     return NULL;
 }
 
-static struct ghcdebug_error *show_tuple(struct printer *printer, const struct gd_term *value,
+/* 1 % 2. */
+static struct ghcdebug_error *show_built(struct printer *printer, const struct gd_term *value,
                                          struct spot spot)
 {
-    for (uint32_t i = 0; i < value->closure.info->pointers && !is_full(printer); i++) {
-        put(printer, i ? "," : "(");
-        GD_TRY(show_field(printer, value, i, inside(spot, FREE)));
-    }
-    put(printer, ")");
+    size_t start = printer->out->len;
+    GD_TRY(gd_show_pointer(printer, value, 0, inside(spot, RATIO + 1)));
+    g_string_append_printf(printer->out, " %s ", value->form->type->builder);
+    GD_TRY(gd_show_pointer(printer, value, 1, inside(spot, RATIO + 1)));
+    enclose(printer, start, spot, RATIO);
     return NULL;
 }
 
-static struct ghcdebug_error *show_infix(struct printer *printer, const struct gd_term *value,
-                                         const char *name, int precedence, struct spot spot)
+/* A mere node of a container is shown as the constructor that it is. */
+static bool is_collection(const struct gd_term *value)
 {
-    size_t start = printer->out->len;
-    GD_TRY(show_field(printer, value, 0, inside(spot, precedence + 1)));
-    g_string_append_printf(printer->out, " %s ", name);
-    GD_TRY(show_field(printer, value, 1, inside(spot, precedence + 1)));
-    enclose(printer, start, spot, precedence);
-    return NULL;
-}
-
-/* The fields as they lie in memory: first the pointers, then the words. */
-static struct ghcdebug_error *show_prefix(struct printer *printer, const struct gd_term *value,
-                                          const char *name, struct spot spot)
-{
-    const struct ghcdebug_info *info = value->closure.info;
-    size_t start = printer->out->len;
-    g_string_append_printf(printer->out, gd_is_operator(name) ? "(%s)" : "%s", name);
-    for (uint32_t i = 0; i < info->pointers && !is_full(printer); i++) {
-        put(printer, " ");
-        GD_TRY(show_field(printer, value, i, inside(spot, ARGUMENT)));
-    }
-    /* A word may be an Int, a Double, or several small fields with padding between them. */
-    for (uint32_t i = 0; i < info->non_pointers && !is_full(printer); i++) {
-        uint64_t word;
-        GD_TRY(gd_term_word(value, i, &word));
-        g_string_append_printf(printer->out, " <raw 0x%" PRIx64 ">", word);
-    }
-    enclose(printer, start, spot, FUNCTION);
-    return NULL;
+    return (gd_term_is(value, GD_KIND_CONTAINER) || gd_term_is(value, GD_KIND_CHANNEL)) &&
+           !value->form->is_node;
 }
 
 static struct ghcdebug_error *show_compound(struct printer *printer, const struct gd_term *value,
                                             struct spot spot)
 {
-    const struct ghcdebug_info *info = value->closure.info;
-    const struct gd_type *type = gd_term_type(value);
-    if (type == &gd_type_list)
-        return show_list(printer, value, spot);
-    if (gd_term_is(value, GD_KIND_CONTAINER))
-        return show_container(printer, value, spot);
+    if (is_collection(value))
+        return gd_show_elements(printer, value, spot);
     if (gd_term_is(value, GD_KIND_CELL))
         return show_cell(printer, value, spot);
-    if (type && type->builder)
-        return show_infix(printer, value, type->builder, RATIO, spot);
-    const char *name = gd_constructor_of(info->key).name;
-    if (g_str_has_prefix(name, "(,") && info->pointers)
-        return show_tuple(printer, value, spot);
-    if (gd_is_operator(name) && info->pointers == 2 && !info->non_pointers)
-        return show_infix(printer, value, name, OPERATOR, spot);
-    return show_prefix(printer, value, name, spot);
-}
-
-/* A constructor without fields has the info table of one with a single unboxed word. But it is
- * always static, has a symbol of its own name, and is followed by whatever the linker put next. */
-static struct ghcdebug_error *is_nullary(const struct gd_term *value,
-                                         const struct gd_constructor *constructor, bool *out)
-{
-    const struct ghcdebug_closure *closure = &value->closure;
-    *out = closure->info->pointers == 0 && closure->info->non_pointers <= 1 &&
-           (closure->flags & GHCDEBUG_CLOSURE_STATIC || !closure->info->non_pointers);
-    if (!*out || !closure->info->non_pointers || !constructor->module_length ||
-        gd_constructor_is_basic(constructor))
-        return NULL;
-    const struct ghcdebug_name *name;
-    uint64_t word;
-    GD_TRY(ghcdebug_heap_name(ghcdebug_reader_heap(value->reader), closure->address, &name));
-    if (name) {
-        *out = g_strcmp0(name->label, constructor->name) == 0;
-        return NULL;
-    }
-    GD_TRY(gd_term_word(value, 0, &word));
-    *out = word == 0 || (word >= GD_MEGABLOCK && word < GD_ADDRESS_LIMIT);
-    return NULL;
+    if (gd_term_is(value, GD_KIND_WRAPPER) && value->form->type->builder)
+        return show_built(printer, value, spot);
+    return gd_show_constructor(printer, value, spot);
 }
 
 /* Shows what has no parts, and tells whether the value is such. */
@@ -327,13 +129,12 @@ static struct ghcdebug_error *show_atom(struct printer *printer, const struct gd
     if (*shown)
         return show_number(printer, &number, spot);
     GD_TRY(show_string(printer, value, spot, shown));
-    const struct gd_type *type = gd_term_type(value);
-    if (*shown || (type && type != &gd_type_list && type->kind != GD_KIND_WRAPPER))
+    if (*shown || gd_term_is(value, GD_KIND_CELL) ||
+        (is_collection(value) && value->form->type != &gd_type_list))
         return NULL;
     if (ghcdebug_type_family(value->closure.info->type) == GHCDEBUG_FAMILY_CONSTRUCTOR) {
-        struct gd_constructor constructor = gd_constructor_of(value->closure.info->key);
-        GD_TRY(is_nullary(value, &constructor, shown));
-        put(printer, *shown ? constructor.name : "");
+        GD_TRY(gd_is_nullary(value, shown));
+        put(printer, *shown ? gd_constructor_of(value->closure.info->key).name : "");
         return NULL;
     }
     g_autofree char *description = NULL;
@@ -343,7 +144,16 @@ static struct ghcdebug_error *show_atom(struct printer *printer, const struct gd
     return NULL;
 }
 
-static struct ghcdebug_error *show_value(struct printer *printer, const struct gd_term *value,
+struct ghcdebug_error *gd_show_unpacked(struct printer *printer, const struct gd_term *value,
+                                        struct spot spot)
+{
+    bool shown;
+    GD_TRY(show_atom(printer, value, spot, &shown));
+    put(printer, shown || spot.depth ? "" : "...");
+    return shown || !spot.depth ? NULL : show_compound(printer, value, spot);
+}
+
+struct ghcdebug_error *gd_show_value(struct printer *printer, const struct gd_term *value,
                                          struct spot spot)
 {
     bool shown;
@@ -390,7 +200,7 @@ struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t po
     printer.out = g_string_new(NULL);
     printer.path = g_hash_table_new(NULL, NULL);
     struct ghcdebug_error *err =
-        show_value(&printer, &value, (struct spot){FREE, printer.opts.depth});
+        gd_show_value(&printer, &value, (struct spot){FREE, printer.opts.depth});
     g_hash_table_destroy(printer.path);
     if (is_full(&printer)) {
         size_t length = printer.opts.length;

@@ -1,0 +1,33 @@
+/* The values in a record's fields. GHC unpacks a strict Text, IORef or Chan into the record itself,
+ * so that only the record's declaration tells that one is there. */
+#ifndef GD_HASKELL_UNPACKED_H
+#define GD_HASKELL_UNPACKED_H
+
+#include "haskell/records/records.h"
+#include "haskell/term.h"
+
+/* NULL unless the field is an unpacked constructor of a library type. */
+const struct gd_form *gd_form_of_field(const struct gd_field *field);
+
+/* The unpacked library value that a pointer of a record belongs to, however deeply it is nested,
+ * and the first pointer of that value. NULL if there is none, or if `record` is NULL. */
+const struct gd_form *gd_unpacked_at(const struct gd_record *record, uint32_t pointer,
+                                     uint32_t *first);
+
+/* For a GD_FIELD_UNPACKED. If it has no form, its own fields are those of `field->inner`. */
+struct gd_term gd_term_unpacked(const struct gd_term *owner, const struct gd_field *field);
+
+/* What a pointer of any closure leads to, with its declared type if that is known. If the pointer
+ * belongs to an unpacked library value, it is that value instead. This asks gd_record_of. */
+struct ghcdebug_error *gd_term_member(const struct gd_term *owner, uint32_t pointer,
+                                      struct gd_term *out);
+
+/* GD_NO_NUMBER unless the field is an unboxed number. */
+struct ghcdebug_error *gd_field_number(const struct gd_term *owner, const struct gd_field *field,
+                                       struct gd_number *out);
+
+/* The constructor that a GD_FIELD_SUM holds, as a GD_FIELD_UNPACKED. */
+struct ghcdebug_error *gd_field_chosen(const struct gd_term *owner, const struct gd_field *sum,
+                                       struct gd_field *out);
+
+#endif
