@@ -114,7 +114,7 @@ values one = do
         , (Box long, init (show (take 20 long)) ++ ",...]")
         , (Box loop, "1000 : 1000 : <cycle>")
         , (Box packed, "Packed [] <raw 0xfffffffffffffc18> <raw 0x4004000000000000>")
-        , (Box array, "Array 1 1 (Array# [1000]) <raw 0x1>")
+        , (Box array, "array (1,1) [(1,1000)]")
         , (Box (number : postpone number), "1000 : <thunk *>")
         ]
   _ <- evaluate (loop !! (5 * one))
