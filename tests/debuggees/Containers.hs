@@ -124,8 +124,8 @@ strings :: Int -> [IO Case]
 strings one =
   [ sliced (textBytes 12) "Text" (T.take 12 . T.drop 9) (T.pack letters)
   , sliced 12 "ByteString" (B.take 12 . B.drop 9) (B.pack letters)
-  , shown ("lazy Text " ++ show (textBytes 5)) (TL.fromChunks (map T.pack [take 2 letters, "xyz"]))
-  , shown "lazy ByteString 5" (BL.fromChunks (map B.pack [take 2 letters, "xyz"]))
+  , shown ("lazy Text " ++ show (textBytes 5)) (TL.fromChunks (map T.pack [take 2 letters, take 3 (drop 7 letters)]))
+  , shown "lazy ByteString 5" (BL.fromChunks (map B.pack [take 2 letters, take 3 (drop 7 letters)]))
   , pointer "ForeignPtr 0" (mallocForeignPtrBytes (100 * one))
   , pointer "ForeignPtr 0, finalized" (mallocBytes (100 * one) >>= newForeignPtr finalizerFree)
   ]

@@ -1,5 +1,6 @@
 unit_suites += {
   'names': files('check_names.c', 'fake_module.c'),
+  'types': files('check_types.c'),
   'inspect': files('check_inspect.c'),
 }
 
