@@ -1,5 +1,7 @@
 #include "haskell/term.h"
 
+#include "heap/reader.h"
+
 struct ghcdebug_error *gd_term_read(struct ghcdebug_reader *reader, uint64_t pointer,
                                     struct gd_term *out)
 {
@@ -103,8 +105,7 @@ struct ghcdebug_error *gd_term_number(const struct gd_term *term, struct gd_numb
 
 bool gd_term_has_words(const struct gd_term *term)
 {
-    struct ghcdebug_heap *heap = ghcdebug_reader_heap(term->reader);
-    return !(ghcdebug_heap_facts(heap)->lacks & GHCDEBUG_LACKS_PAYLOADS);
+    return !(term->reader->heap->source->facts.lacks & GHCDEBUG_LACKS_PAYLOADS);
 }
 
 struct ghcdebug_error *gd_need_payloads(struct ghcdebug_heap *heap, const char *what)
