@@ -30,6 +30,7 @@ struct gd_elements {
     struct gd_term whole;
     struct gd_slice slice;
     struct gd_number lowest; /* An Array's first index. */
+    const char *declared;    /* The type of the elements. */
     GArray *levels;
     GArray *held; /* Those that come in reverse. NULL if the order does not matter. */
     uint64_t index, steps_left;
@@ -123,6 +124,7 @@ static struct ghcdebug_error *begin(struct gd_elements *elements)
     elements->has_begun = true;
     if (!gd_term_has_elements(whole))
         return NULL;
+    elements->declared = gd_contents_declared(gd_term_type(whole), whole->declared);
     if (*whole->form->pointers == '<' && gd_term_has_words(whole)) {
         struct gd_term bound;
         GD_TRY(gd_term_field(whole, 0, &bound));
@@ -245,6 +247,7 @@ struct ghcdebug_error *gd_elements_next(struct gd_elements *elements, struct gd_
     if (!*found)
         return NULL;
     out->index = elements->index;
+    out->value.declared = out->is_gap ? NULL : elements->declared;
     bool is_lost = out->is_gap || out->index == GD_UNKNOWN_INDEX;
     elements->index = is_lost ? GD_UNKNOWN_INDEX : out->index + 1;
     enum gd_number_kind kind = elements->lowest.kind;

@@ -4,10 +4,11 @@
 
 #include "haskell/term.h"
 
-/* A closure, or a number that has none. Absent if both are zero. */
+/* A closure, or a number that has none. Absent if it is all zero. */
 struct gd_item {
     uint64_t pointer;
     struct gd_number number;
+    const char *declared; /* Its type if that is known, for the term that `pointer` leads to. */
 };
 
 #define GD_UNKNOWN_INDEX UINT64_MAX

@@ -49,7 +49,9 @@ struct ghcdebug_error *gd_term_contents(const struct gd_term *cell, struct gd_te
     const char *at = primitive.form ? strchr(primitive.form->pointers, 'v') : NULL;
     if (!at)
         return gd_term_damaged(cell, "does not have the usual fields");
+    const char *declared = gd_contents_declared(cell->form->type, cell->declared);
     GD_TRY(gd_term_field(&primitive, at - primitive.form->pointers, out));
+    out->declared = declared;
     *is_empty = gd_term_is_hole(out);
     return NULL;
 }

@@ -286,26 +286,52 @@ const struct gd_form *gd_form_of(const struct ghcdebug_info *info)
     return form->type ? form : NULL;
 }
 
+/* A declared type ends with its text, or at a bracket that it did not open. */
+static bool has_head(const char *declared, const char *name)
+{
+    return strcspn(declared, " )]") == strlen(name) && g_str_has_prefix(declared, name);
+}
+
+static const char *last_argument(const char *declared)
+{
+    const char *last = NULL;
+    for (int open = 0; *declared && open >= 0; declared++) {
+        open += (*declared == '(' || *declared == '[') - (*declared == ')' || *declared == ']');
+        last = *declared == ' ' && !open ? declared + 1 : last;
+    }
+    return last;
+}
+
 const struct gd_type *gd_type_declared(const struct gd_type *type, const char *declared)
 {
-    size_t length = strcspn(declared, " ");
     for (size_t i = 0; i < G_N_ELEMENTS(newtypes); i++)
-        if (newtypes[i]->made_of == type && strlen(newtypes[i]->name) == length &&
-            g_str_has_prefix(declared, newtypes[i]->name))
+        if (newtypes[i]->made_of == type && has_head(declared, newtypes[i]->name))
             return newtypes[i];
     return type;
 }
 
 const struct gd_form *gd_element_declared(const char *declared)
 {
-    const char *last = strrchr(declared, ' ');
-    g_autofree char *head = g_strndup(declared, strcspn(declared, " "));
-    if (!last || !(g_str_has_suffix(head, "Vector") || g_str_has_suffix(head, "UArray")))
-        return NULL;
-    for (const struct gd_form *form = constructors; form < constructors + G_N_ELEMENTS(constructors); form++)
-        if (form->bits && form->type->kind == GD_KIND_NUMBER && strcmp(form->type->name, last + 1) == 0)
-            return form->type == &integer || form->type == &natural ? NULL : form;
+    static const char *const heads[] = {"Vector", "MVector", "IOVector", "UArray", "IOUArray"};
+    const char *last = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(heads); i++)
+        last = has_head(declared, heads[i]) ? last_argument(declared) : last;
+    for (size_t i = 0; last && i < G_N_ELEMENTS(constructors); i++) {
+        const struct gd_form *form = &constructors[i];
+        if (*form->words == 'n' && has_head(last, form->type->name))
+            return form;
+    }
     return NULL;
+}
+
+const char *gd_contents_declared(const struct gd_type *type, const char *declared)
+{
+    const char *contents = NULL;
+    if (declared && type == &gd_type_list && *declared == '[')
+        contents = declared + 1;
+    else if (declared && has_head(declared, type->name))
+        contents = last_argument(declared);
+    return contents ? contents + (*contents == '(') : NULL;
 }
 
 bool gd_is_from_library(const struct ghcdebug_info *info)

@@ -88,6 +88,8 @@ static inline const struct gd_type *gd_type_of(const struct ghcdebug_info *info)
  * the newtype of `type` that it names, or else `type`; and the box of its unboxed elements. */
 const struct gd_type *gd_type_declared(const struct gd_type *type, const char *declared);
 const struct gd_form *gd_element_declared(const char *declared);
+/* The type of its values or elements, within `declared`. NULL if unknown, or if that is NULL. */
+const char *gd_contents_declared(const struct gd_type *type, const char *declared);
 
 /* Whether it is a constructor of a library that every program uses, as Just and (,) are, and so
  * tells nothing about where in a program one is. */

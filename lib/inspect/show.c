@@ -20,14 +20,14 @@ static struct ghcdebug_error *show_number(struct printer *printer, const struct 
 }
 
 struct ghcdebug_error *gd_show_item(struct printer *printer, struct gd_item item,
-                                    const char *declared, struct spot spot)
+                                    struct spot spot)
 {
     if (item.number.kind)
         return show_number(printer, &item.number, spot);
     size_t start = printer->out->len;
     struct gd_term value;
     struct ghcdebug_error *err = gd_term_read(printer->reader, item.pointer, &value);
-    value.declared = declared;
+    value.declared = item.declared;
     if (!err)
         err = gd_show_value(printer, &value, spot);
     if (err && gd_error_is_local(err))
@@ -41,7 +41,7 @@ struct ghcdebug_error *gd_show_pointer(struct printer *printer, const struct gd_
     struct gd_item item = {0};
     GD_TRY(ghcdebug_closure_field(printer->reader, &value->closure, value->pointer + index,
                                   &item.pointer));
-    return gd_show_item(printer, item, NULL, spot);
+    return gd_show_item(printer, item, spot);
 }
 
 static struct ghcdebug_error *show_string(struct printer *printer, const struct gd_term *value,
@@ -82,7 +82,7 @@ static struct ghcdebug_error *show_cell(struct printer *printer, const struct gd
     GD_TRY(gd_term_contents(cell, &contents, &is_empty));
     g_string_append_printf(printer->out, is_empty ? "%s <empty>" : "%s ", cell->form->type->name);
     if (!is_empty)
-        GD_TRY(gd_show_item(printer, (struct gd_item){.pointer = contents.closure.address}, NULL,
+        GD_TRY(gd_show_item(printer, (struct gd_item){contents.closure.address, .declared = contents.declared},
                          inside(spot, ARGUMENT)));
     enclose(printer, start, spot, FUNCTION);
     return NULL;

@@ -22,11 +22,11 @@ static struct ghcdebug_error *show_declared(struct printer *printer, const struc
         GD_TRY(gd_field_chosen(owner, &sum, &field));
     }
     if (field.form != GD_FIELD_UNPACKED) {
-        struct gd_item item = {0};
+        struct gd_item item = {.declared = field.type};
         GD_TRY(gd_field_number(owner, &field, &item.number));
         if (field.form == GD_FIELD_POINTER)
             GD_TRY(ghcdebug_closure_field(printer->reader, &owner->closure, field.pointer, &item.pointer));
-        return gd_show_item(printer, item, field.type, spot);
+        return gd_show_item(printer, item, spot);
     }
     struct gd_term value = gd_term_unpacked(owner, &field);
     if (value.form && (value.form->number || value.form->type->builder || !gd_term_is(&value, GD_KIND_WRAPPER)))

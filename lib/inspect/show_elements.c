@@ -23,11 +23,11 @@ static struct ghcdebug_error *show_element(struct printer *printer,
         return NULL;
     }
     if (!element->key.pointer && !element->key.number.kind)
-        return gd_show_item(printer, element->value, NULL, spot);
+        return gd_show_item(printer, element->value, spot);
     put(printer, "(");
-    GD_TRY(gd_show_item(printer, element->key, NULL, spot));
+    GD_TRY(gd_show_item(printer, element->key, spot));
     put(printer, ",");
-    GD_TRY(gd_show_item(printer, element->value, NULL, spot));
+    GD_TRY(gd_show_item(printer, element->value, spot));
     put(printer, ")");
     return NULL;
 }
@@ -71,7 +71,7 @@ static struct ghcdebug_error *show_list(struct printer *printer, const struct gd
         return show_brackets(printer, elements, has_more, spot);
     size_t start = printer->out->len;
     for (size_t i = 0; i < elements->len && !is_full(printer); i++) {
-        GD_TRY(gd_show_item(printer, all[i].value, NULL, inside(spot, all[i].is_gap ? FREE : CONS + 1)));
+        GD_TRY(gd_show_item(printer, all[i].value, inside(spot, all[i].is_gap ? FREE : CONS + 1)));
         put(printer, all[i].is_gap ? "" : " : ");
     }
     put(printer, is_ring ? "<cycle>" : "");

@@ -197,6 +197,7 @@ data Stock = Stock
   , rows :: {-# UNPACK #-} !(Vector.Vector Int)
   , prices :: !(UVector.Vector Double)
   , levels :: Storable.Vector Int16
+  , series :: Map.Map (Maybe Int) [UVector.Vector Float]
   }
   deriving (Show)
 
@@ -218,8 +219,9 @@ hackageRecords one =
   [ do
       boxed <- evaluate (force (Vector.enumFromN one 1000))
       unboxed <- evaluate (UVector.enumFromN (fromIntegral one / 2) 1000)
-      shown "HashSet 5; Vector 2, a slice; unboxed Vector 3, a slice; storable Vector 4" $
+      shown "HashSet 5; Vector 2, a slice; unboxed Vector 3, a slice; storable Vector 4; Map 1" $
         Stock (HashSet.fromList [one .. 5]) (Vector.slice 7 2 boxed) (UVector.slice 9 3 unboxed) (Storable.enumFromN (-2) (4 * one))
+          (Map.singleton Nothing [UVector.enumFromN 1.5 (2 * one)])
   ]
 #else
 hackage _ = []
