@@ -66,8 +66,7 @@ bool gd_term_has_elements(const struct gd_term *term)
     if (term->form->encoding == GD_UNBOXED)
         return term->declared && gd_element_declared(term->declared) && gd_term_has_words(term);
     /* Without its words, one cannot tell which part of an array, or which Ints, it has. */
-    return gd_term_has_words(term) ||
-           (!term->form->encoding && !strpbrk(term->form->words, "mx"));
+    return gd_term_has_words(term) || (!term->form->encoding && !strpbrk(term->form->words, "mx"));
 }
 
 static struct ghcdebug_error *read_words(struct level *level)
@@ -193,7 +192,8 @@ static struct ghcdebug_error *step(struct gd_elements *elements, struct gd_eleme
     else if (strchr("iprdn", letter))
         GD_TRY(follow(elements, &level, pointer, out, found));
     if (*found && level.is_reversed && elements->held) {
-        g_array_append_val(elements->held, ((struct held){out->value.pointer, out->node, out->is_gap}));
+        g_array_append_val(elements->held,
+                           ((struct held){out->value.pointer, out->node, out->is_gap}));
         *found = false;
     }
     return NULL;
@@ -214,7 +214,8 @@ static struct ghcdebug_error *next_boxed(struct gd_elements *elements, struct gd
     if (!*found && held && held->len) {
         struct held last = g_array_index(held, struct held, held->len - 1);
         g_array_set_size(held, held->len - 1);
-        *out = (struct gd_element){.value.pointer = last.value, .node = last.node, .is_gap = last.is_gap};
+        *out = (struct gd_element){
+            .value.pointer = last.value, .node = last.node, .is_gap = last.is_gap};
         *found = true;
     }
     return NULL;

@@ -18,7 +18,7 @@ struct gd_element {
     struct gd_item key;   /* A map's key, or the index of an Array if that is a number. */
     struct gd_item value; /* Or the element. */
     uint64_t node;        /* The address of the closure that holds it. */
-    bool is_gap;          /* No element, but any number of them: in the thunk `value`, or in C's memory. */
+    bool is_gap; /* No element, but any number of them: in the thunk `value`, or in C's memory. */
 };
 
 /* Lists them in the order of Haskell's toList. A list that is a ring ends after a `node` has come

@@ -88,7 +88,8 @@ struct ghcdebug_error *gd_term_has_finalizers(const struct gd_term *term, bool *
     *out = false;
     if (part.form && *part.form->pointers == 'i')
         GD_TRY(gd_term_field(&part, 0, &part));
-    const char *at = gd_term_type(&part) == &gd_type_foreign_ptr ? strchr(part.form->pointers, 'f') : NULL;
+    const char *at =
+        gd_term_type(&part) == &gd_type_foreign_ptr ? strchr(part.form->pointers, 'f') : NULL;
     if (!at)
         return NULL;
     GD_TRY(gd_term_field(&part, at - part.form->pointers, &part));

@@ -12,12 +12,11 @@
  *   d  likewise, but its items are nested one level deeper
  *   n  an item: a node if it is nested, or else an element
  *   p  the primitive array or cell with its contents
- *   <  the lowest index     c  a cell that counts free room     s  its capacity     -  anything else
- * Words:
- *   n  the number itself    e  its power of ten      a  an address
- *   l  the length of the whole value                 o  an offset into the buffer
- *   k  an Int key           x  a bit for each Int from the key on
- *   m  a mask, which is minBound if the negative keys are on the right              -  anything else */
+ *   <  the lowest index     c  a cell that counts free room     s  its capacity     -  anything
+ * else Words: n  the number itself    e  its power of ten      a  an address l  the length of the
+ * whole value                 o  an offset into the buffer k  an Int key           x  a bit for
+ * each Int from the key on m  a mask, which is minBound if the negative keys are on the right -
+ * anything else */
 #include "haskell/types.h"
 
 #include "heap/names/spelling.h"
@@ -33,7 +32,8 @@ TYPE(set, "Set", GD_KIND_CONTAINER, .builder = "fromList");
 TYPE(int_map, "IntMap", GD_KIND_CONTAINER, .builder = "fromList", .strict = "Data.IntMap.Strict");
 TYPE(int_set, "IntSet", GD_KIND_CONTAINER, .builder = "fromList");
 TYPE(seq, "Seq", GD_KIND_CONTAINER, GD_TRAIT_LAZY_INSIDE, .builder = "fromList");
-TYPE(hash_map, "HashMap", GD_KIND_CONTAINER, .builder = "fromList", .strict = "Data.HashMap.Strict");
+TYPE(hash_map, "HashMap", GD_KIND_CONTAINER, .builder = "fromList",
+     .strict = "Data.HashMap.Strict");
 TYPE(hash_set, "HashSet", GD_KIND_CONTAINER, GD_TRAIT_KEYS_ONLY, &hash_map, .builder = "fromList");
 TYPE(timers, "timer queue", GD_KIND_CONTAINER, GD_TRAIT_TIMERS, .builder = "fromList");
 
@@ -43,7 +43,8 @@ TYPE(u_array, "UArray", GD_KIND_CONTAINER, .builder = "array");
 TYPE(st_u_array, "STUArray", GD_KIND_CONTAINER);
 TYPE(vector, "Vector", GD_KIND_CONTAINER, .builder = "", .copy = "Data.Vector.force");
 TYPE(m_vector, "MVector", GD_KIND_CONTAINER, .copy = "Data.Vector.Mutable.clone");
-TYPE(u_vector, "unboxed Vector", GD_KIND_CONTAINER, .builder = "", .copy = "Data.Vector.Unboxed.force");
+TYPE(u_vector, "unboxed Vector", GD_KIND_CONTAINER, .builder = "",
+     .copy = "Data.Vector.Unboxed.force");
 TYPE(u_m_vector, "unboxed MVector", GD_KIND_CONTAINER, .copy = "Data.Vector.Unboxed.Mutable.clone");
 TYPE(s_vector, "storable Vector", GD_KIND_CONTAINER, 0, &gd_type_foreign_ptr, .builder = "",
      .copy = "Data.Vector.Storable.force");
@@ -165,7 +166,8 @@ static const struct gd_form constructors[] = {
     ROW(byte_array, "base:Byte.ByteArray", "b", "", .encoding = GD_BYTES),
     ROW(byte_array, "data-array-byte:Byte.ByteArray", "b", "", .encoding = GD_BYTES),
 
-    ROW(gd_type_foreign_ptr, "base:ForeignPtr.ForeignPtr", "i", "a", .number = GD_ADDRESS, .bits = 64),
+    ROW(gd_type_foreign_ptr, "base:ForeignPtr.ForeignPtr", "i", "a", .number = GD_ADDRESS,
+        .bits = 64),
     NODE(gd_type_foreign_ptr, "base:ForeignPtr.PlainPtr", "b", ""),
     NODE(gd_type_foreign_ptr, "base:ForeignPtr.MallocPtr", "bf", ""),
     NODE(gd_type_foreign_ptr, "base:ForeignPtr.PlainForeignPtr", "f", ""),

@@ -31,7 +31,8 @@ static void append_digits(GString *out, const char *digits, int64_t exponent)
 {
     int64_t length = (int64_t)strlen(digits);
     if (exponent < -1 || exponent >= 7) {
-        g_string_append_printf(out, "%c.%se%" PRId64, digits[0], length > 1 ? digits + 1 : "0", exponent);
+        g_string_append_printf(out, "%c.%se%" PRId64, digits[0], length > 1 ? digits + 1 : "0",
+                               exponent);
         return;
     }
     for (int i = 0; i <= exponent; i++)
@@ -118,7 +119,7 @@ static struct ghcdebug_error *append_big(GString *out, struct ghcdebug_reader *r
 }
 
 static struct ghcdebug_error *append_plain(GString *out, struct ghcdebug_reader *reader,
-                                        const struct gd_number *number)
+                                           const struct gd_number *number)
 {
     switch (number->kind) {
     case GD_BIG_POSITIVE:

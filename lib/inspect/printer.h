@@ -58,8 +58,7 @@ static inline void enclose(struct printer *printer, size_t start, struct spot sp
 struct ghcdebug_error *gd_show_value(struct printer *printer, const struct gd_term *value,
                                      struct spot spot);
 /* As above, but what cannot be read spoils only itself. */
-struct ghcdebug_error *gd_show_item(struct printer *printer, struct gd_item item,
-                                    struct spot spot);
+struct ghcdebug_error *gd_show_item(struct printer *printer, struct gd_item item, struct spot spot);
 struct ghcdebug_error *gd_show_pointer(struct printer *printer, const struct gd_term *value,
                                        uint64_t index, struct spot spot);
 

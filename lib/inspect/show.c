@@ -19,8 +19,7 @@ static struct ghcdebug_error *show_number(struct printer *printer, const struct 
     return NULL;
 }
 
-struct ghcdebug_error *gd_show_item(struct printer *printer, struct gd_item item,
-                                    struct spot spot)
+struct ghcdebug_error *gd_show_item(struct printer *printer, struct gd_item item, struct spot spot)
 {
     if (item.number.kind)
         return show_number(printer, &item.number, spot);
@@ -36,7 +35,7 @@ struct ghcdebug_error *gd_show_item(struct printer *printer, struct gd_item item
 }
 
 struct ghcdebug_error *gd_show_pointer(struct printer *printer, const struct gd_term *value,
-                                         uint64_t index, struct spot spot)
+                                       uint64_t index, struct spot spot)
 {
     struct gd_item item = {0};
     GD_TRY(ghcdebug_closure_field(printer->reader, &value->closure, value->pointer + index,
@@ -82,8 +81,9 @@ static struct ghcdebug_error *show_cell(struct printer *printer, const struct gd
     GD_TRY(gd_term_contents(cell, &contents, &is_empty));
     g_string_append_printf(printer->out, is_empty ? "%s <empty>" : "%s ", cell->form->type->name);
     if (!is_empty)
-        GD_TRY(gd_show_item(printer, (struct gd_item){contents.closure.address, .declared = contents.declared},
-                         inside(spot, ARGUMENT)));
+        GD_TRY(gd_show_item(
+            printer, (struct gd_item){contents.closure.address, .declared = contents.declared},
+            inside(spot, ARGUMENT)));
     enclose(printer, start, spot, FUNCTION);
     return NULL;
 }
@@ -154,7 +154,7 @@ struct ghcdebug_error *gd_show_unpacked(struct printer *printer, const struct gd
 }
 
 struct ghcdebug_error *gd_show_value(struct printer *printer, const struct gd_term *value,
-                                         struct spot spot)
+                                     struct spot spot)
 {
     bool shown;
     GD_TRY(gd_check_cancel(gd_heap_env(ghcdebug_reader_heap(printer->reader))));

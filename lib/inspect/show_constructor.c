@@ -25,11 +25,13 @@ static struct ghcdebug_error *show_declared(struct printer *printer, const struc
         struct gd_item item = {.declared = field.type};
         GD_TRY(gd_field_number(owner, &field, &item.number));
         if (field.form == GD_FIELD_POINTER)
-            GD_TRY(ghcdebug_closure_field(printer->reader, &owner->closure, field.pointer, &item.pointer));
+            GD_TRY(ghcdebug_closure_field(printer->reader, &owner->closure, field.pointer,
+                                          &item.pointer));
         return gd_show_item(printer, item, spot);
     }
     struct gd_term value = gd_term_unpacked(owner, &field);
-    if (value.form && (value.form->number || value.form->type->builder || !gd_term_is(&value, GD_KIND_WRAPPER)))
+    if (value.form &&
+        (value.form->number || value.form->type->builder || !gd_term_is(&value, GD_KIND_WRAPPER)))
         return gd_show_unpacked(printer, &value, spot);
     if (!spot.depth && field.inner->field_count) {
         put(printer, "...");
@@ -82,7 +84,8 @@ static struct ghcdebug_error *show_fields(struct printer *printer, const struct 
     struct notation notation = notation_of(value);
     size_t start = printer->out->len;
     if (notation.has_name)
-        g_string_append_printf(printer->out, gd_is_operator(value->name) ? "(%s)" : "%s", value->name);
+        g_string_append_printf(printer->out, gd_is_operator(value->name) ? "(%s)" : "%s",
+                               value->name);
     for (uint32_t i = 0; i < value->count && !is_full(printer); i++) {
         if (i && !notation.between)
             g_string_append_printf(printer->out, " %s ", value->name);

@@ -22,7 +22,8 @@ static const struct {
 
 START_TEST(only_known_layouts_get_an_answer)
 {
-    const struct gd_form *form = gd_form_named(layouts[_i].key, layouts[_i].pointers, layouts[_i].words);
+    const struct gd_form *form =
+        gd_form_named(layouts[_i].key, layouts[_i].pointers, layouts[_i].words);
     ck_assert_pstr_eq(form ? form->type->name : NULL, layouts[_i].type);
 }
 END_TEST
@@ -59,10 +60,12 @@ static void finish(struct ghcdebug_heap *heap)
 START_TEST(negative_keys_come_first_without_a_mask)
 {
     fake = fake_heap_new(1);
-    const char *bin = "containers-0.8:Data.IntSet.Internal.Bin", *tip = "containers-0.8:Data.IntSet.Internal.Tip";
+    const char *bin = "containers-0.8:Data.IntSet.Internal.Bin",
+               *tip = "containers-0.8:Data.IntSet.Internal.Tip";
     uint64_t negative = MAKE(bin, 2, MAKE(tip, 0, -128, 1), MAKE(tip, 0, -64, 1), -64);
     struct gd_term set;
-    struct ghcdebug_heap *heap = open_at(MAKE(bin, 2, MAKE(tip, 0, 0, 6), negative, INT64_MIN), &set);
+    struct ghcdebug_heap *heap =
+        open_at(MAKE(bin, 2, MAKE(tip, 0, 0, 6), negative, INT64_MIN), &set);
     g_autofree char *text = NULL;
     assert_ok(ghcdebug_show(set.reader, set.closure.address, NULL, &text));
     ck_assert_str_eq(text, "fromList [-128,-64,1,2]");
@@ -94,7 +97,8 @@ START_TEST(a_tree_larger_than_the_heap_is_refused)
     struct gd_term term;
     struct gd_length length;
     struct ghcdebug_heap *heap = open_at(tree, &term);
-    assert_fails(gd_term_length(&term, UINT64_MAX, &length), GHCDEBUG_ERR_BAD_CLOSURE, "not a tree");
+    assert_fails(gd_term_length(&term, UINT64_MAX, &length), GHCDEBUG_ERR_BAD_CLOSURE,
+                 "not a tree");
     finish(heap);
 }
 END_TEST
@@ -106,7 +110,8 @@ START_TEST(a_slice_stays_within_its_buffer)
     fake_set(fake, array, 0, 8);
     struct gd_term text;
     struct gd_slice slice;
-    struct ghcdebug_heap *heap = open_at(MAKE("text-1.2:Data.Text.Internal.Text", 1, array, 1, UINT64_C(1) << 63), &text);
+    struct ghcdebug_heap *heap =
+        open_at(MAKE("text-1.2:Data.Text.Internal.Text", 1, array, 1, UINT64_C(1) << 63), &text);
     assert_fails(gd_term_slice(&text, &slice), GHCDEBUG_ERR_BAD_CLOSURE, "past its array");
     finish(heap);
 }
