@@ -36,6 +36,7 @@ struct gd_elements {
     uint64_t index, steps_left;
     struct gd_cycle ring;
     bool has_begun, is_ring;
+    bool has_skipped; /* The bitmaps of a redacted IntSet. */
 };
 
 struct gd_elements *gd_elements_new(const struct gd_term *term)
@@ -65,8 +66,8 @@ bool gd_term_has_elements(const struct gd_term *term)
         return false;
     if (term->form->encoding == GD_UNBOXED)
         return term->declared && gd_element_declared(term->declared) && gd_term_has_words(term);
-    /* Without its words, one cannot tell which part of an array, or which Ints, it has. */
-    return gd_term_has_words(term) || (!term->form->encoding && !strpbrk(term->form->words, "mx"));
+    /* Without its words, one cannot tell which part of its array a slice has. */
+    return gd_term_has_words(term) || !term->form->encoding;
 }
 
 static struct ghcdebug_error *read_words(struct level *level)
@@ -108,6 +109,7 @@ static struct ghcdebug_error *descend(struct gd_elements *elements, const struct
                           .is_reversed = above->is_reversed};
     if (elements->levels->len == MOST_HEIGHT)
         return gd_term_damaged(&elements->whole, "is not a tree");
+    elements->has_skipped |= strchr(term->form->words, 'x') && !gd_term_has_words(term);
     GD_TRY(read_words(&level));
     GD_TRY(measure(elements, &level));
     if (level.next < level.end && !elements->is_ring)
@@ -268,7 +270,7 @@ struct ghcdebug_error *gd_elements_count(const struct gd_term *term, uint64_t mo
         bool found;
         GD_TRY(gd_elements_next(elements, &element, &found));
         if (!found || out->count == most) {
-            out->is_exact &= !found && !elements->is_ring;
+            out->is_exact &= !found && !elements->is_ring && !elements->has_skipped;
             return NULL;
         }
         out->is_exact &= !element.is_gap;

@@ -77,7 +77,7 @@ struct gd_number gd_number_of(enum gd_number_kind kind, unsigned bits, uint64_t 
 static struct ghcdebug_error *read_number(const struct gd_term *term, struct gd_number *out)
 {
     *out = (struct gd_number){.kind = term->form ? term->form->number : GD_NO_NUMBER};
-    if (!out->kind)
+    if (!term->form || !out->kind)
         return NULL;
     if (term->form->bits) {
         GD_TRY(gd_term_word(term, 0, &out->word));

@@ -17,9 +17,7 @@
  * whole value                 o  an offset into the buffer k  an Int key           x  a bit for
  * each Int from the key on m  a mask, which is minBound if the negative keys are on the right -
  * anything else */
-#include "haskell/types.h"
-
-#include "heap/names/spelling.h"
+#include "haskell/table.h"
 
 #define TYPE(id, ...) static const struct gd_type id = {.name = __VA_ARGS__}
 
@@ -81,7 +79,7 @@ TYPE(weak, "Weak", GD_KIND_WRAPPER);
 TYPE(finalizers, "finalizers", GD_KIND_WRAPPER);
 
 /* These leave no trace in the heap. Only the declared type of a field tells them from `made_of`. */
-static const struct gd_type *const newtypes[] = {&hash_set, &short_bytes};
+const struct gd_type *const gd_newtypes[] = {&hash_set, &short_bytes, NULL};
 
 // clang-format off
 #define ROW(id, ...) {.type = &(id), __VA_ARGS__}
@@ -92,7 +90,7 @@ static const struct gd_type *const newtypes[] = {&hash_set, &short_bytes};
 #define BOX(title, ...)                                                                            \
     SMALL(((const struct gd_type){.name = (title), GD_KIND_NUMBER, GD_TRAIT_BY_NAME}), __VA_ARGS__)
 
-static const struct gd_form constructors[] = {
+const struct gd_form gd_constructors[] = {
     ROW(gd_type_list, "base:Types.:", "ei", ""),
     ROW(gd_type_list, "base:Types.[]", "", ""),
 
@@ -214,12 +212,13 @@ static const struct gd_form constructors[] = {
     ROW(async, "async:Async", "vv", ""),
     ROW(thread_id, "base:Sync.ThreadId", "v", ""),
     ROW(weak, "base:Weak.Weak", "v", ""),
+    {0},
 };
 
 /* Packages whose constructors are in every program. */
-static const char *const libraries[] = {
-    "base:",  "containers:", "bytestring:", "text:",
-    "array:", "vector:",     "stm:",        "unordered-containers:"};
+const char *const gd_libraries[] = {
+    "base:",   "containers:", "bytestring:",           "text:", "array:",
+    "vector:", "stm:",        "unordered-containers:", NULL};
 
 TYPE(array, "Array#", GD_KIND_CONTAINER, GD_TRAIT_BY_NAME);
 TYPE(mutable_array, "MutableArray#", GD_KIND_CONTAINER, GD_TRAIT_BY_NAME);
@@ -229,7 +228,7 @@ TYPE(small_mutable_array, "SmallMutableArray#", GD_KIND_CONTAINER, GD_TRAIT_BY_N
 #define PRIMITIVE(id, clean, dirty, letters)                                                       \
     [GHCDEBUG_##clean] = ROW(id, "", letters, ""), [GHCDEBUG_##dirty] = ROW(id, "", letters, "")
 
-static const struct gd_form primitives[] = {
+const struct gd_form gd_primitives[GD_PRIMITIVE_COUNT] = {
     PRIMITIVE(io_ref, MUT_VAR_CLEAN, MUT_VAR_DIRTY, "v"),
     PRIMITIVE(mvar, MVAR_CLEAN, MVAR_DIRTY, "--v"),
     [GHCDEBUG_TVAR] = ROW(tvar, "", "v-", ""),
@@ -238,109 +237,3 @@ static const struct gd_form primitives[] = {
     PRIMITIVE(small_array, SMALL_MUT_ARR_PTRS_FROZEN_CLEAN, SMALL_MUT_ARR_PTRS_FROZEN_DIRTY, "e"),
     PRIMITIVE(small_mutable_array, SMALL_MUT_ARR_PTRS_CLEAN, SMALL_MUT_ARR_PTRS_DIRTY, "e"),
 };
-
-static bool is_in_package(const struct gd_constructor *constructor, const char *pattern)
-{
-    size_t length = strcspn(pattern, ":");
-    if (g_str_has_prefix(pattern, "base:"))
-        return gd_constructor_is_basic(constructor);
-    if (constructor->package_length < length || memcmp(constructor->package, pattern, length) != 0)
-        return false;
-    const char *rest = constructor->package + length;
-    return pattern[length - 1] == '.' || *rest == ':' || (*rest == '-' && g_ascii_isdigit(rest[1]));
-}
-
-static bool has_name(const struct gd_constructor *constructor, const char *pattern)
-{
-    const char *ending = strchr(pattern, ':') + 1;
-    size_t whole = strlen(constructor->module), length = strlen(ending);
-    return g_str_has_suffix(constructor->module, ending) &&
-           (whole == length || constructor->module[whole - length - 1] == '.');
-}
-
-const struct gd_form *gd_form_named(const char *key, uint32_t pointers, uint32_t words)
-{
-    struct gd_constructor constructor = gd_constructor_of(key);
-    for (size_t i = 0; i < G_N_ELEMENTS(constructors); i++) {
-        const struct gd_form *form = &constructors[i];
-        /* A constructor without fields has the info table of one with a single word. */
-        bool fits = strlen(form->pointers) == pointers &&
-                    (strlen(form->words) == words || (!pointers && !*form->words && words == 1));
-        if (fits && has_name(&constructor, form->key) && is_in_package(&constructor, form->key))
-            return form;
-    }
-    return NULL;
-}
-
-const struct gd_form *gd_form_of(const struct ghcdebug_info *info)
-{
-    static const struct gd_form none;
-    if (info->type < GHCDEBUG_CONSTR || info->type > GHCDEBUG_CONSTR_NOCAF)
-        return info->type < G_N_ELEMENTS(primitives) && primitives[info->type].type
-                   ? &primitives[info->type]
-                   : NULL;
-    struct gd_info *record = (struct gd_info *)gd_info_of(info);
-    const struct gd_form *form = record->form;
-    if (!form) {
-        form = gd_form_named(info->key, info->pointers, info->non_pointers);
-        record->form = form = form ? form : &none;
-    }
-    return form->type ? form : NULL;
-}
-
-/* A declared type ends with its text, or at a bracket that it did not open. */
-static bool has_head(const char *declared, const char *name)
-{
-    return strcspn(declared, " )]") == strlen(name) && g_str_has_prefix(declared, name);
-}
-
-static const char *last_argument(const char *declared)
-{
-    const char *last = NULL;
-    for (int open = 0; *declared && open >= 0; declared++) {
-        open += (*declared == '(' || *declared == '[') - (*declared == ')' || *declared == ']');
-        last = *declared == ' ' && !open ? declared + 1 : last;
-    }
-    return last;
-}
-
-const struct gd_type *gd_type_declared(const struct gd_type *type, const char *declared)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(newtypes); i++)
-        if (newtypes[i]->made_of == type && has_head(declared, newtypes[i]->name))
-            return newtypes[i];
-    return type;
-}
-
-const struct gd_form *gd_element_declared(const char *declared)
-{
-    static const char *const heads[] = {"Vector", "MVector", "IOVector", "UArray", "IOUArray"};
-    const char *last = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(heads); i++)
-        last = has_head(declared, heads[i]) ? last_argument(declared) : last;
-    for (size_t i = 0; last && i < G_N_ELEMENTS(constructors); i++) {
-        const struct gd_form *form = &constructors[i];
-        if (*form->words == 'n' && has_head(last, form->type->name))
-            return form;
-    }
-    return NULL;
-}
-
-const char *gd_contents_declared(const struct gd_type *type, const char *declared)
-{
-    const char *contents = NULL;
-    if (declared && type == &gd_type_list && *declared == '[')
-        contents = declared + 1;
-    else if (declared && has_head(declared, type->name))
-        contents = last_argument(declared);
-    return contents ? contents + (*contents == '(') : NULL;
-}
-
-bool gd_is_from_library(const struct ghcdebug_info *info)
-{
-    struct gd_constructor constructor = gd_constructor_of(info->key);
-    for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
-        if (is_in_package(&constructor, libraries[i]))
-            return true;
-    return gd_form_of(info) && constructor.package_length;
-}

@@ -50,8 +50,7 @@ struct ghcdebug_error *gd_copies_note_array(struct gd_copies *copies,
         return note_whole(copies, visit);
     /* This lies between a ByteString and its array, and would only tell their story again. */
     struct gd_term term = gd_term_of(visit->reader, &visit->closure);
-    *taken =
-        gd_term_type(&term) == &gd_type_foreign_ptr && strcmp(term.form->pointers, "b") == 0;
+    *taken = gd_term_type(&term) == &gd_type_foreign_ptr && strcmp(term.form->pointers, "b") == 0;
     if (!gd_term_is(&term, GD_KIND_STRING) || info->pointers != 1 || !info->non_pointers)
         return NULL;
     struct gd_slice slice;

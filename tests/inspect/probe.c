@@ -51,7 +51,7 @@ static struct ghcdebug_error *check_elements(const struct gd_term *term, uint64_
         GD_TRY(gd_term_read(term->reader, element.value.pointer, &value));
         g_assert_true(g_hash_table_contains(ends, GSIZE_TO_POINTER(value.closure.address)));
     }
-    g_assert_true(gaps || count == length);
+    g_assert_true(gaps || count == length || !gd_term_has_words(term));
     fputs(gaps ? ", some in a thunk" : "", stdout);
     return NULL;
 }

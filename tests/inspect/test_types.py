@@ -44,3 +44,12 @@ def test_pending_timeouts_are_counted(program, tmp_path):
     snapshot_of(program, "libraries", tmp_path / "heap")
     nodes = report("show", "--examples", 100, "--depth", 1, tmp_path / "heap", "*PSQ.Bin")["values"]
     assert "timer queue 50" in probe(tmp_path / "heap", nodes)
+
+
+def test_a_redacted_heap_gives_no_wrong_length(program, tmp_path):
+    _, facts = snapshot_of(program, "libraries", tmp_path / "heap")
+    run("snapshot", tmp_path / "heap", "--redact", "-o", tmp_path / "redacted")
+    found = probe(tmp_path / "redacted", report("show", tmp_path / "heap")["values"])
+    for told, true in zip(found, facts, strict=True):
+        assert "+" in told or told.split(",")[0] == true.split(",")[0]
+    assert {"Map 300", "IntMap 301", "IntSet 0+", "TBQueue 7"} <= set(found)
