@@ -94,6 +94,9 @@ static struct ghcdebug_error *measure(const struct gd_elements *elements, struct
     }
     uint64_t first;
     GD_TRY(gd_decode_fields(gd_reader_access(term->reader), &term->closure, &first, &level->end));
+    /* A TVar's queue comes after its value, and would keep a level for each item of a TChan. */
+    while (level->end && gd_inside_letter(&level->inside, level->end - 1) == '-')
+        level->end--;
     if (elements->slice.encoding == GD_POINTERS) {
         level->next = (elements->slice.used.address - first) / GD_WORD;
         level->end = level->next + elements->slice.length;

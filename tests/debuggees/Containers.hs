@@ -141,13 +141,13 @@ textBytes = id
 textBytes = (* 2)
 #endif
 
--- | Writes 1 to 6, reads two, and writes 7 to 9.
+-- | Writes 1 to 6, reads two, and writes 7 to 300.
 used :: Int -> IO channel -> (channel -> Int -> IO ()) -> (channel -> IO Int) -> IO channel
 used one make write take' = do
   channel <- make
   mapM_ (write channel $!) [one .. 6]
   replicateM_ 2 (take' channel >>= evaluate)
-  mapM_ (write channel $!) [7 * one .. 9]
+  mapM_ (write channel $!) [7 * one .. 300]
   pure channel
 
 channels :: Int -> [IO Case]
@@ -155,11 +155,11 @@ channels one =
   [ unread "Chan" (used one newChan writeChan readChan)
   , unread "TChan" (stm newTChanIO writeTChan readTChan)
   , unread "TQueue" (stm newTQueueIO writeTQueue readTQueue >>= settled flushTQueue)
-  , unread "TBQueue" (stm (newTBQueueIO 20) writeTBQueue readTBQueue >>= settled flushTBQueue)
+  , unread "TBQueue" (stm (newTBQueueIO 500) writeTBQueue readTBQueue >>= settled flushTBQueue)
   , told "Chan 0" "Chan []" (used one newChan writeChan readChan >>= dupChan)
   ]
   where
-    unread name = told (name ++ " 7") (name ++ " [3,4,5,6,7,8,9]")
+    unread name = told (name ++ " 298") (name ++ " " ++ show [3 .. 300 :: Int])
     stm make write take' = used one make (\c -> atomically . write c) (atomically . take')
     -- Evaluates the queue's lists, and leaves them as they are.
     settled flush queue = queue <$ atomically ((flush queue >>= \items -> length items `seq` retry) `orElse` pure ())
@@ -173,7 +173,7 @@ records one =
       shown ("Text " ++ show (textBytes 3) ++ ", a slice; ByteString 4, a slice; Text " ++ show (textBytes 1) ++ "; ShortByteString 1; UArray 2") $
         Order (9.5 * n) (T.take 3 text) (Just packed) (B.take 4 bytes) (Place n (T.singleton (T.head text)))
           (Short.toShort (B.take 1 bytes)) (10 ^ (30 * one)) (Unboxed.listArray (one, 2) [n / 2, -n]) (one :* Dot)
-  , told "Chan 7; TBQueue 0" "Holder {counter = IORef 1, events = Chan [3,4,5,6,7,8,9], jobs = TBQueue []}" $
+  , told "Chan 298; TBQueue 0" ("Holder {counter = IORef 1, events = Chan " ++ show [3 .. 300 :: Int] ++ ", jobs = TBQueue []}") $
       Holder <$> (newIORef $! one) <*> used one newChan writeChan readChan <*> newTBQueueIO 5
   ]
     ++ hackageRecords one

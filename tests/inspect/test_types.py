@@ -52,4 +52,4 @@ def test_a_redacted_heap_gives_no_wrong_length(program, tmp_path):
     found = probe(tmp_path / "redacted", report("show", tmp_path / "heap")["values"])
     for told, true in zip(found, facts, strict=True):
         assert "+" in told or told.split(",")[0] == true.split(",")[0]
-    assert {"Map 300", "IntMap 301", "IntSet 0+", "TBQueue 7"} <= set(found)
+    assert {"Map 300", "IntMap 301", "IntSet 0+", "TBQueue 298"} <= set(found)
