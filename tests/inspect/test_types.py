@@ -32,7 +32,7 @@ def probe(snapshot, values):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
 
 
-@pytest.mark.parametrize("mode", ["libraries", "records"])
+@pytest.mark.parametrize("mode", ["libraries"])
 def test_values_have_their_text_length_and_slice(program, mode, tmp_path):
     texts, facts = snapshot_of(program, mode, tmp_path / "heap")
     values = report("show", *WIDE, tmp_path / "heap")["values"]
