@@ -6,6 +6,9 @@
 #include "source/process/freeze.h"
 #include "source/process/tracer.h"
 
+#define EXEC_POLL_MS 5
+#define MOST_EXEC_NS UINT64_C(2000000000)
+
 struct process_origin {
     struct gd_origin origin;
     struct gd_tracer tracer;
@@ -15,13 +18,16 @@ struct process_origin {
 
 static const struct gd_origin_ops ops;
 
-/* An exec keeps the pid. */
+/* An exec keeps the pid. It takes a moment, in which the process looks ended or has no runtime. */
 static struct ghcdebug_error *follow_exec(struct process_origin *origin)
 {
     struct gd_process *before = origin->process;
-    if (gd_proc_has_ended(&before->proc) ||
-        !gd_succeeded(gd_process_open(before->env, before->proc.pid, &origin->process)))
-        return gd_process_check(before);
+    uint64_t start = gd_monotonic_ns();
+    do {
+        GD_TRY(gd_process_wait(before, EXEC_POLL_MS));
+        if (gd_monotonic_ns() - start > MOST_EXEC_NS)
+            return gd_error(GHCDEBUG_ERR_ENDED, "%s has become another program", before->title);
+    } while (!gd_succeeded(gd_process_open(before->env, before->proc.pid, &origin->process)));
     gd_notice(before->env, "now inspecting %s", origin->process->title);
     gd_process_close(before);
     return NULL;

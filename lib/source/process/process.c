@@ -184,7 +184,8 @@ struct ghcdebug_error *gd_process_wait(const struct gd_process *process, uint64_
         uint64_t step = process->exit_fd < 0 ? EXIT_POLL_MS : UINT64_MAX;
         bool exited;
         GD_TRY(gd_sleep(process->env, MIN(step, milliseconds - slept), process->exit_fd, &exited));
-        if (exited || gd_proc_has_ended(&process->proc))
+        /* /proc also shows a zombie while another thread than the first calls exec. */
+        if (process->exit_fd < 0 ? gd_proc_has_ended(&process->proc) : exited)
             return ended(process);
         slept = (gd_monotonic_ns() - start) / 1000000;
     } while (slept < milliseconds);
