@@ -83,11 +83,25 @@ static void forget(struct tracee *tracee)
     *tracee = *--end;
 }
 
+/* For a thread that is no longer there. One that calls exec goes on under the id of its process,
+ * still traced, and would stay stopped if we lost sight of it. */
+static void follow_exec(struct tracee *tracee)
+{
+    pid_t process = tracee->process;
+    bool was_first = tracee->thread.is_main;
+    forget(tracee);
+    if (was_first || ptrace(PTRACE_INTERRUPT, process, NULL, NULL) != 0)
+        return;
+    struct tracee *first = find(process);
+    *(first ? first : end++) = (struct tracee){
+        .thread = {.id = process, .is_main = true}, .process = process, .leaving = true};
+}
+
 static void interrupt(struct tracee *tracee)
 {
     tracee->asked = true;
     if (request(PTRACE_INTERRUPT, tracee, 0) != 0)
-        forget(tracee);
+        follow_exec(tracee);
 }
 
 static void resume(struct tracee *tracee)
@@ -152,29 +166,11 @@ static int look_at(pid_t id, siginfo_t *event)
     return waitid(P_PID, (id_t)id, event, options);
 }
 
-/* A thread that calls exec vanishes, and goes on under the id of its process. */
-static void follow_exec(struct tracee *tracee)
-{
-    struct tracee moved = {.thread = {.id = tracee->process, .is_main = true},
-                           .process = tracee->process,
-                           .leaving = true};
-    bool was_first = tracee->thread.is_main;
-    forget(tracee);
-    if (was_first)
-        return;
-    struct tracee *first = find(moved.process);
-    first = first ? first : end++;
-    *first = moved;
-    interrupt(first);
-}
-
 static void collect(void)
 {
     siginfo_t event;
     EACH_TRACEE
     {
-        if (tracee >= end)
-            continue;
         if (look_at((pid_t)tracee->thread.id, &event) != 0)
             follow_exec(tracee);
         else if (event.si_pid && event.si_code != CLD_TRAPPED)
