@@ -98,12 +98,15 @@ main = do
         forkOn w (mutate steps m)
       answer steps
     "mark" -> do
-      -- The items hang from a weak pointer, and so from one of the lists that marking empties.
-      m <- evaluate (items n)
+      -- The items hang from an old thread and a weak pointer, whose lists marking empties.
+      onStack <- evaluate (items (n `div` 4))
+      _ <- forkIO (replicateM_ maxBound sleepInC >> report onStack)
+      m <- evaluate (items (n - n `div` 4))
       key@(IORef (STRef var)) <- newIORef ()
       _ <- newStablePtr key
       IO (\s -> case mkWeakNoFinalizer# var m s of (# s', _ #) -> (# s', () #))
-      holding 0 steps (forever (performMajorGC >> threadDelay 2000))
+      -- A young thread keeps the lists of threads from looking empty meanwhile.
+      holding 0 steps (forever (performMajorGC >> forkIO (threadDelay 2000) >> threadDelay 2000))
     "start" -> getEnv "BUSY" >>= \busy -> callProcess busy ["brief", size]
     "become" -> getLine >> getEnv "BUSY" >>= \busy -> executeFile busy False ["brief", size] Nothing
     "stable" -> do
