@@ -22,10 +22,7 @@ ghcdebug_check_sample_opts(const struct ghcdebug_sample_opts *opts);
 
 /** Samples a target that was opened by pid or launched, and has no open heap, until a bound is
  * reached, the program ends, or the target is cancelled. Each of those gives a profile, which has
- * no samples if no thread ran. `opts` may be NULL.
- *
- * Meanwhile, do not wait for a launched command or for any child (wait, or waitpid with -1): that
- * would collect the stops of the sampled threads. */
+ * no samples if no thread ran. `opts` may be NULL. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_target_sample(struct ghcdebug_target *target,
                                                            const struct ghcdebug_sample_opts *opts,
                                                            struct ghcdebug_time_profile **out);

@@ -3,6 +3,7 @@
 
 #include <ghcdebug/programs.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 START_TEST(a_process_without_a_runtime_is_refused)
@@ -68,6 +69,24 @@ START_TEST(cancelling_ends_the_command)
 }
 END_TEST
 
+/* Under Yama a tracer must be an ancestor. The host must be left with no zombie and no signal. */
+START_TEST(the_command_is_the_tracers_child_and_not_the_hosts)
+{
+    const char *script = "test $(cat /proc/$PPID/comm) = ghcdebug-tracer";
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    struct ghcdebug_target *target;
+    assert_ok(ghcdebug_target_launch((const char *[]){"sh", "-c", script, NULL}, NULL, &target));
+    ck_assert_int_eq(waitpid(-1, NULL, WNOHANG), -1);
+    ck_assert_int_eq(ghcdebug_target_finish(target), 0);
+    ghcdebug_target_close(target);
+    ck_assert_int_eq(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+    ck_assert_int_eq(sigtimedwait(&signals, NULL, &(struct timespec){0}), -1);
+}
+END_TEST
+
 START_TEST(the_list_is_sorted_and_leaves_us_out)
 {
     struct ghcdebug_programs *programs;
@@ -90,5 +109,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_command_without_haskell_keeps_its_status, 0,
                         sizeof endings / sizeof *endings);
     tcase_add_test(tests, cancelling_ends_the_command);
+    tcase_add_test(tests, the_command_is_the_tracers_child_and_not_the_hosts);
     tcase_add_test(tests, the_list_is_sorted_and_leaves_us_out);
 }

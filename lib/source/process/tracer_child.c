@@ -388,7 +388,6 @@ static void start_command(const char *const *argv, const sigset_t *mask)
 static int part_from_host(int socket)
 {
     setsid();
-    prctl(PR_SET_NAME, "ghcdebug-tracer");
     dup2(socket, 0);
     if (syscall(SYS_close_range, 1, ~0U, 0) != 0) {
         for (int fd = getdtablesize(); --fd > 0;)
@@ -401,6 +400,7 @@ _Noreturn void gd_run_tracer(struct gd_desk *shared, int socket, const char *con
                              const sigset_t *command_mask)
 {
     desk = shared;
+    prctl(PR_SET_NAME, "ghcdebug-tracer");
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child_signal}, NULL);
     if (command)
         start_command(command, command_mask);
