@@ -49,12 +49,14 @@ struct ghcdebug_target_opts {
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_target_open(const char *name,
                                                          const struct ghcdebug_target_opts *opts,
                                                          struct ghcdebug_target **out);
-/** Opens a running Haskell program that needs no stub. */
+/** Opens a running Haskell program that needs no stub. From its first stop until the target is
+ * closed, a fork of the caller traces it, which wait() and SIGCHLD do not see. */
 GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_target_open_pid(int64_t pid, const struct ghcdebug_target_opts *opts,
                          struct ghcdebug_target **out);
 /** Starts a command (`argv` ends with NULL) on the caller's standard streams, and opens the
- * Haskell process that it is or starts. */
+ * Haskell process that it is or starts. It is not the caller's own child: its status comes from
+ * ghcdebug_target_finish(). */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_target_launch(const char *const *argv,
                                                            const struct ghcdebug_target_opts *opts,
                                                            struct ghcdebug_target **out);
