@@ -32,6 +32,7 @@
 #include <ghcdebug/programs.h>
 #include <ghcdebug/resume.h>
 #include <ghcdebug/retainers.h>
+#include <ghcdebug/routes.h>
 #include <ghcdebug/sample.h>
 #include <ghcdebug/show.h>
 #include <ghcdebug/sink.h>

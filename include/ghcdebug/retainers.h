@@ -1,8 +1,10 @@
-/* Why closures are alive: their shortest paths from the roots, grouped by shape. */
+/* Why closures are alive: their routes from the roots, and their shortest paths closure by closure.
+ */
 #ifndef GHCDEBUG_RETAINERS_H
 #define GHCDEBUG_RETAINERS_H
 
 #include <ghcdebug/graph.h>
+#include <ghcdebug/routes.h>
 
 struct ghcdebug_retainers;
 struct ghcdebug_baseline;
@@ -17,7 +19,8 @@ struct ghcdebug_step {
     uint64_t others;  /**< Closures of other kinds here, in a loop too irregular to spell out. */
 };
 
-/** The closures whose shortest paths have one shape. The last step is theirs. */
+/** The closures that have one route. `root`, `text` and `steps` are their shortest path, and the
+ * last step is theirs. If they have several, it is the one with most bytes. */
 struct ghcdebug_path {
     const char *root; /**< What holds the first step, such as "stable pointer"; NULL if that step
                          is a thread or a CAF, and so says it itself. */
@@ -28,6 +31,7 @@ struct ghcdebug_path {
     uint64_t size;        /**< Their own bytes. */
     int64_t count_growth; /**< These two are since the baseline, or 0 without one. */
     int64_t growth;
+    const struct ghcdebug_route *route; /**< NULL with GHCDEBUG_RETAINERS_RAW. */
 };
 
 enum ghcdebug_filter_kind {
@@ -50,6 +54,10 @@ struct ghcdebug_filter {
  * reader, but not the graph. */
 typedef bool ghcdebug_select_fn(void *context, const struct ghcdebug_closure *closure);
 
+enum ghcdebug_retainers_flag {
+    GHCDEBUG_RETAINERS_RAW = 1, /**< Group by the shape of the shortest path, and not by route. */
+};
+
 struct ghcdebug_retainers_opts {
     uint64_t size; /**< sizeof this struct. */
     const struct ghcdebug_filter *filters;
@@ -58,13 +66,14 @@ struct ghcdebug_retainers_opts {
     void *context;              /**< For `select`. */
     uint64_t limit;             /**< Most paths. Default 10. */
     const struct ghcdebug_baseline *baseline; /**< List the paths that grew since, by growth. */
+    uint64_t flags;                           /**< ghcdebug_retainers_flag bits. */
 };
 
 GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_graph_retainers(struct ghcdebug_graph *graph, const struct ghcdebug_retainers_opts *opts,
                          struct ghcdebug_retainers **out);
-/** The shortest path of one closure, in the time that it takes to follow it. The result has one
- * path. */
+/** The route and the shortest path of one closure. The result has one path. The first call on a
+ * graph chooses all routes; later ones take only the time to follow theirs. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_graph_path(struct ghcdebug_graph *graph,
                                                         uint64_t address,
                                                         struct ghcdebug_retainers **out);
@@ -86,7 +95,7 @@ GHCDEBUG_API char *ghcdebug_retainers_json(const struct ghcdebug_retainers *reta
 GHCDEBUG_API void ghcdebug_retainers_free(struct ghcdebug_retainers *retainers);
 
 /** The sizes of a heap's paths, to compare a later heap with. It takes a few MiB at most, and
- * outlives the graph. Give the same filters and `select` to both. */
+ * outlives the graph. Give the same filters, `select` and flags to both. */
 GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_graph_baseline(struct ghcdebug_graph *graph, const struct ghcdebug_retainers_opts *opts,
                         struct ghcdebug_baseline **out);

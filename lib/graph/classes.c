@@ -38,6 +38,13 @@ static uint8_t element_fields(const struct ghcdebug_info *info)
     return 0;
 }
 
+static bool is_positional(const struct ghcdebug_info *info)
+{
+    const struct gd_type *type = gd_type_of(info);
+    return ghcdebug_type_family(info->type) == GHCDEBUG_FAMILY_CONSTRUCTOR ||
+           (type && type->kind == GD_KIND_CELL);
+}
+
 static uint32_t add(struct gd_classes *classes, struct gd_class class)
 {
     g_array_append_val(classes->all, class);
@@ -56,6 +63,7 @@ static uint32_t find_or_add(struct gd_classes *classes, const struct ghcdebug_cl
                                  .info = closure->info,
                                  .weight = weight,
                                  .element_fields = weight ? element_fields(closure->info) : 0,
+                                 .is_positional = weight && is_positional(closure->info),
                                  .is_indirection = closure->flags & GHCDEBUG_CLOSURE_INDIRECTION,
                              });
             g_hash_table_insert(classes->by_size, (void *)key, GUINT_TO_POINTER(number));
@@ -102,6 +110,12 @@ static char *identity(const struct gd_class *class, const char *name)
     return g_strconcat(by_name ? "" : class->info->key, " ", name, NULL);
 }
 
+static bool has_own_code(const struct ghcdebug_info *info)
+{
+    return info->type != GHCDEBUG_THUNK_SELECTOR && info->type != GHCDEBUG_AP &&
+           info->type != GHCDEBUG_PAP && info->type != GHCDEBUG_BCO;
+}
+
 static uint32_t intern_label(struct gd_classes *classes, GHashTable *known,
                              const struct gd_class *class, const char *name)
 {
@@ -109,9 +123,12 @@ static uint32_t intern_label(struct gd_classes *classes, GHashTable *known,
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(known, text));
     if (number)
         return number;
-    struct gd_label label = {.name = g_string_chunk_insert(classes->names, name)};
-    for (const char *c = text; *c; c++)
-        label.hash = gd_hash_mix(label.hash, (unsigned char)*c);
+    struct gd_label label = {.name = g_string_chunk_insert(classes->names, name),
+                             .info = class->info,
+                             .hash = gd_hash_text(text)};
+    label.is_record =
+        gd_class_family(class) == GHCDEBUG_FAMILY_CONSTRUCTOR && !gd_is_from_library(class->info);
+    label.tells_place = label.is_record || (gd_class_is_code(class) && has_own_code(class->info));
     number = classes->labels->len;
     g_array_append_val(classes->labels, label);
     g_hash_table_insert(known, g_steal_pointer(&text), GUINT_TO_POINTER(number));

@@ -12,7 +12,10 @@
 
 struct gd_label {
     const char *name;
-    uint64_t hash; /* The same in every heap. */
+    const struct ghcdebug_info *info; /* Of its first class. */
+    uint64_t hash;                    /* The same in every heap. */
+    bool is_record;                   /* A constructor of the program's own. */
+    bool tells_place;                 /* That, or code that is not the runtime's. */
 };
 
 struct gd_class {
@@ -22,6 +25,7 @@ struct gd_class {
     uint64_t caf;    /* Each evaluated CAF has a class, with its address. */
     uint32_t label;
     uint8_t element_fields; /* Of a list cell or a map node: its first fields, which are data. */
+    bool is_positional;     /* A constructor or cell: it has an edge for each pointer, in order. */
     bool is_indirection;    /* One in the heap. */
 };
 
@@ -54,6 +58,18 @@ static inline bool gd_class_is_thunk(const struct gd_class *class)
     return gd_class_family(class) == GHCDEBUG_FAMILY_THUNK;
 }
 
+/* A thunk or a function. */
+static inline bool gd_info_is_code(const struct ghcdebug_info *info)
+{
+    enum ghcdebug_family family = ghcdebug_type_family(info->type);
+    return family == GHCDEBUG_FAMILY_THUNK || family == GHCDEBUG_FAMILY_FUNCTION;
+}
+
+static inline bool gd_class_is_code(const struct gd_class *class)
+{
+    return class->weight && gd_info_is_code(class->info);
+}
+
 /* An IORef, MVar, TVar or array that the program can write to. */
 bool gd_class_is_mutable(const struct gd_class *class);
 /* Whether `outer` is the constructor around the primitive cell `inner`, as STRef is. */
@@ -63,6 +79,14 @@ static inline uint64_t gd_hash_mix(uint64_t hash, uint64_t more)
 {
     hash = (hash ^ more) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;
+}
+
+static inline uint64_t gd_hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    for (; *text; text++)
+        hash = gd_hash_mix(hash, (unsigned char)*text);
+    return hash;
 }
 
 #endif

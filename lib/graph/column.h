@@ -85,6 +85,17 @@ static inline void gd_set64(struct gd_column *column, uint64_t index, uint64_t v
     gd_set(column, index + 1, (uint32_t)(value >> 32));
 }
 
+/* For a column of 32 bits to a word. */
+static inline bool gd_column_bit(struct gd_column *column, uint32_t bit)
+{
+    return gd_get(column, bit / 32) >> bit % 32 & 1;
+}
+
+static inline void gd_column_set_bit(struct gd_column *column, uint32_t bit)
+{
+    *gd_at(column, bit / 32) |= UINT32_C(1) << bit % 32;
+}
+
 static inline void gd_push(struct gd_column *column, uint32_t value)
 {
     if (G_UNLIKELY(column->flat && column->length == column->flat_length))

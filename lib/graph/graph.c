@@ -2,6 +2,7 @@
 #include "graph/graph.h"
 
 #include "base/ledger.h"
+#include "graph/links.h"
 #include "graph/tree.h"
 #include "heap/parts.h"
 
@@ -101,6 +102,8 @@ struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap, struct gh
     graph->env = gd_heap_env(heap);
 
     graph->cafs = g_hash_table_new(NULL, NULL);
+    graph->lengths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    graph->links = gd_links_new();
     gd_classes_init(&graph->classes);
     struct ghcdebug_error *err = build(graph);
     if (err)
@@ -122,6 +125,10 @@ void ghcdebug_graph_free(struct ghcdebug_graph *graph)
     gd_column_clear(&graph->roots);
     gd_column_clear(&graph->ties);
     gd_column_clear(&graph->parent);
+    gd_column_clear(&graph->owner);
+    gd_column_clear(&graph->link);
+    gd_links_free(graph->links);
+    g_hash_table_unref(graph->lengths);
     gd_index_free(graph->index);
     gd_store_free(graph->store);
     g_hash_table_unref(graph->cafs);
@@ -140,7 +147,7 @@ const struct ghcdebug_summary *ghcdebug_graph_summary(const struct ghcdebug_grap
     return &graph->summary;
 }
 
-uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node)
+uint32_t gd_pass_indirections(struct ghcdebug_graph *graph, uint32_t node)
 {
     for (int i = 0; i < MOST_INDIRECTIONS && gd_class_of(graph, node)->is_indirection; i++)
         node = first_target(graph, node);

@@ -28,6 +28,8 @@ enum gd_tie {
     GD_TIE_WORDS
 };
 #define GD_TIE_EDGES 3
+/* Plus a gd_tie, in place of the number of a pointer. */
+#define GD_TIE_POINTER (UINT32_MAX - GD_TIE_EDGES)
 
 struct ghcdebug_graph {
     struct ghcdebug_heap *heap;
@@ -44,11 +46,14 @@ struct ghcdebug_graph {
     struct gd_column *class_of;   /* By node, with GD_ELEMENT. */
     struct gd_column *flags;      /* gd_node_flag bits by node. */
     struct gd_column *first_edge; /* By node, and one more. */
-    struct gd_column *edges;      /* Target nodes. Some are GD_NO_NODE. */
+    struct gd_column *edges;      /* Target nodes. See gd_next_edge. */
     struct gd_column *roots;
     struct gd_column *ties;
-    struct gd_column *parent; /* By node. A root has itself, as 0 means not yet reached. */
-    struct gd_tree *tree;     /* NULL until it is asked for. */
+    struct gd_column *parent;       /* By node. A root has itself, as 0 means not yet reached. */
+    struct gd_column *owner, *link; /* By node, as `parent` is. See links.h. */
+    struct gd_links *links;
+    GHashTable *lengths;  /* By node: those of some long containers. */
+    struct gd_tree *tree; /* NULL until it is asked for. */
 };
 
 /* The steps of building, in their order. */
@@ -56,8 +61,7 @@ struct ghcdebug_error *gd_graph_flag_roots(struct ghcdebug_graph *graph);
 struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph);
 struct ghcdebug_error *gd_graph_reach(struct ghcdebug_graph *graph);
 
-/* Passes through indirections in the heap. GD_NO_NODE if they lead out of the graph. */
-uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node);
+uint32_t gd_pass_indirections(struct ghcdebug_graph *graph, uint32_t node);
 /* The node for a caller's pointer, through any indirections in the heap. */
 struct ghcdebug_error *gd_graph_find(struct ghcdebug_graph *graph, uint64_t pointer,
                                      uint32_t *node);
@@ -94,11 +98,61 @@ static inline const struct gd_label *gd_label(const struct ghcdebug_graph *graph
     return &g_array_index(graph->classes.labels, struct gd_label, number);
 }
 
+/* For `parent` and `owner`. */
+static inline uint32_t gd_before(struct gd_column *column, uint32_t node)
+{
+    uint32_t before = gd_get(column, node);
+    return before == node ? GD_NO_NODE : before;
+}
+
 /* The node before it on its shortest path, or GD_NO_NODE for a root. */
 static inline uint32_t gd_parent(const struct ghcdebug_graph *graph, uint32_t node)
 {
-    uint32_t parent = gd_get(graph->parent, node);
-    return parent == node ? GD_NO_NODE : parent;
+    return gd_before(graph->parent, node);
+}
+
+/* Passes through indirections in the heap. GD_NO_NODE if they lead out of the graph. */
+static inline uint32_t gd_graph_value(struct ghcdebug_graph *graph, uint32_t node)
+{
+    return gd_class_of(graph, node)->is_indirection ? gd_pass_indirections(graph, node) : node;
+}
+
+/* A node's own edges come first, and then those of the weak pointers whose key it is. Where edges
+ * are positional, GD_NO_NODE keeps the place of a pointer out of the graph, unless nothing follows.
+ * Elsewhere it stands between the two sorts. */
+struct gd_edges_of {
+    struct gd_column *edges;
+    uint32_t first, at, end, ties;
+    bool is_positional;
+};
+
+static inline struct gd_edges_of gd_edges_of(const struct ghcdebug_graph *graph, uint32_t node)
+{
+    const struct gd_class *class = gd_class_of(graph, node);
+    uint32_t first = gd_get(graph->first_edge, node), end = gd_get(graph->first_edge, node + 1);
+    uint32_t ties = class->is_positional ? first + MIN(class->info->pointers, end - first) : end;
+    return (struct gd_edges_of){graph->edges, first, first, end, ties, class->is_positional};
+}
+
+/* `pointer` is which of the node's it is, if they are positional, or else 0; or see GD_TIE_POINTER.
+ */
+static inline bool gd_next_edge(struct gd_edges_of *of, uint32_t *target, uint32_t *pointer)
+{
+    while (of->at < of->end) {
+        uint32_t edge = of->at++;
+        *target = gd_get(of->edges, edge);
+        if (edge >= of->ties)
+            *pointer = GD_TIE_POINTER + (edge - of->ties) % GD_TIE_EDGES;
+        else if (of->is_positional)
+            *pointer = edge - of->first;
+        else if (*target)
+            *pointer = 0;
+        else
+            of->ties = of->at;
+        if (*target)
+            return true;
+    }
+    return false;
 }
 
 static inline unsigned gd_flags(const struct ghcdebug_graph *graph, uint32_t node)

@@ -9,13 +9,13 @@
 struct scan {
     struct ghcdebug_graph *graph;
     unsigned elements_left;
-    bool tied;
+    bool is_positional, tied;
 };
 
 static inline void add_target(struct scan *scan, uint64_t address)
 {
     uint32_t target = gd_index_node(scan->graph->index, address);
-    if (target)
+    if (target || scan->is_positional)
         gd_push(scan->graph->edges, target);
     if (scan->elements_left) {
         scan->elements_left--;
@@ -45,7 +45,9 @@ static inline struct scan begin_closure(struct ghcdebug_graph *graph, uint32_t n
         total->size += (int64_t) class->weight;
         total->max = MAX(total->max, (int64_t) class->weight);
     }
-    return (struct scan){.graph = graph, .elements_left = class->element_fields};
+    return (struct scan){.graph = graph,
+                         .elements_left = class->element_fields,
+                         .is_positional = class->is_positional};
 }
 
 /* Most closures have an outline that their info table fixes, and lie in a window that is at hand.
@@ -83,8 +85,16 @@ static struct ghcdebug_error *scan_any(struct ghcdebug_graph *graph, uint32_t no
     return ghcdebug_closure_edges(graph->reader, &closure, add_edge, &scan);
 }
 
-static void add_tie_edges(struct ghcdebug_graph *graph, uint32_t link)
+static void drop_last_gaps(struct ghcdebug_graph *graph, uint64_t first)
 {
+    while (graph->edges->length > first && !gd_get(graph->edges, graph->edges->length - 1))
+        graph->edges->length--;
+}
+
+static void add_tie_edges(struct ghcdebug_graph *graph, uint32_t node, uint32_t link)
+{
+    if (!gd_class_of(graph, node)->is_positional)
+        gd_push(graph->edges, GD_NO_NODE);
     while (link) {
         uint64_t tie = (uint64_t)(link - 1) * GD_TIE_WORDS;
         link = gd_get(graph->ties, tie + GD_TIE_LINK);
@@ -112,11 +122,15 @@ struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph)
     for (uint32_t node = 1; node < graph->end; node++) {
         GD_TRY(gd_checkpoint(graph, "reading pointers", node, graph->end));
         uint32_t ties = gd_get(graph->first_edge, node);
-        gd_set(graph->first_edge, node, (uint32_t)graph->edges->length);
+        uint32_t first = (uint32_t)graph->edges->length;
+        gd_set(graph->first_edge, node, first);
         uint64_t address = gd_index_address(graph->index, node);
         if (!scan_simple(graph, node, address))
             GD_TRY(gd_unless_local(scan_any(graph, node, address)));
-        add_tie_edges(graph, ties);
+        if (ties)
+            add_tie_edges(graph, node, ties);
+        else
+            drop_last_gaps(graph, first);
         if (graph->edges->length >= UINT32_MAX)
             return gd_error(GHCDEBUG_ERR_LIMIT, "the heap has over 4 billion pointers, which is "
                                                 "too many for a graph; a census still works");

@@ -1,17 +1,17 @@
-/* The shapes of shortest paths, as a trie of labels. A run of one label is one step, and a path
- * that keeps turning through the same labels loops back, so a spine of any length has few shapes.
- */
+/* The shapes of paths, as a trie: of labels for raw paths, and of links for routes. A run of one
+ * label is one step, and a path that keeps turning through the same labels loops back, so a spine
+ * of any length has few shapes. */
 #ifndef GD_GRAPH_SHAPES_H
 #define GD_GRAPH_SHAPES_H
 
-#include "graph/graph.h"
+#include "graph/links.h"
 
 #define GD_EMPTY_SHAPE 1
 #define GD_MANY_STEPS 64
 
 /* The fields of a shape. Those that end in 64 take two words. */
 enum gd_shape_field {
-    GD_SHAPE_LABEL,
+    GD_SHAPE_LABEL,  /* Or in a route, the `step` of a link. */
     GD_SHAPE_BEFORE, /* The shape without its last step. */
     GD_SHAPE_STEPS,
     GD_SHAPE_CHILD,
@@ -34,10 +34,48 @@ static inline uint32_t gd_shapes_end(const struct gd_column *shapes)
     return (uint32_t)(shapes->length / GD_SHAPE_WORDS);
 }
 
+static inline uint32_t gd_shape_get(struct gd_column *shapes, uint32_t shape,
+                                    enum gd_shape_field field)
+{
+    return gd_get(shapes, gd_field(shape, field));
+}
+
 /* Has GD_EMPTY_SHAPE alone. */
 struct gd_column *gd_shapes_new(struct ghcdebug_graph *graph);
-/* The shape of a path that goes on to `node`. */
+/* The shape of a raw path that goes on to `node`. */
 uint32_t gd_shapes_extend(struct ghcdebug_graph *graph, struct gd_column *shapes, uint32_t shape,
                           uint32_t node);
+/* The shape of a route that goes on by a link. */
+uint32_t gd_shapes_follow(struct ghcdebug_graph *graph, struct gd_column *shapes, uint32_t shape,
+                          uint32_t number);
+
+/* A node on a path, with the shape of the path up to it. */
+struct gd_stop {
+    uint32_t node, shape;
+    uint32_t next; /* The node after it, if any. */
+    /* For a route only. */
+    uint32_t link, shape_before;
+    bool begins;
+};
+
+/* The shapes of many nodes, each worked out once. */
+struct gd_shaping {
+    struct ghcdebug_graph *graph;
+    bool by_route;
+    struct gd_column *before; /* The graph's `owner` or `parent`. */
+    struct gd_column *shapes, *shape_of, *stack;
+};
+
+void gd_shaping_init(struct gd_shaping *shaping, struct ghcdebug_graph *graph, bool by_route);
+void gd_shaping_deinit(struct gd_shaping *shaping);
+/* As GD_FOCUS, with two columns of the caller's. */
+void gd_shaping_focus(struct gd_shaping *shaping, struct gd_column *first,
+                      struct gd_column *second);
+uint32_t gd_shaping_find(struct gd_shaping *shaping, uint32_t node);
+/* For a node whose shape has been found. */
+struct gd_stop gd_shaping_stop(struct gd_shaping *shaping, uint32_t node, uint32_t next);
+/* A hash of a route's data alone, from the last record before its first container. Unlike the whole
+ * route's, it stays the same when another thread, function or thunk comes to lead there. */
+uint64_t gd_shape_tail(const struct gd_shaping *shaping, uint32_t shape);
 
 #endif

@@ -1,6 +1,7 @@
 #include "graph/trail.h"
 
-#include <ghcdebug/describe.h>
+#include "graph/titles.h"
+
 #include <ghcdebug/text.h>
 
 #define LONGEST_CYCLE 8
@@ -68,13 +69,13 @@ static struct leg *leg_for(struct gd_trail *trail, uint32_t shape, uint32_t labe
     return NULL;
 }
 
-void gd_trail_add(struct gd_trail *trail, uint32_t node, uint32_t shape, uint32_t next)
+void gd_trail_add(struct gd_trail *trail, const struct gd_stop *stop)
 {
-    uint32_t label = gd_class_of(trail->graph, node)->label;
-    struct leg *leg = label == GD_UNSEEN ? NULL : leg_for(trail, shape, label);
+    uint32_t node = stop->node, label = gd_class_of(trail->graph, node)->label;
+    struct leg *leg = label == GD_UNSEEN ? NULL : leg_for(trail, stop->shape, label);
     if (leg && !leg->count++) {
         leg->bottom = node;
-        leg->next = next;
+        leg->next = stop->next;
     }
     if (leg)
         leg->runs +=
@@ -142,45 +143,14 @@ static void drop_boxes(struct gd_trail *trail)
     trail->count = kept;
 }
 
-struct frame_search {
-    struct ghcdebug_graph *graph;
-    uint32_t next;
-    bool matched;
-    const struct ghcdebug_info *info;
-    struct ghcdebug_error *err;
-};
-
-static bool match_edge(void *context, const struct ghcdebug_edge *edge)
-{
-    struct frame_search *search = context;
-    search->matched = gd_index_node(search->graph->index, edge->target) == search->next;
-    return !search->matched;
-}
-
-static bool match_frame(void *context, const struct ghcdebug_frame *frame)
-{
-    struct frame_search *search = context;
-    search->info = frame->info;
-    search->err = ghcdebug_frame_edges(search->graph->reader, frame, match_edge, search);
-    return !search->err && !search->matched;
-}
-
 /* Adds to the name of a stack the frame that holds the next step. */
 static struct ghcdebug_error *name_frame(struct ghcdebug_graph *graph, const struct leg *leg,
                                          GStringChunk *strings, const char **name)
 {
-    struct frame_search search = {.graph = graph, .next = leg->next};
-    struct ghcdebug_closure stack;
-    GD_TRY(
-        ghcdebug_read_closure(graph->reader, gd_index_address(graph->index, leg->bottom), &stack));
-    GD_TRY(ghcdebug_closure_frames(graph->reader, &stack, match_frame, &search));
-    if (!search.matched)
-        return search.err;
-    char *frame;
-    GD_TRY(ghcdebug_describe_info(graph->heap, search.info, &frame));
-    g_autofree char *text = g_strdup_printf("%s [%s]", *name, frame);
-    *name = g_string_chunk_insert_const(strings, text);
-    free(frame);
+    g_autofree char *frame = NULL;
+    GD_TRY(gd_frame_name(graph, leg->bottom, leg->next, &frame));
+    g_autofree char *text = frame ? g_strdup_printf("%s [%s]", *name, frame) : NULL;
+    *name = text ? g_string_chunk_insert_const(strings, text) : *name;
     return NULL;
 }
 
@@ -201,34 +171,6 @@ static struct ghcdebug_error *fill_step(struct ghcdebug_graph *graph, const stru
         return name_frame(graph, leg, strings, &step->name);
     bool is_one = leg->count == 1 || (leg->runs == 1 && gd_graph_caf_name(graph, leg->top));
     return info && is_one ? gd_graph_name(graph, leg->top, !after_caf, strings, &step->name) : NULL;
-}
-
-/* Of several roots at one address, finds the first kind. */
-static bool match_root(void *context, const struct ghcdebug_root *root)
-{
-    struct ghcdebug_root *best = context;
-    if (gd_untag(root->address) == best->address && root->kind < best->kind)
-        best->kind = root->kind;
-    return true;
-}
-
-static struct ghcdebug_error *name_root(struct ghcdebug_graph *graph, uint32_t node,
-                                        GStringChunk *strings, const char **out)
-{
-    const struct gd_class *class = gd_class_of(graph, node);
-    if (class->caf || (class->info && class->info->type == GHCDEBUG_TSO))
-        return NULL;
-    if (!(gd_flags(graph, node) & GD_FLAG_ROOT)) {
-        *out = "finalizer that is due";
-        return NULL;
-    }
-    struct ghcdebug_root root = {gd_index_address(graph->index, node), GHCDEBUG_ROOT_OTHER};
-    char *name;
-    GD_TRY(gd_unless_local(ghcdebug_heap_roots(graph->heap, match_root, &root)));
-    GD_TRY(ghcdebug_describe_root(graph->reader, &root, &name));
-    *out = g_string_chunk_insert_const(strings, name);
-    free(name);
-    return NULL;
 }
 
 const char *gd_path_text(const struct ghcdebug_path *path, GStringChunk *strings)
@@ -258,11 +200,10 @@ struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_r
     merge_cycles(trail);
     drop_boxes(trail);
     struct ghcdebug_path *path = *out = g_new0(struct ghcdebug_path, 1);
-    struct ghcdebug_step *steps = g_new0(struct ghcdebug_step, trail->count + 1);
-    const struct ghcdebug_step **pointers = g_new0(const struct ghcdebug_step *, trail->count + 1);
+    struct ghcdebug_step *steps = gd_retainers_allocate(retainers, trail->count, sizeof *steps);
+    const struct ghcdebug_step **pointers =
+        gd_retainers_allocate(retainers, trail->count + 1, sizeof *pointers);
     g_ptr_array_add(retainers->paths, path);
-    g_ptr_array_add(retainers->allocations, steps);
-    g_ptr_array_add(retainers->allocations, pointers);
     path->steps = pointers;
     path->step_count = trail->count;
     for (uint32_t i = 0; i < trail->count; i++) {
@@ -271,7 +212,7 @@ struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_r
         GD_TRY(gd_unless_local(
             fill_step(trail->graph, &trail->legs[i], after_caf, retainers->strings, &steps[i])));
     }
-    GD_TRY(name_root(trail->graph, trail->root, retainers->strings, &path->root));
+    GD_TRY(gd_root_name(trail->graph, trail->root, retainers->strings, &path->root));
     path->text = gd_path_text(path, retainers->strings);
     return NULL;
 }

@@ -15,19 +15,15 @@ struct ghcdebug_retainers {
 };
 
 struct ghcdebug_retainers *gd_retainers_new(void);
-
-/* Adds the shortest path of one node. */
-struct ghcdebug_error *gd_graph_add_path(struct ghcdebug_graph *graph, uint32_t target,
-                                         struct ghcdebug_retainers *retainers,
-                                         struct ghcdebug_path **out);
+/* Zeroed, and freed with it. */
+void *gd_retainers_allocate(struct ghcdebug_retainers *retainers, size_t count, size_t size);
 
 struct gd_trail;
 
 struct gd_trail *gd_trail_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
                               uint32_t shape);
-/* Give it each node on the paths once, each path from its end up. `shape` is that of the node's own
- * path, and `next` is the node after it, if any. */
-void gd_trail_add(struct gd_trail *trail, uint32_t node, uint32_t shape, uint32_t next);
+/* Give it each node on the paths once, each path from its end up. */
+void gd_trail_add(struct gd_trail *trail, const struct gd_stop *stop);
 /* Adds the path to `retainers`, and leaves its counts and sizes to the caller. */
 struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_retainers *retainers,
                                        struct ghcdebug_path **out);

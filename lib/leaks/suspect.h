@@ -3,7 +3,7 @@
 #define GD_LEAKS_SUSPECT_H
 
 #include "graph/fold.h"
-#include "graph/trail.h"
+#include "graph/route.h"
 #include "haskell/types.h"
 
 #include <ghcdebug/duplicates.h>

@@ -7,7 +7,16 @@ struct ghcdebug_figure cli_format_growth(int64_t bytes)
     return figure;
 }
 
-void cli_print_path(FILE *out, const struct ghcdebug_path *path, int indent)
+void cli_print_route(FILE *out, const struct ghcdebug_route *route, int indent)
+{
+    for (uint64_t i = 0; i < route->step_count; i++) {
+        fprintf(out, "%*s%s", indent, "", i ? "-> " : "");
+        cli_put_text(out, route->steps[i]->text);
+        fputc('\n', out);
+    }
+}
+
+static void print_raw_path(FILE *out, const struct ghcdebug_path *path, int indent)
 {
     if (path->root) {
         fprintf(out, "%*s", indent, "");
@@ -26,6 +35,14 @@ void cli_print_path(FILE *out, const struct ghcdebug_path *path, int indent)
         cycle_end = step->cycle ? i + step->cycle : cycle_end;
         fputs(cycle_end == i + 1 ? "}, in turn\n" : "\n", out);
     }
+}
+
+void cli_print_path(FILE *out, const struct ghcdebug_path *path, bool raw, int indent)
+{
+    if (raw || !path->route)
+        print_raw_path(out, path, indent);
+    else
+        cli_print_route(out, path->route, indent);
 }
 
 void cli_put_path_json(FILE *out, const struct ghcdebug_path *path)

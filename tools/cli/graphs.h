@@ -10,11 +10,18 @@
 #define CLI_SIZE(bytes) (ghcdebug_format_size((int64_t)(bytes)).text)
 #define CLI_COUNT(number) (ghcdebug_format_count((int64_t)(number)).text)
 
+#define CLI_RAW_OPTION(flag)                                                                       \
+    {                                                                                              \
+        "raw", 0, 0, G_OPTION_ARG_NONE, flag, "Show closures, not containers and fields", NULL     \
+    }
+
 /* As a size, with a + before it if it is positive. */
 struct ghcdebug_figure cli_format_growth(int64_t bytes);
 
 /* One step on each line. */
-void cli_print_path(FILE *out, const struct ghcdebug_path *path, int indent);
+void cli_print_route(FILE *out, const struct ghcdebug_route *route, int indent);
+/* Its route, or with `raw` its closures. */
+void cli_print_path(FILE *out, const struct ghcdebug_path *path, bool raw, int indent);
 /* The members "path" and "steps" of a JSON object. */
 void cli_put_path_json(FILE *out, const struct ghcdebug_path *path);
 

@@ -5,6 +5,7 @@
 
 static struct {
     char *by, *top, *interval;
+    gboolean raw;
 } given;
 
 static const GOptionEntry options[] = {
@@ -13,6 +14,7 @@ static const GOptionEntry options[] = {
      "How many paths to list, and in a table how many keys (10)", "N"},
     {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
      "Compare one target with itself, this much later", "TIME"},
+    CLI_RAW_OPTION(&given.raw),
     {0},
 };
 
@@ -71,7 +73,7 @@ static void print_table(FILE *out)
             break;
         fprintf(out, "%s\n%zu. %s, to %s\n", i ? "" : "\nThe paths that grew:\n", i + 1,
                 cli_format_growth(path->growth).text, CLI_SIZE(path->size));
-        cli_print_path(out, path, 3);
+        cli_print_path(out, path, given.raw, 3);
     }
 }
 
@@ -85,14 +87,18 @@ static struct ghcdebug_error *take_census(struct ghcdebug_heap *heap, struct ghc
 static struct ghcdebug_error *take_baseline(struct cli *cli, struct ghcdebug_graph *graph)
 {
     (void)cli;
-    return ghcdebug_graph_baseline(graph, NULL, &diff.baseline);
+    struct ghcdebug_retainers_opts opts = {.size = sizeof opts,
+                                           .flags = given.raw ? GHCDEBUG_RETAINERS_RAW : 0};
+    return ghcdebug_graph_baseline(graph, &opts, &diff.baseline);
 }
 
 static struct ghcdebug_error *find_paths(struct cli *cli, struct ghcdebug_graph *graph)
 {
     (void)cli;
-    struct ghcdebug_retainers_opts opts = {
-        .size = sizeof opts, .limit = diff.top, .baseline = diff.baseline};
+    struct ghcdebug_retainers_opts opts = {.size = sizeof opts,
+                                           .limit = diff.top,
+                                           .baseline = diff.baseline,
+                                           .flags = given.raw ? GHCDEBUG_RETAINERS_RAW : 0};
     return ghcdebug_graph_retainers(graph, &opts, &diff.paths);
 }
 

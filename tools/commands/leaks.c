@@ -55,7 +55,7 @@ static void print_table(FILE *out, const struct ghcdebug_leaks *leaks)
             fprintf(out, " (%s)", cli_format_growth(finding->growth).text);
         fputc('\n', out);
         print_paragraph(out, finding->summary);
-        cli_print_path(out, finding->path, INDENT + 2);
+        cli_print_path(out, finding->path, false, INDENT + 2);
         print_paragraph(out, finding->remedy);
     }
     if (!ghcdebug_leaks_finding(leaks, 0))

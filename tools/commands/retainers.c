@@ -4,6 +4,7 @@
 static struct {
     char **texts[GHCDEBUG_FILTER_ADDRESS + 1][2]; /* By kind, and then plain or inverted. */
     char *top;
+    gboolean raw;
 } given;
 
 static struct ghcdebug_retainers_opts opts = {.size = sizeof opts};
@@ -26,6 +27,7 @@ static const GOptionEntry options[] = {
     FILTER("not-size", SIZE, 1, "Leave out closures of at least this size", "SIZE"),
     FILTER("not-address", ADDRESS, 1, "Leave out the closure at this address", "ADDRESS"),
     {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "How many paths to list (10)", "N"},
+    CLI_RAW_OPTION(&given.raw),
     {0},
 };
 
@@ -50,6 +52,7 @@ static struct ghcdebug_error *read_options(GArray *filters)
         CLI_TRY(add_filters(filters, kind, true));
     }
     opts.filters = (const struct ghcdebug_filter *)filters->data;
+    opts.flags = given.raw ? GHCDEBUG_RETAINERS_RAW : 0;
     opts.filter_count = filters->len;
     return cli_parse_count("--top", given.top, 1, &opts.limit);
 }
@@ -75,7 +78,7 @@ static void print_table(FILE *out, const struct ghcdebug_retainers *retainers)
             fprintf(out, ", %sat 0x%" PRIx64, path->count > 1 ? "one " : "",
                     path->steps[path->step_count - 1]->address);
         fputc('\n', out);
-        cli_print_path(out, path, 3);
+        cli_print_path(out, path, given.raw, 3);
         left.count -= (int64_t)path->count;
         left.size -= (int64_t)path->size;
     }
@@ -113,7 +116,7 @@ static int run(struct cli *cli)
 CLI_COMMAND(60) = {
     .name = "retainers",
     .arguments = "TARGET",
-    .summary = "Show who holds closures: their shortest paths from the roots, grouped by shape.",
+    .summary = "Show who holds closures: the routes from the roots to them, largest first.",
     .examples = "A closure must pass each kind of filter. Repeat one to allow several values.\n\n"
                 "Examples:\n"
                 "  ghcdebug retainers --of Main.Session app.sock\n"

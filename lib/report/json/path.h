@@ -6,7 +6,8 @@
 
 #include <ghcdebug/retainers.h>
 
-/* Adds members to the object that is open. */
+/* Each adds members to the object that is open. A path includes its route. */
+void gd_json_route(GString *json, const struct ghcdebug_route *route);
 void gd_json_path(GString *json, const struct ghcdebug_path *path);
 
 #endif

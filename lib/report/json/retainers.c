@@ -12,6 +12,31 @@ static void put_step(GString *json, const struct ghcdebug_step *step)
         GD_JSON_FIELDS(json, step, others);
 }
 
+static void put_route_step(GString *json, const struct ghcdebug_route_step *step)
+{
+    GD_JSON_FIELDS(json, step, kind, name, count, via);
+    if (step->address)
+        gd_json_address(json, "address", step->address);
+    if (step->elements >= 0)
+        GD_JSON_FIELDS(json, step, elements, at_least);
+    if (step->field)
+        GD_JSON_FIELDS(json, step, field);
+    if (step->code)
+        GD_JSON_FIELDS(json, step, code);
+    if (step->nested)
+        GD_JSON_FIELDS(json, step, nested, others);
+}
+
+void gd_json_route(GString *json, const struct ghcdebug_route *route)
+{
+    GD_JSON(json, "route", route->text);
+    gd_json_address(json, "route_hash", route->hash);
+    GD_JSON_ARRAY (json, "route_steps")
+        for (uint64_t i = 0; i < route->step_count; i++)
+            GD_JSON_OBJECT (json, NULL)
+                put_route_step(json, route->steps[i]);
+}
+
 void gd_json_path(GString *json, const struct ghcdebug_path *path)
 {
     GD_JSON(json, "path", path->text);
@@ -20,6 +45,8 @@ void gd_json_path(GString *json, const struct ghcdebug_path *path)
         for (uint64_t i = 0; i < path->step_count; i++)
             GD_JSON_OBJECT (json, NULL)
                 put_step(json, path->steps[i]);
+    if (path->route)
+        gd_json_route(json, path->route);
 }
 
 char *ghcdebug_retainers_json(const struct ghcdebug_retainers *retainers)

@@ -1,0 +1,182 @@
+#include "graph/route.h"
+
+#include <ghcdebug/text.h>
+
+struct leg {
+    uint32_t shape;
+    const struct gd_link *link;
+    uint32_t count, others;
+    bool nested;
+    uint32_t top, bottom, next; /* On the first route. */
+};
+
+struct gd_tracing {
+    struct ghcdebug_graph *graph;
+    struct gd_column *shapes;
+    struct leg *legs;
+    uint32_t count;
+    uint32_t start; /* Of the first route, once that is complete. */
+    uint64_t hash;
+};
+
+struct gd_tracing *gd_tracing_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
+                                  uint32_t shape)
+{
+    struct gd_tracing *tracing = g_new0(struct gd_tracing, 1);
+    tracing->graph = graph;
+    tracing->shapes = shapes;
+    tracing->hash = gd_get64(shapes, gd_field(shape, GD_SHAPE_HASH64));
+    tracing->count = gd_shape_get(shapes, shape, GD_SHAPE_STEPS);
+    tracing->legs = g_new0(struct leg, tracing->count + 1);
+    for (uint32_t i = tracing->count; i-- > 0;) {
+        tracing->legs[i].shape = shape;
+        tracing->legs[i].link = gd_link(graph, gd_shape_get(shapes, shape, GD_SHAPE_LABEL));
+        shape = gd_shape_get(shapes, shape, GD_SHAPE_BEFORE);
+    }
+    return tracing;
+}
+
+void gd_tracing_free(struct gd_tracing *tracing)
+{
+    if (tracing)
+        g_free(tracing->legs);
+    g_free(tracing);
+}
+
+/* The step of ours that a shape is, or that it branches off from. */
+static struct leg *leg_for(struct gd_tracing *tracing, uint32_t shape)
+{
+    for (; shape > GD_EMPTY_SHAPE; shape = gd_shape_get(tracing->shapes, shape, GD_SHAPE_BEFORE)) {
+        uint32_t index = gd_shape_get(tracing->shapes, shape, GD_SHAPE_STEPS) - 1;
+        if (index < tracing->count && tracing->legs[index].shape == shape)
+            return &tracing->legs[index];
+    }
+    return NULL;
+}
+
+void gd_tracing_add(struct gd_tracing *tracing, const struct gd_stop *stop)
+{
+    const struct gd_link *link = gd_link(tracing->graph, stop->link);
+    struct leg *leg = leg_for(tracing, stop->shape);
+    bool is_first = !tracing->start;
+    if (is_first && stop->begins)
+        tracing->start = stop->node;
+    if (!leg || (!link->label && !link->inside.type))
+        return;
+    if (leg->shape != stop->shape) {
+        leg->others++;
+        return;
+    }
+    if (!leg->bottom) {
+        leg->bottom = stop->node;
+        leg->next = stop->next;
+    }
+    if (link->via == GD_VIA_INSIDE)
+        return;
+    leg->count++;
+    leg->nested |= stop->shape_before != gd_shape_get(tracing->shapes, leg->shape, GD_SHAPE_BEFORE);
+    leg->top = is_first ? stop->node : leg->top;
+}
+
+/* The frame that points to the next step, or the code nearest to a CAF on its shortest path. */
+static struct ghcdebug_error *name_code(struct ghcdebug_graph *graph, const struct leg *leg,
+                                        GStringChunk *strings, const char **out)
+{
+    uint32_t node = leg->bottom, next = leg->next;
+    if (gd_class_of(graph, node)->caf) {
+        next = node;
+        node = gd_visible_parent(graph, next);
+        while (gd_parent(graph, next) != node)
+            next = gd_parent(graph, next);
+        if (gd_class_is_code(gd_class_of(graph, node)))
+            return gd_graph_name(graph, node, false, strings, out);
+    }
+    g_autofree char *frame = NULL;
+    if (next && gd_class_is(gd_class_of(graph, node), GHCDEBUG_STACK))
+        GD_TRY(gd_frame_name(graph, node, next, &frame));
+    *out = frame ? g_string_chunk_insert_const(strings, frame) : NULL;
+    return NULL;
+}
+
+static const char *step_text(struct ghcdebug_graph *graph, const struct gd_route_step *step,
+                             const struct gd_link *onward, bool is_first, GStringChunk *strings)
+{
+    const struct ghcdebug_route_step *public = &step->public;
+    struct ghcdebug_figure count = ghcdebug_format_count((int64_t) public->count);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (public->field)
+        gd_append_record_field(text, graph, onward);
+    else
+        g_string_append(text, public->name);
+    gd_append_length(text, public);
+    if (public->count > 1 && (is_first || public->nested || !public->via))
+        g_string_append_printf(text, public->nested && public->field ? ", nested x %s" : " x %s",
+                               count.text);
+    if (public->others)
+        g_string_append_printf(text, " among %s others",
+                               ghcdebug_format_count((int64_t) public->others).text);
+    if (public->code)
+        g_string_append_printf(text, ", %s %s", step->via == GD_VIA_STACK ? "in" : "used by",
+                               public->code);
+    if (gd_via_word(step->via))
+        g_string_append_printf(text, " -> %s", gd_via_word(step->via));
+    return g_string_chunk_insert_const(strings, text->str);
+}
+
+/* A stack that the route only passes through is told with its thread. */
+static bool has_stack_on_the_way(struct gd_tracing *tracing, const struct leg *leg)
+{
+    return leg + 2 < tracing->legs + tracing->count &&
+           gd_class_is(gd_class_of(tracing->graph, leg[1].top), GHCDEBUG_STACK);
+}
+
+static struct ghcdebug_error *fill_step(struct gd_tracing *tracing, const struct leg *leg,
+                                        const struct leg *last, GStringChunk *strings,
+                                        struct gd_route_step *step)
+{
+    struct ghcdebug_graph *graph = tracing->graph;
+    const struct gd_link *onward = last[1].link;
+    struct ghcdebug_route_step *public = &step->public;
+    step->type = leg->link->inside.type;
+    step->via = onward ? onward->via : GD_VIA_NOTHING;
+    step->node = leg->top;
+    step->last = last->bottom;
+    GD_TRY(gd_name_values(graph, leg->top, leg->link, leg->count, GD_MOST_NODES, strings, public));
+    GD_TRY(gd_unless_local(name_code(graph, last, strings, &public->code)));
+    public->via = gd_via_name(step->via);
+    public->field = step->via == GD_VIA_FIELD ? gd_field_name(graph, onward, strings) : NULL;
+    public->nested = leg->nested;
+    public->others = leg->others;
+    public->text = step_text(graph, step, onward, leg == tracing->legs, strings);
+    return NULL;
+}
+
+struct ghcdebug_error *gd_tracing_finish(struct gd_tracing *tracing,
+                                         struct ghcdebug_retainers *store,
+                                         const struct ghcdebug_route **out)
+{
+    GD_TRY(gd_store_error(tracing->graph->store));
+    struct ghcdebug_route *route = gd_retainers_allocate(store, 1, sizeof *route);
+    struct gd_route_step *steps = gd_retainers_allocate(store, tracing->count + 1, sizeof *steps);
+    const struct ghcdebug_route_step **pointers =
+        gd_retainers_allocate(store, tracing->count + 1, sizeof *pointers);
+    *route = (struct ghcdebug_route){.steps = pointers, .hash = tracing->hash};
+    *out = route;
+
+    const char *root = NULL;
+    GD_TRY(gd_root_name(tracing->graph, tracing->start, store->strings, &root));
+    if (root)
+        steps[route->step_count++].public = (struct ghcdebug_route_step){
+            .kind = "root", .name = root, .text = root, .count = 1, .elements = -1};
+    for (const struct leg *leg = tracing->legs, *last; leg->link; leg = last + 1) {
+        last = leg + has_stack_on_the_way(tracing, leg);
+        GD_TRY(fill_step(tracing, leg, last, store->strings, &steps[route->step_count++]));
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (uint64_t i = 0; i < route->step_count; i++) {
+        pointers[i] = &steps[i].public;
+        g_string_append_printf(text, "%s%s", i ? " -> " : "", steps[i].public.text);
+    }
+    route->text = g_string_chunk_insert(store->strings, text->str);
+    return NULL;
+}
