@@ -20,6 +20,7 @@ GHCDEBUG_API struct ghcdebug_error *ghcdebug_graph_dominator(struct ghcdebug_gra
 enum ghcdebug_dominators_flag {
     GHCDEBUG_DOMINATORS_UNGROUPED = 1, /**< Do not merge alike siblings into one entry. */
     GHCDEBUG_DOMINATORS_UNFOLDED = 2,  /**< Do not fold spines. */
+    GHCDEBUG_DOMINATORS_RAW = 4, /**< Know no containers or fields, and go by closures alone. */
 };
 
 #define GHCDEBUG_MAX_DOMINATOR_DEPTH 100
@@ -33,8 +34,9 @@ struct ghcdebug_dominators_opts {
     uint64_t min_size; /**< Least retained bytes of an entry. Default: 1/10,000 of the top's. */
 };
 
-/** Alike siblings (its heads), with the spines below them folded in: the rest of a list, the inner
- * nodes of a tree, a chain of thunks. A sibling that is much larger than the others stands alone.
+/** Alike siblings (its heads), with the spines below them folded in: the inside of a
+ * container, the inner nodes of a tree, a chain of thunks. A sibling that is much larger than the
+ * others stands alone.
  *
  * `retained` is `size`, plus the `retained` of the children, plus `omitted`. The same holds for
  * the counts, except that a CAF is one in `count` and none in `retained_count`. */
@@ -49,6 +51,14 @@ struct ghcdebug_dominator {
     uint64_t omitted, omitted_count; /**< Retained below it, in children that are not listed. */
     const struct ghcdebug_dominator *const *children; /**< Largest first. */
     uint64_t child_count;
+    const char *title; /**< In Haskell's terms, with no figures: "envCache: Map". */
+    const char *text;  /**< With them: "envCache: Map of 5,000", "value: Main.Claims x 5,000". */
+    const char *type;  /**< "Map", for a library's value; otherwise NULL. */
+    /** How its owner leads to it, and its length. See ghcdebug_route_step. */
+    const char *via, *field;
+    int64_t elements;
+    bool at_least;
+    bool shared; /**< Its owner is not all that keeps it alive, and so is not the entry above. */
 };
 
 /** To expand a tree on demand, ask for depth 1, ungrouped, at the `address` of an entry. */

@@ -3,19 +3,44 @@
  * that is too small to list, and recurses at most GHCDEBUG_MAX_DOMINATOR_DEPTH deep. */
 #include "graph/fold.h"
 
+#include "graph/links.h"
 #include "graph/siblings.h"
 #include "graph/spine.h"
 
 #define DEFAULT_LIMIT 1000
 #define DEFAULT_SHARE 10000
+#define COUNTS_PER_NODE 4
 
 struct folder {
     struct ghcdebug_graph *graph;
     struct ghcdebug_dominators_opts opts;
     struct ghcdebug_dominators *result;
     struct gd_siblings siblings;
+    struct gd_naming naming;
     uint64_t visited;
 };
+
+/* What an entry takes in: the inside of a library's type, or else what recurs below it. */
+struct folding {
+    const struct gd_type *type;
+    struct gd_spine spine;
+};
+
+static const struct gd_link *link_at(struct folder *folder, uint32_t place)
+{
+    return gd_link(folder->graph,
+                   folder->naming.raw ? 0 : gd_get(folder->graph->tree->link, place));
+}
+
+static bool folds_in(struct folder *folder, const struct folding *folding, uint32_t place,
+                     uint32_t class)
+{
+    if (!folding->type)
+        return !(class & GD_ELEMENT) &&
+               gd_spine_has(&folding->spine, gd_class(folder->graph, class)->label);
+    const struct gd_link *link = link_at(folder, place);
+    return link->via == GD_VIA_INSIDE && link->inside.type == folding->type;
+}
 
 static void take_in(struct ghcdebug_dominator *entry, const struct gd_class *class)
 {
@@ -27,7 +52,7 @@ static void take_in(struct ghcdebug_dominator *entry, const struct gd_class *cla
 
 /* Goes through all that one head dominates, and passes over each child as a whole. */
 static struct ghcdebug_error *visit_head(struct folder *folder, uint32_t head,
-                                         const struct gd_spine *spine, bool with_children,
+                                         const struct folding *folding, bool with_children,
                                          struct ghcdebug_dominator *entry)
 {
     struct ghcdebug_graph *graph = folder->graph;
@@ -35,14 +60,15 @@ static struct ghcdebug_error *visit_head(struct folder *folder, uint32_t head,
         uint32_t number = gd_get(graph->tree->class, place);
         const struct gd_class *class = gd_class(graph, number);
         if (place == head || class->label == GD_UNSEEN ||
-            (!(number & GD_ELEMENT) && gd_spine_has(spine, class->label))) {
+            folds_in(folder, folding, place, number)) {
             take_in(entry, class);
             place++;
             continue;
         }
         GD_TRY(gd_checkpoint(graph, "folding the tree", folder->visited++, graph->end));
         if (with_children)
-            gd_siblings_add(&folder->siblings, place, class->label);
+            gd_siblings_add(&folder->siblings, place,
+                            folder->naming.raw ? class->label : link_at(folder, place)->step);
         place = gd_tree_after(graph->tree, place);
     }
     return NULL;
@@ -58,39 +84,14 @@ static struct ghcdebug_error *visit_heads(struct folder *folder, const struct gd
         entry->omitted = entry->omitted_count = 0;
         return NULL;
     }
-    struct gd_spine spine = {0};
-    if (!(folder->opts.flags & GHCDEBUG_DOMINATORS_UNFOLDED))
-        spine = gd_spine_below(folder->graph, group->place);
-    for (uint32_t at = group->first, head; gd_siblings_next(&folder->siblings, &at, &head);)
-        GD_TRY(visit_head(folder, head, &spine, with_children, entry));
-    return NULL;
-}
-
-/* At most an indirection and a box lie between. */
-static bool is_below_its_caf(struct ghcdebug_graph *graph, uint32_t place)
-{
-    for (uint32_t above = place; above > 0 && place - above < 3;) {
-        above--;
-        if (gd_class(graph, gd_get(graph->tree->class, above))->caf)
-            return place < gd_tree_after(graph->tree, above);
+    struct folding folding = {0};
+    if (!(folder->opts.flags & GHCDEBUG_DOMINATORS_UNFOLDED)) {
+        folding.type = link_at(folder, group->place)->inside.type;
+        if (!folding.type)
+            folding.spine = gd_spine_below(folder->graph, group->place);
     }
-    return false;
-}
-
-static struct ghcdebug_error *name_entry(struct folder *folder, const struct gd_group *group,
-                                         struct ghcdebug_dominator *entry)
-{
-    struct ghcdebug_graph *graph = folder->graph;
-    GStringChunk *strings = folder->result->strings;
-    uint32_t node = gd_get(graph->tree->node, group->place);
-    const struct gd_class *class = gd_class_of(graph, node);
-    entry->address = gd_index_address(graph->index, node);
-    entry->key = g_string_chunk_insert_const(strings, class->info ? class->info->key : "");
-    entry->name =
-        g_string_chunk_insert_const(strings, node ? gd_label(graph, class->label)->name : "heap");
-    if (node && group->heads == 1)
-        return gd_unless_local(gd_graph_name(graph, node, !is_below_its_caf(graph, group->place),
-                                             strings, &entry->name));
+    for (uint32_t at = group->first, head; gd_siblings_next(&folder->siblings, &at, &head);)
+        GD_TRY(visit_head(folder, head, &folding, with_children, entry));
     return NULL;
 }
 
@@ -102,7 +103,8 @@ static void *allocate(struct folder *folder, size_t count, size_t size)
 }
 
 static struct ghcdebug_error *fill(struct folder *folder, const struct gd_group *group,
-                                   uint64_t depth, struct gd_entry *out)
+                                   uint64_t depth, const struct gd_entry *parent,
+                                   struct gd_entry *out)
 {
     struct ghcdebug_dominator *entry = &out->public;
     out->place = group->place;
@@ -111,8 +113,8 @@ static struct ghcdebug_error *fill(struct folder *folder, const struct gd_group 
     entry->retained = entry->omitted = group->retained.size;
     entry->retained_count = entry->omitted_count = group->retained.count;
     uint64_t lists_before = folder->siblings.lists->length;
-    GD_TRY(name_entry(folder, group, entry));
     GD_TRY(visit_heads(folder, group, depth > 0, entry));
+    GD_TRY(gd_name_entry(&folder->naming, parent, out));
 
     g_autoptr(GArray) groups = gd_siblings_take(&folder->siblings);
     struct gd_entry *children = allocate(folder, groups->len, sizeof *children);
@@ -120,7 +122,8 @@ static struct ghcdebug_error *fill(struct folder *folder, const struct gd_group 
     entry->children = pointers;
     entry->child_count = groups->len;
     for (guint i = 0; i < groups->len; i++) {
-        GD_TRY(fill(folder, &g_array_index(groups, struct gd_group, i), depth - 1, &children[i]));
+        GD_TRY(
+            fill(folder, &g_array_index(groups, struct gd_group, i), depth - 1, out, &children[i]));
         pointers[i] = &children[i].public;
         entry->omitted -= children[i].public.retained;
         entry->omitted_count -= children[i].public.retained_count;
@@ -137,10 +140,18 @@ static struct ghcdebug_error *fold(struct folder *folder)
                                 : gd_tree_require(graph));
     if (!folder->opts.min_size)
         folder->opts.min_size = MAX(gd_tree_retained(graph, place).size / DEFAULT_SHARE, 1);
-    gd_siblings_init(&folder->siblings, graph, &folder->opts, graph->classes.labels->len);
-    GD_FOCUS(graph->tree->sums, graph->tree->below, graph->tree->class, folder->siblings.lists);
+    bool raw = folder->opts.flags & GHCDEBUG_DOMINATORS_RAW;
+    if (!raw)
+        GD_TRY(gd_tree_require_links(graph));
+    folder->naming = (struct gd_naming){graph, folder->result->strings, raw,
+                                        COUNTS_PER_NODE * (uint64_t)graph->end};
+    gd_siblings_init(&folder->siblings, graph, &folder->opts,
+                     raw ? graph->classes.labels->len : gd_links_end(graph));
+    struct gd_tree *tree = graph->tree;
+    GD_FOCUS(tree->sums, tree->below, tree->class, raw ? tree->class : tree->link,
+             folder->siblings.lists);
     struct gd_group top = gd_siblings_one(&folder->siblings, place);
-    struct ghcdebug_error *err = fill(folder, &top, folder->opts.depth, &folder->result->top);
+    struct ghcdebug_error *err = fill(folder, &top, folder->opts.depth, NULL, &folder->result->top);
     gd_siblings_deinit(&folder->siblings);
     return err ? err : gd_store_error(graph->store);
 }
@@ -149,7 +160,8 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_dominators_opts *g
                                         struct ghcdebug_dominators_opts *opts)
 {
     GD_TRY(gd_copy_opts(opts, sizeof *opts, given));
-    if (opts->flags & ~(uint64_t)(GHCDEBUG_DOMINATORS_UNGROUPED | GHCDEBUG_DOMINATORS_UNFOLDED))
+    if (opts->flags & ~(uint64_t)(GHCDEBUG_DOMINATORS_UNGROUPED | GHCDEBUG_DOMINATORS_UNFOLDED |
+                                  GHCDEBUG_DOMINATORS_RAW))
         return gd_error(GHCDEBUG_ERR_USAGE, "unknown flags for dominators");
     if (opts->depth > GHCDEBUG_MAX_DOMINATOR_DEPTH)
         return gd_error(GHCDEBUG_ERR_USAGE,

@@ -18,6 +18,18 @@ struct ghcdebug_dominators {
     bool complete;
 };
 
+struct gd_naming {
+    struct ghcdebug_graph *graph;
+    GStringChunk *strings;
+    bool raw;
+    /* How many more elements to count. Containers that share their insides could take for ever. */
+    uint64_t patience;
+};
+
+/* For an entry whose place and figures are set. `parent` is NULL for the top. */
+struct ghcdebug_error *gd_name_entry(struct gd_naming *naming, const struct gd_entry *parent,
+                                     struct gd_entry *out);
+
 static inline const struct gd_entry *gd_entry_of(const struct ghcdebug_dominator *public)
 {
     return (const struct gd_entry *)public;

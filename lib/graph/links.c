@@ -100,13 +100,11 @@ static struct gd_link follow_library_value(struct gd_inside inside, uint32_t poi
         [GD_ROLE_OTHER] = GD_VIA_CONTENTS,
     };
     enum gd_role role = gd_inside_step(&inside, pointer, to->info);
-    if (role == GD_ROLE_REST && inside.type->traits & GD_TRAIT_LAZY_INSIDE && gd_class_is_thunk(to))
-        return (struct gd_link){.inside = {inside.type, "i"}, .via = GD_VIA_INSIDE};
     if (role == GD_ROLE_INSIDE)
         return (struct gd_link){.inside = inside, .via = GD_VIA_INSIDE};
     if (gd_class_is(to, GHCDEBUG_PRIM) || gd_class_is(to, GHCDEBUG_MUT_PRIM))
         return begin_value(to, role == GD_ROLE_ELEMENT ? GD_VIA_ELEMENT : GD_VIA_RUNTIME);
-    bool has_keys = inside.type->kind != GD_KIND_CELL && inside.type->kind != GD_KIND_WRAPPER;
+    bool has_keys = inside.type->kind == GD_KIND_CONTAINER;
     return begin_value(to, role == GD_ROLE_VALUE && !has_keys ? GD_VIA_CONTENTS : vias[role]);
 }
 

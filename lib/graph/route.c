@@ -103,6 +103,7 @@ static const char *step_text(struct ghcdebug_graph *graph, const struct gd_route
 {
     const struct ghcdebug_route_step *public = &step->public;
     struct ghcdebug_figure count = ghcdebug_format_count((int64_t) public->count);
+    bool is_code = gd_class_is_code(gd_class_of(graph, step->node));
     g_autoptr(GString) text = g_string_new(NULL);
     if (public->field)
         gd_append_record_field(text, graph, onward);
@@ -110,7 +111,7 @@ static const char *step_text(struct ghcdebug_graph *graph, const struct gd_route
         g_string_append(text, public->name);
     gd_append_length(text, public);
     if (public->count > 1 && (is_first || public->nested || !public->via))
-        g_string_append_printf(text, public->nested && public->field ? ", nested x %s" : " x %s",
+        g_string_append_printf(text, public->nested && !is_code ? ", nested x %s" : " x %s",
                                count.text);
     if (public->others)
         g_string_append_printf(text, " among %s others",

@@ -1,7 +1,7 @@
 #include "graph/shapes.h"
 
 #define LONGEST_LOOP 32
-#define MOST_NESTED 3
+#define MOST_NESTED 5
 
 static uint32_t add(struct gd_column *shapes)
 {

@@ -1,8 +1,8 @@
 #include "graph/titles.h"
 
 #include "haskell/elements.h"
-#include "haskell/records/records.h"
 #include "haskell/slice.h"
+#include "haskell/unpacked.h"
 #include "heap/names/spelling.h"
 #include "heap/names/thread_text.h"
 
@@ -53,20 +53,47 @@ static struct ghcdebug_error *find_length(struct ghcdebug_graph *graph, uint32_t
     return NULL;
 }
 
+static bool has_length(const struct gd_type *type)
+{
+    return type && (type->kind == GD_KIND_CONTAINER || type->kind == GD_KIND_CHANNEL ||
+                    type->kind == GD_KIND_STRING);
+}
+
+/* An array in a record may be all that is left of a Vector that was unpacked there. */
+static struct ghcdebug_error *read_value(struct ghcdebug_graph *graph, uint32_t node,
+                                         const struct gd_link *link, const struct gd_type **type,
+                                         struct gd_term *out)
+{
+    uint32_t first;
+    const struct gd_form *unpacked = NULL;
+    if (link->via == GD_VIA_FIELD && gd_link_of(graph, node)->step == link->step)
+        unpacked = gd_unpacked_at(gd_record_of(graph->heap, gd_label(graph, link->from)->info),
+                                  link->pointer, &first);
+    if (!unpacked || !has_length(unpacked->type) || unpacked->type->kind == GD_KIND_CHANNEL)
+        return gd_term_read(graph->reader, gd_index_address(graph->index, node), out);
+    struct gd_term record;
+    *type = unpacked->type;
+    GD_TRY(gd_term_read(graph->reader, gd_index_address(graph->index, gd_owner(graph, node)),
+                        &record));
+    return gd_term_member(&record, link->pointer, out);
+}
+
 static struct ghcdebug_error *measure(struct ghcdebug_graph *graph, uint32_t node,
-                                      const struct gd_type *type, uint64_t most,
+                                      const struct gd_link *link, uint64_t most,
                                       struct ghcdebug_route_step *step)
 {
+    const struct gd_type *type = link->inside.type;
     struct gd_term term, rest;
     struct gd_length length;
     bool is_string = false;
     uint32_t character;
-    GD_TRY(gd_term_read(graph->reader, step->address, &term));
-    if (gd_term_type(&term) != type)
+    GD_TRY(read_value(graph, node, link, &type, &term));
+    if (gd_term_type(&term) != type || !has_length(type))
         return NULL;
+    step->kind = kind_of(gd_class_of(graph, node), type);
     if (type == &gd_type_list && gd_term_has_words(&term))
         GD_TRY(gd_term_char_cell(&term, &is_string, &character, &rest));
-    step->name = is_string ? "String" : step->name;
+    step->name = is_string ? "String" : type->name;
     if (step->count > 1 || (type->kind == GD_KIND_STRING && !gd_term_has_words(&term)))
         return NULL;
     GD_TRY(find_length(graph, node, &term, most, &length));
@@ -104,9 +131,8 @@ struct ghcdebug_error *gd_name_values(struct ghcdebug_graph *graph, uint32_t nod
     out->address = gd_index_address(graph->index, node);
     out->count = count;
     out->elements = -1;
-    if (type && (type->kind == GD_KIND_CONTAINER || type->kind == GD_KIND_CHANNEL ||
-                 type->kind == GD_KIND_STRING))
-        return gd_unless_local(measure(graph, node, type, most, out));
+    if (type)
+        return gd_unless_local(measure(graph, node, link, most, out));
     if (count == 1 && gd_class_is(class, GHCDEBUG_TSO))
         return gd_unless_local(name_thread(graph, strings, out));
     if (count == 1 && gd_class_is_code(class))

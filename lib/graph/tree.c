@@ -1,5 +1,7 @@
 #include "graph/tree.h"
 
+#include "graph/links.h"
+
 #include <ghcdebug/dominators.h>
 
 #define PLACES_PER_SUM 16
@@ -93,6 +95,21 @@ struct ghcdebug_error *gd_tree_require(struct ghcdebug_graph *graph)
     return err;
 }
 
+struct ghcdebug_error *gd_tree_require_links(struct ghcdebug_graph *graph)
+{
+    if (graph->tree->link)
+        return NULL;
+    GD_TRY(gd_owners_require(graph));
+    GD_SCRATCH *link = gd_column_new(graph->store, graph->end);
+    GD_FOCUS(link, graph->tree->place_of, graph->link);
+    for (uint32_t node = 1; node < graph->end; node++) {
+        GD_TRY(gd_checkpoint(graph, "finding containers", node, graph->end));
+        gd_set(link, gd_get(graph->tree->place_of, node), gd_get(graph->link, node));
+    }
+    graph->tree->link = g_steal_pointer(&link);
+    return NULL;
+}
+
 void gd_tree_free(struct gd_tree *tree)
 {
     if (!tree)
@@ -100,6 +117,7 @@ void gd_tree_free(struct gd_tree *tree)
     gd_column_clear(&tree->place_of);
     gd_column_clear(&tree->node);
     gd_column_clear(&tree->class);
+    gd_column_clear(&tree->link);
     gd_column_clear(&tree->below);
     gd_column_clear(&tree->sums);
     g_free(tree);

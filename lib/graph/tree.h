@@ -9,6 +9,7 @@ struct gd_tree {
     struct gd_column *place_of; /* By node. The others are by place. */
     struct gd_column *node;
     struct gd_column *class; /* With GD_ELEMENT. */
+    struct gd_column *link;  /* NULL until it is asked for. */
     struct gd_column *below; /* How many places it dominates, beside its own. */
     struct gd_column *sums;  /* Every few places: the bytes and the closures before there. */
 };
@@ -24,7 +25,9 @@ struct ghcdebug_error *gd_dominate(struct ghcdebug_graph *graph, struct gd_colum
 
 /* Builds `graph->tree`, unless it is there. */
 struct ghcdebug_error *gd_tree_require(struct ghcdebug_graph *graph);
-/* The same, and the place for a caller's pointer. */
+/* Adds `link` to a tree that is there. */
+struct ghcdebug_error *gd_tree_require_links(struct ghcdebug_graph *graph);
+/* As gd_tree_require, and gives the place for a caller's pointer. */
 struct ghcdebug_error *gd_tree_find(struct ghcdebug_graph *graph, uint64_t address,
                                     uint32_t *place);
 void gd_tree_free(struct gd_tree *tree);

@@ -240,7 +240,8 @@ static struct ghcdebug_error *detect(struct gd_inquiry *inquiry, const struct co
 
 struct ghcdebug_error *gd_detect_tree(struct gd_inquiry *inquiry)
 {
-    struct ghcdebug_dominators_opts opts = {.size = sizeof opts, .min_size = inquiry->floor / 2};
+    struct ghcdebug_dominators_opts opts = {
+        .size = sizeof opts, .flags = GHCDEBUG_DOMINATORS_RAW, .min_size = inquiry->floor / 2};
     GD_TRY(ghcdebug_graph_dominators(inquiry->graph, &opts, &inquiry->tree));
     const struct ghcdebug_dominator *top = ghcdebug_dominators_top(inquiry->tree);
     struct context context = {.parent = top};

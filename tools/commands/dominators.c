@@ -11,7 +11,7 @@
 
 static struct {
     char *address, *depth, *top, *min_size;
-    gboolean ungrouped, unfolded;
+    gboolean ungrouped, unfolded, raw;
 } given;
 
 static struct ghcdebug_dominators_opts opts = {
@@ -26,6 +26,7 @@ static const GOptionEntry options[] = {
      "SIZE"},
     {"ungrouped", 0, 0, G_OPTION_ARG_NONE, &given.ungrouped, "Do not merge alike siblings", NULL},
     {"unfolded", 0, 0, G_OPTION_ARG_NONE, &given.unfolded, "Do not fold spines", NULL},
+    CLI_RAW_OPTION(&given.raw),
     {0},
 };
 
@@ -39,7 +40,8 @@ static struct ghcdebug_error *read_options(void)
         return cli_usage_error("--depth is at most %d; to see further, use --address",
                                GHCDEBUG_MAX_DOMINATOR_DEPTH);
     opts.flags = (given.ungrouped ? GHCDEBUG_DOMINATORS_UNGROUPED : 0) |
-                 (given.unfolded ? GHCDEBUG_DOMINATORS_UNFOLDED : 0);
+                 (given.unfolded ? GHCDEBUG_DOMINATORS_UNFOLDED : 0) |
+                 (given.raw ? GHCDEBUG_DOMINATORS_RAW : 0);
     return NULL;
 }
 
@@ -56,11 +58,7 @@ static void print_entry(FILE *out, const struct ghcdebug_dominator *entry, uint6
         g_snprintf(address, sizeof address, "0x%" PRIx64, entry->address);
     fprintf(out, "%10s %5.1f%% %10s  %-14s %*s", CLI_SIZE(entry->retained),
             percent(entry->retained, total), CLI_SIZE(entry->size), address, 2 * level, "");
-    cli_put_text(out, entry->name);
-    if (entry->count > 1)
-        fprintf(out, " x %s", CLI_COUNT(entry->count));
-    if (entry->heads > 1 && entry->heads < entry->count)
-        fprintf(out, ", in %s structures", CLI_COUNT(entry->heads));
+    cli_put_text(out, entry->text);
     fputc('\n', out);
     for (uint64_t i = 0; i < entry->child_count; i++)
         print_entry(out, entry->children[i], total, level + 1);

@@ -21,7 +21,7 @@ static void add_dominated(struct ghcdebug_stacks *stacks, struct gd_stack_node *
 {
     for (uint64_t i = 0; i < entry->child_count; i++) {
         const struct ghcdebug_dominator *child = entry->children[i];
-        struct gd_stack_node *node = gd_stacks_enter(stacks, parent, child->name, NULL);
+        struct gd_stack_node *node = gd_stacks_enter(stacks, parent, child->title, NULL);
         uint64_t count = child->retained_count - child->omitted_count;
         for (uint64_t below = 0; below < child->child_count; below++)
             count -= child->children[below]->retained_count;

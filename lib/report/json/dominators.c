@@ -12,6 +12,9 @@ static void put_entries(GString *json, const char *name,
                 GD_JSON_FIELDS(json, entry, key, name, retained, retained_count, heads, count, size,
                                omitted);
                 gd_json_address(json, "address", entry->address);
+                GD_JSON_FIELDS(json, entry, text, type, via, field, shared);
+                if (entry->elements >= 0)
+                    GD_JSON_FIELDS(json, entry, elements, at_least);
                 put_entries(json, "children", entry->children, entry->child_count);
             }
 }

@@ -9,7 +9,7 @@
  * @property {string} summary
  * @property {string} remedy
  * @property {number} size
- * @property {string} path
+ * @property {string} route
  *
  * @typedef {{key: string, count: number, size: number, max: number}} Entry
  * @typedef {{name: string, meaning: string, size?: number}} Part
@@ -25,10 +25,10 @@
  */
 
 /** @param {Finding} finding */
-function findingElement({ kind, summary, remedy, size, path }) {
+function findingElement({ kind, summary, remedy, size, route }) {
   return make("div", "finding",
     make("div", "", make("b", "size", formatSize(size)), make("span", "badge", kind)),
-    make("div", "", make("p", "", visible(summary)), make("p", "path", make("code", "", visible(path))), make("p", "dim", visible(remedy))));
+    make("div", "", make("p", "", visible(summary)), make("p", "path", make("code", "", visible(route))), make("p", "dim", visible(remedy))));
 }
 
 /** @param {HeapReport["memory"]} memory */
