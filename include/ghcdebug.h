@@ -24,6 +24,7 @@
 #include <ghcdebug/graph.h>
 #include <ghcdebug/heap.h>
 #include <ghcdebug/leaks.h>
+#include <ghcdebug/members.h>
 #include <ghcdebug/memory.h>
 #include <ghcdebug/names.h>
 #include <ghcdebug/opts.h>

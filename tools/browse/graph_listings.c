@@ -15,7 +15,7 @@ static struct node *add_group(struct subject *subject, struct node *into, const 
     node->count = (int64_t)count;
     node->is_group = count > 1;
     node->query =
-        (struct query){.listing = address ? LIST_FIELDS : LIST_NOTHING, .address = address};
+        (struct query){.listing = address ? LIST_MEMBERS : LIST_NOTHING, .address = address};
     return node;
 }
 
@@ -25,7 +25,8 @@ static void add_dominated(struct subject *subject, const struct ghcdebug_dominat
 {
     for (uint64_t i = 0; i < entry->child_count; i++) {
         const struct ghcdebug_dominator *child = entry->children[i];
-        struct node *node = add_group(subject, into, child->name, child->address, child->count);
+        struct node *node = add_group(subject, into, child->heads == 1 && child->type ? child->text : child->title, child->address, child->type ? child->heads : child->count);
+
         node->is_byte_array = strcmp(child->key, "ARR_WORDS") == 0;
         node->size = (int64_t)child->size;
         node->retained = (int64_t)child->retained;
@@ -52,23 +53,14 @@ struct ghcdebug_error *list_dominated(struct subject *subject, const struct quer
     return NULL;
 }
 
-static void add_steps(struct subject *subject, const struct ghcdebug_path *path, struct node *into)
+static void add_steps(struct subject *subject, const struct ghcdebug_route *route, struct node *into)
 {
-    if (path->root)
-        node_add(subject, into, "from %s", path->root);
-    for (uint64_t i = 0; i < path->step_count; i++) {
-        const struct ghcdebug_step *step = path->steps[i];
-        g_autofree char *name =
-            g_strdup_printf("%s %s", i || path->root ? "->" : "from", step->name);
+    for (uint64_t i = 0; i < route->step_count; i++) {
+        const struct ghcdebug_route_step *step = route->steps[i];
+        g_autofree char *name = g_strdup_printf("%s %s", i ? "->" : "from", step->text);
         struct node *node = add_group(subject, into, name, step->address, step->count);
-        node->is_byte_array = strcmp(step->key, "ARR_WORDS") == 0;
-        if (step->cycle)
-            node->value =
-                g_strdup_printf("(%" G_GUINT64_FORMAT " steps from here repeat)", step->cycle);
-        else if (step->others)
-            node->value = g_strdup_printf("among %s others",
-                                          ghcdebug_format_count((int64_t)step->others).text);
-        if (!node->is_group)
+        node->is_byte_array = strcmp(step->kind, "bytes") == 0;
+        if (!node->is_group && step->address)
             node->retained = subject_retained(subject, step->address);
     }
 }
@@ -79,16 +71,16 @@ struct ghcdebug_error *list_path(struct subject *subject, const struct query *qu
     CLI_TRY(subject_graph(subject));
     struct ghcdebug_retainers *paths;
     CLI_TRY(ghcdebug_graph_path(subject->graph, query->address, &paths));
-    add_steps(subject, ghcdebug_retainers_path(paths, 0), into);
+    add_steps(subject, ghcdebug_retainers_path(paths, 0)->route, into);
     ghcdebug_retainers_free(paths);
     return NULL;
 }
 
 static void add_path(struct subject *subject, const struct ghcdebug_path *path, struct node *into)
 {
-    struct node *node = add_group(subject, into, path->text, 0, path->count);
+    struct node *node = add_group(subject, into, path->route->text, 0, path->count);
     node->size = (int64_t)path->size;
-    add_steps(subject, path, node);
+    add_steps(subject, path->route, node);
 }
 
 /* A filter would take the key for a pattern, or for the end of a longer key. */
@@ -130,7 +122,7 @@ static void add_finding(struct subject *subject, const struct ghcdebug_finding *
     add_detail(details, "%s", finding->remedy);
     node->details = g_string_free(details, FALSE);
     if (finding->path)
-        add_steps(subject, finding->path, node);
+        add_steps(subject, finding->path->route, node);
 }
 
 struct ghcdebug_error *list_findings(struct subject *subject, const struct query *query,

@@ -17,7 +17,7 @@ static const char help[] =
     "          Home End, g G  to the first row or the last\n"
     "Open      Enter, Space   open the row, or close it\n"
     "          Right Left     open it; close it, or go to its parent (also l h)\n"
-    "List      f              a closure's fields, or the largest closures of a key\n"
+    "List      f              a closure's own pointers, or a key's largest closures\n"
     "          r              its retainers, or the paths that hold a key\n"
     "          p              its shortest path from a root\n"
     "          d              what it dominates: what would be freed with it\n"

@@ -1,6 +1,7 @@
 /* The lists of keys, roots and closures. */
 #include "node.h"
 
+#include <ghcdebug/members.h>
 #include <ghcdebug/show.h>
 
 #define PAGE_ROWS 200
@@ -131,31 +132,29 @@ static struct ghcdebug_error *list_matches(struct subject *subject, const struct
     return list_examples(subject, &(struct query){LIST_MATCHES, 0, into->key, query->skip}, into);
 }
 
-static bool add_field(void *context, const struct ghcdebug_edge *edge)
+static struct ghcdebug_error *list_members(struct subject *subject, const struct query *query,
+                                           struct node *into)
 {
-    static const char *const roles[] = {
-        [GHCDEBUG_EDGE_SRT] = "its code uses ",
-        [GHCDEBUG_EDGE_WEAK_KEY] = "weak key: ",
-        [GHCDEBUG_EDGE_WEAK_VALUE] = "value: ",
-        [GHCDEBUG_EDGE_WEAK_FINALIZER] = "finalizer: ",
+    struct ghcdebug_members_opts opts = {
+        .size = sizeof opts,
+        .flags = query->listing == LIST_FIELDS ? GHCDEBUG_MEMBERS_RAW : 0,
+        .skip = query->skip,
+        .limit = PAGE_ROWS + 1,
     };
-    struct page *page = context;
-    if (is_on_page(page)) {
-        g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT ": ", page->seen - 1);
-        const char *role = (size_t)edge->kind < G_N_ELEMENTS(roles) ? roles[edge->kind] : NULL;
-        node_add_closure(page->subject, page->into, role ? role : number, edge->target);
+    struct ghcdebug_members *members;
+    CLI_TRY(ghcdebug_read_members(ghcdebug_heap_reader(subject->heap), query->address, &opts,
+                                  &members));
+    struct page page = {subject, query, into, query->skip, NULL};
+    const struct ghcdebug_member *member;
+    for (size_t i = 0; (member = ghcdebug_members_entry(members, i)) && is_on_page(&page); i++) {
+        g_autofree char *prefix = g_strconcat(member->name, ": ", NULL);
+        if (member->number)
+            node_add(subject, into, "%s%s", prefix, member->number);
+        else
+            node_add_closure(subject, into, prefix, member->address);
     }
-    return !is_full(page);
-}
-
-static struct ghcdebug_error *list_fields(struct subject *subject, const struct query *query,
-                                          struct node *into)
-{
-    struct ghcdebug_reader *reader = ghcdebug_heap_reader(subject->heap);
-    struct ghcdebug_closure closure;
-    CLI_TRY(ghcdebug_read_closure(reader, query->address, &closure));
-    return ghcdebug_closure_edges(reader, &closure, add_field,
-                                  &(struct page){subject, query, into, 0, NULL});
+    ghcdebug_members_free(members);
+    return NULL;
 }
 
 static bool add_retainer(void *context, uint64_t address)
@@ -186,7 +185,7 @@ struct ghcdebug_error *list(struct subject *subject, const struct query *query, 
         [LIST_SAVED] = list_roots,         [LIST_FINDINGS] = list_findings,
         [LIST_MATCHES] = list_matches,     [LIST_EXAMPLES] = list_examples,
         [LIST_KEY_PATHS] = list_key_paths, [LIST_DOMINATED] = list_dominated,
-        [LIST_FIELDS] = list_fields,       [LIST_RETAINERS] = list_retainers,
+        [LIST_MEMBERS] = list_members, [LIST_FIELDS] = list_members,       [LIST_RETAINERS] = list_retainers,
         [LIST_PATH] = list_path,
     };
     CLI_TRY(listings[query->listing](subject, query, into));

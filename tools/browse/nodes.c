@@ -3,6 +3,7 @@
 
 #include <ghcdebug/describe.h>
 #include <ghcdebug/dominators.h>
+#include <ghcdebug/members.h>
 #include <ghcdebug/show.h>
 
 static void free_node(gpointer data)
@@ -80,24 +81,19 @@ static struct ghcdebug_error *read_named(struct ghcdebug_reader *reader, uint64_
     CLI_TRY(ghcdebug_read_closure(reader, pointer, closure));
     if (!(closure->flags & GHCDEBUG_CLOSURE_STATIC))
         CLI_TRY(ghcdebug_read_value(reader, pointer, closure));
-    return ghcdebug_describe_closure(reader, closure, description);
-}
-
-static bool note_edge(void *context, const struct ghcdebug_edge *edge)
-{
-    (void)edge;
-    *(bool *)context = true;
-    return false;
+    return ghcdebug_describe_value(reader, closure, description);
 }
 
 /* Neither of these is worth failing a row for: its details will tell the error. */
 static void add_extras(struct ghcdebug_reader *reader, const struct ghcdebug_closure *closure,
                        struct node *node)
 {
-    bool has_fields = false;
-    ghcdebug_error_free(ghcdebug_closure_edges(reader, closure, note_edge, &has_fields));
-    node->query =
-        (struct query){has_fields ? LIST_FIELDS : LIST_NOTHING, closure->address, NULL, 0};
+    struct ghcdebug_members_opts first = {.size = sizeof first, .limit = 1};
+    struct ghcdebug_members *members = NULL;
+    ghcdebug_error_free(ghcdebug_read_members(reader, closure->address, &first, &members));
+    bool has_members = members && ghcdebug_members_entry(members, 0);
+    ghcdebug_members_free(members);
+    node->query = (struct query){has_members ? LIST_MEMBERS : LIST_NOTHING, closure->address, NULL, 0};
     struct ghcdebug_show_opts opts = {.size = sizeof opts, .depth = 3, .width = 10, .length = 120};
     enum ghcdebug_family family = ghcdebug_type_family(closure->info->type);
     node->is_byte_array = closure->info->type == GHCDEBUG_ARR_WORDS;
