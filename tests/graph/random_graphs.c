@@ -1,7 +1,7 @@
 /* Dominators, paths and referrers of random heaps, against the definitions themselves: a closure
  * retains what cannot be reached without it. */
 #include "fake_heap.h"
-#include "graph/graph.h"
+#include "graph/route.h"
 #include "suite.h"
 
 #include <ghcdebug/dominators.h>
@@ -270,7 +270,7 @@ START_TEST(retained_sizes_are_those_of_the_definition)
     for (int seed = _i * 50; seed < (_i + 1) * 50; seed++) {
         struct model *model = model_new(seed, seed % 5 == 0);
         check_dominators(model);
-        check_tree(model, seed / 2 % 4);
+        check_tree(model, seed / 2 % 8);
         model_free(model);
     }
 }
@@ -304,13 +304,13 @@ START_TEST(paths_add_up_to_the_census)
 {
     for (int seed = 0; seed < 20; seed++) {
         struct model *model = model_new(seed, false);
-        struct ghcdebug_retainers_opts opts = {.size = sizeof opts, .limit = MOST_NODES};
+        struct ghcdebug_retainers_opts opts = {.size = sizeof opts, .limit = MOST_NODES, .flags = _i};
         struct ghcdebug_retainers *result;
         assert_ok(ghcdebug_graph_retainers(model->graph, &opts, &result));
         struct ghcdebug_stats left = ghcdebug_graph_summary(model->graph)->total;
         const struct ghcdebug_path *path;
         for (size_t i = 0; (path = ghcdebug_retainers_path(result, i)); i++) {
-            ck_assert_uint_ge(length_of(path), path->count);
+            ck_assert_uint_ge(length_of(path), path->route ? 1 : path->count);
             left.count -= (int64_t)path->count;
             left.size -= (int64_t)path->size;
         }
@@ -355,10 +355,56 @@ START_TEST(referrers_are_all_there)
     }
 }
 
+static int index_of(const struct model *model, uint32_t node)
+{
+    for (int i = 0; i < model->count; i++)
+        if (model->nodes[i].address == gd_index_address(model->graph->index, node))
+            return i;
+    ck_abort_msg("no such closure");
+}
+
+static void check_owner(struct model *model, int i)
+{
+    uint32_t node = gd_index_node(model->graph->index, model->nodes[i].address);
+    uint32_t owner = gd_owner(model->graph, node);
+    const struct gd_link *link = gd_link_of(model->graph, node);
+    if (!owner) {
+        ck_assert(model->is_root[i] || model->nodes[i].sort == CAF);
+        return;
+    }
+    const struct node *from = &model->nodes[index_of(model, owner)];
+    ck_assert(from->sort == INDIRECTION || refers(model, (int)(from - model->nodes), i));
+    if (link->via == GD_VIA_FIELD) {
+        int target = from->fields[link->pointer];
+        bool passes = model->nodes[target].sort == INDIRECTION;
+        ck_assert_int_eq(passes ? model->nodes[target].fields[0] : target, i);
+    }
+    for (int steps = 0; owner; owner = gd_owner(model->graph, owner))
+        ck_assert_int_lt(steps++, model->count);
+}
+
+START_TEST(routes_are_made_of_real_edges)
+{
+    for (int seed = 0; seed < 40; seed++) {
+        struct model *model = model_new(seed, false);
+        struct ghcdebug_retainers *store = gd_retainers_new();
+        for (int i = 0; i < model->count; i++) {
+            uint32_t node = gd_index_node(model->graph->index, model->nodes[i].address);
+            if (!can_ask(model, i))
+                continue;
+            assert_ok(gd_graph_add_owners(model->graph, node, 2, store));
+            check_owner(model, i);
+        }
+        ghcdebug_retainers_free(store);
+        model_free(model);
+    }
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, retained_sizes_are_those_of_the_definition, 0, 8);
     tcase_add_test(tests, paths_are_shortest);
-    tcase_add_test(tests, paths_add_up_to_the_census);
+    tcase_add_loop_test(tests, paths_add_up_to_the_census, 0, GHCDEBUG_RETAINERS_RAW + 1);
+    tcase_add_test(tests, routes_are_made_of_real_edges);
     tcase_add_test(tests, referrers_are_all_there);
 }

@@ -60,6 +60,7 @@ def test_filters_and_their_inverses_part_the_heap(heaps):
         assert harness.report("retainers", f"--{name}", value, after)["count"] == count
         assert harness.report("retainers", f"--not-{name}", value, after)["count"] == total - count
     chosen = harness.report("retainers", "--package", "main", "--size", 32, "--not-size", 33, after)
+    assert chosen["paths"][0]["route"].endswith("IORef -> Map of 5,000 -> value -> Main.Claims x 5,000")
     assert chosen["paths"][0]["path"].endswith("IORef -> Map.Bin x 5,000 -> Main.Claims x 5,000")
     address = chosen["paths"][0]["steps"][-1]["address"]
     assert harness.report("retainers", "--address", address, after)["count"] == 1
@@ -90,6 +91,8 @@ def test_tables(heaps):
     _, before, after = heaps
     assert "Main.Product x 30,000" in harness.run("dominators", after).stdout
     assert "-> Main.Claims x 5,000" in harness.run("retainers", "--of", "Claims", after).stdout
+    assert "-> Map.Bin x 5,000" in harness.run("retainers", "--raw", "--of", "Claims", after).stdout
+    assert " Map.Bin x 5,000" in harness.run("dominators", "--raw", after).stdout
     assert "No live closure" in harness.run("retainers", "--of", "Absent", after).stdout
     assert "+125.0 KiB" in harness.run("diff", before, after).stdout
 
