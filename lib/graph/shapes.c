@@ -65,7 +65,8 @@ static uint32_t find_route_loop(struct ghcdebug_graph *graph, struct gd_column *
         const struct gd_link *earlier = gd_link(graph, gd_shape_get(shapes, at, GD_SHAPE_LABEL));
         if (is_same_value(earlier, link)) {
             latest = latest ? latest : at;
-            if (++seen == allowed || (at == shape && !link->inside.type && link->via != GD_VIA_FIELD))
+            if (++seen == allowed ||
+                (at == shape && !link->inside.type && link->via != GD_VIA_FIELD))
                 return latest;
         } else if (label->is_record && is_code(graph, earlier)) {
             allowed = 2;

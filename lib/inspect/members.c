@@ -50,7 +50,8 @@ static void add(struct listing *listing, uint64_t address, const char *number)
 {
     GStringChunk *strings = listing->result->strings;
     if (listing->seen++ >= listing->opts.skip && has_room(listing)) {
-        struct ghcdebug_member member = {g_string_chunk_insert(strings, listing->name->str), address,
+        struct ghcdebug_member member = {g_string_chunk_insert(strings, listing->name->str),
+                                         address,
                                          number ? g_string_chunk_insert(strings, number) : NULL};
         g_array_append_val(listing->result->all, member);
     }

@@ -97,21 +97,21 @@ def test_from_a_key_to_its_fields_retainers_and_root(snapshot, size):
         terminal.press("Enter")
         terminal.expect(r"^  \+ Main.Session \(ByteArray# .* 24 B +88 B")
         terminal.press("Down", "f")
-        terminal.expect(r"^ +0: ByteArray# .* 64 B +64 B", "^size 24 B, retains 88 B", r"^value: Session ")
+        terminal.expect(r"^ +(field 2|pointer 1): ByteArray# .* 64 B +64 B", "^size 24 B, retains 88 B", r"^value: Session ")
         terminal.press("r")
-        terminal.expect(r"held by Map.Bin")
+        terminal.expect(r"held by Map of")
         terminal.press("Down", "Enter")
-        terminal.expect(r"held by Map.Bin.*\n.*held by (Map.Bin|IORef)")
+        terminal.expect(r"held by Map of.*\n.*held by (Map of|IORef)")
         terminal.press("p")
-        terminal.expect(r"from stable pointer.*\n.*-> Main.Service.*\n.*-> IORef.*\n.*-> Map.Bin")
+        terminal.expect(r"from stable pointer.*\n.*-> .*Service.*\n.*-> IORef.*\n.*-> Map of 5,000")
         terminal.press("Home", "r")
-        terminal.expect(r"stable pointer -> Main.Service .* 5,000")
+        terminal.expect(r"stable pointer -> .*Service.* 5,000")
 
 
 def test_long_lists_come_in_pages(snapshot):
     with browsing(snapshot) as terminal:
         terminal.answer("s", "main:Main.Produc?")
-        terminal.expect(r"Product \d+", " 1/201 ")
+        terminal.expect(r"Main.Product \S", " 1/201 ")
         terminal.press("End", "Enter")
         terminal.expect(" 201/401 ")
         address = re.findall(r"0x[0-9a-f]+", terminal.expect("^Main.Product at 0x"))[0]
@@ -121,13 +121,27 @@ def test_long_lists_come_in_pages(snapshot):
         terminal.expect(r"\(none\)")
 
 
+def test_a_container_opens_onto_its_elements_in_pages(snapshot):
+    with browsing(snapshot, size=(120, 30)) as terminal:
+        terminal.answer("s", "main:Main.Servic?")
+        terminal.expect(r"^\+ Main.Service")
+        terminal.press("Enter")
+        terminal.expect(r"^  \+ (catalogue|pointer 1): IntMap of 1,000")
+        terminal.press("Down", "Enter")
+        terminal.expect(r"\[1\]: Main.Product .*\n.*\[2\]: Main.Product")
+        terminal.press(*["Down"] * 201, "Enter")
+        terminal.expect(r"\[200\]: Main.Product .*\n.*\[201\]: Main.Product")
+        terminal.press("Home", "Down", "f")
+        terminal.expect(r"(field|pointer) \d: IntMap of", without="Main.Product  ")
+
+
 def test_dominators_roots_and_findings(snapshot):
     finding = harness.report("leaks", snapshot)["findings"][0]
     with browsing(snapshot) as terminal:
         terminal.press("2")
         terminal.expect(r"^\+ Main.Service .* MiB")
-        terminal.answer("/", "map.bin")
-        terminal.expect(r"Map.Bin +5,000 +234.4 KiB +74\d.\d KiB")
+        terminal.answer("/", "map of 5")
+        terminal.expect(r"Map of 5,000 +1 +234.4 KiB +74\d.\d KiB")
         terminal.press("3")
         terminal.expect(r"^\+ stable pointer to Main.Service")
         terminal.answer("/", "thread")
@@ -146,9 +160,9 @@ def test_saved_objects_and_saving_while_the_program_runs(debuggee):
         terminal.press("x")
         terminal.expect("x works on a ByteArray#")
         terminal.press("Enter")
-        terminal.expect("2: .*(SBS|ByteArray)")
+        terminal.expect("3: .*(ShortByteString|ByteArray)")
         terminal.press("End", "Enter")
-        terminal.expect("0: ByteArray#")
+        terminal.expect("1: ByteArray#")
         terminal.press("End")
         terminal.answer("x", "bytés")
         terminal.expect("wrote bytés")

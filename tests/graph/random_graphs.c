@@ -304,7 +304,8 @@ START_TEST(paths_add_up_to_the_census)
 {
     for (int seed = 0; seed < 20; seed++) {
         struct model *model = model_new(seed, false);
-        struct ghcdebug_retainers_opts opts = {.size = sizeof opts, .limit = MOST_NODES, .flags = _i};
+        struct ghcdebug_retainers_opts opts = {
+            .size = sizeof opts, .limit = MOST_NODES, .flags = _i};
         struct ghcdebug_retainers *result;
         assert_ok(ghcdebug_graph_retainers(model->graph, &opts, &result));
         struct ghcdebug_stats left = ghcdebug_graph_summary(model->graph)->total;

@@ -155,8 +155,8 @@ START_TEST(the_thunk_that_keeps_older_records_is_named)
         state = pair(env, pair(thunk, 0, state), nil);
     root(state);
     open_graph();
-    assert_only_route("Item", "stable pointer -> Main.Env (pointer 1) -> thunk 0x* x 20 among 19 "
-                              "others -> Main.Env (pointer 2) -> Main.Item");
+    assert_only_route("Item", "stable pointer -> Main.Env (pointer 1) -> thunk 0x* x 20 -> "
+                              "Main.Env (pointer 2) -> Main.Item");
 }
 
 START_TEST(a_weak_value_and_a_finalizer_say_so)

@@ -25,7 +25,9 @@ static void add_dominated(struct subject *subject, const struct ghcdebug_dominat
 {
     for (uint64_t i = 0; i < entry->child_count; i++) {
         const struct ghcdebug_dominator *child = entry->children[i];
-        struct node *node = add_group(subject, into, child->heads == 1 && child->type ? child->text : child->title, child->address, child->type ? child->heads : child->count);
+        struct node *node =
+            add_group(subject, into, child->heads == 1 && child->type ? child->text : child->title,
+                      child->address, child->type ? child->heads : child->count);
 
         node->is_byte_array = strcmp(child->key, "ARR_WORDS") == 0;
         node->size = (int64_t)child->size;
@@ -53,7 +55,8 @@ struct ghcdebug_error *list_dominated(struct subject *subject, const struct quer
     return NULL;
 }
 
-static void add_steps(struct subject *subject, const struct ghcdebug_route *route, struct node *into)
+static void add_steps(struct subject *subject, const struct ghcdebug_route *route,
+                      struct node *into)
 {
     for (uint64_t i = 0; i < route->step_count; i++) {
         const struct ghcdebug_route_step *step = route->steps[i];

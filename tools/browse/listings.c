@@ -185,8 +185,8 @@ struct ghcdebug_error *list(struct subject *subject, const struct query *query, 
         [LIST_SAVED] = list_roots,         [LIST_FINDINGS] = list_findings,
         [LIST_MATCHES] = list_matches,     [LIST_EXAMPLES] = list_examples,
         [LIST_KEY_PATHS] = list_key_paths, [LIST_DOMINATED] = list_dominated,
-        [LIST_MEMBERS] = list_members, [LIST_FIELDS] = list_members,       [LIST_RETAINERS] = list_retainers,
-        [LIST_PATH] = list_path,
+        [LIST_MEMBERS] = list_members,     [LIST_FIELDS] = list_members,
+        [LIST_RETAINERS] = list_retainers, [LIST_PATH] = list_path,
     };
     CLI_TRY(listings[query->listing](subject, query, into));
     if (!into->children)

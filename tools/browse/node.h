@@ -19,8 +19,8 @@ enum listing {
     LIST_EXAMPLES,  /* Those with the key in `text`. */
     LIST_KEY_PATHS, /* How those are held. */
     LIST_DOMINATED, /* Of the whole heap if `address` is 0. */
-    LIST_MEMBERS, /* Of a container, its elements. */
-    LIST_FIELDS,  /* The pointers of the very closure. */
+    LIST_MEMBERS,   /* Of a container, its elements. */
+    LIST_FIELDS,    /* The pointers of the very closure. */
     LIST_RETAINERS,
     LIST_PATH,
 };

@@ -93,7 +93,8 @@ static void add_extras(struct ghcdebug_reader *reader, const struct ghcdebug_clo
     ghcdebug_error_free(ghcdebug_read_members(reader, closure->address, &first, &members));
     bool has_members = members && ghcdebug_members_entry(members, 0);
     ghcdebug_members_free(members);
-    node->query = (struct query){has_members ? LIST_MEMBERS : LIST_NOTHING, closure->address, NULL, 0};
+    node->query =
+        (struct query){has_members ? LIST_MEMBERS : LIST_NOTHING, closure->address, NULL, 0};
     struct ghcdebug_show_opts opts = {.size = sizeof opts, .depth = 3, .width = 10, .length = 120};
     enum ghcdebug_family family = ghcdebug_type_family(closure->info->type);
     node->is_byte_array = closure->info->type == GHCDEBUG_ARR_WORDS;
