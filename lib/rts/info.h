@@ -22,7 +22,7 @@ struct gd_info {
      * marks a pointer. RET_FUN and RET_BCO frames have none: their function's applies. */
     uint64_t *bitmap; /* (bitmap_size + 63) / 64 words. */
     uint32_t bitmap_size;
-    bool bitmap_missing; /* The source does not know it. */
+    bool bitmap_missing;                /* The source does not know it. */
     const struct gd_form *_Atomic form; /* Where lib/haskell remembers what it is. */
 };
 

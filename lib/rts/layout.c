@@ -1,39 +1,25 @@
 #include "rts/layout.h"
 
+#include "rts/series.h"
+
 #include <ghcdebug/heap.h>
 
-/* Offsets in a TSO after its header, from rts/storage/TSO.h of each series. */
-static const struct series {
-    uint32_t version;
-    uint32_t size, why_blocked, block_info, id_size, trec;
-    bool has_label;
-} known_series[] = {
-    {810, 112, 26, 32, 4, 72, false},
-    {900, 112, 26, 32, 8, 72, false},
-    {902, 112, 26, 32, 8, 72, false},
-    {904, 112, 26, 32, 8, 72, false},
-    {906, 120, 26, 32, 8, 72, true}, /* The label moved into the heap. */
-    {908, 120, 26, 32, 8, 72, true},
-    {910, 128, 32, 40, 8, 80, true}, /* why_blocked grew to 32 bits. */
-    {912, 128, 32, 40, 8, 80, true},
-};
-
-static struct gd_layout layout_of(const struct series *series, uint64_t way)
+static struct gd_layout layout_of(const struct gd_tso_layout *tso, uint64_t way)
 {
     uint32_t profiling = way & GHCDEBUG_WAY_PROFILED ? 16 : 0, header = 8 + profiling;
-    uint32_t trec = header + series->trec, label = series->has_label ? 8 : 0;
+    uint32_t trec = header + tso->trec, label = tso->has_label ? 8 : 0;
     return (struct gd_layout){
         .header_size = header,
         .info_size = 16 + profiling,
-        .tso_size = header + series->size + (profiling ? 8 : 0),
+        .tso_size = header + tso->size + (profiling ? 8 : 0),
         .tso_link = header,
         .tso_global_link = header + 8,
         .tso_stack = header + 16,
         .tso_what_next = header + 24,
-        .tso_why_blocked = header + series->why_blocked,
-        .tso_block_info = header + series->block_info,
-        .tso_id = header + series->block_info + 8,
-        .tso_id_size = series->id_size,
+        .tso_why_blocked = header + tso->why_blocked,
+        .tso_block_info = header + tso->block_info,
+        .tso_id = header + tso->block_info + 8,
+        .tso_id_size = tso->id_size,
         .tso_trec = trec,
         .tso_label = label ? trec + 8 : 0,
         .tso_blocked_exceptions = trec + label + 8,
@@ -59,16 +45,10 @@ static struct gd_layout layout_of(const struct series *series, uint64_t way)
 struct ghcdebug_error *gd_layout_of_series(uint32_t ghc_version, uint64_t way,
                                            struct gd_layout *out)
 {
-    for (size_t i = 0; i < sizeof known_series / sizeof *known_series; i++) {
-        if (known_series[i].version == ghc_version) {
-            *out = layout_of(&known_series[i], way);
-            return NULL;
-        }
-    }
-    return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
-                    "the heap layout of GHC %u.%u is not known; link the program with "
-                    "ghcdebug-stub, which reports its own",
-                    ghc_version / 100, ghc_version % 100);
+    const struct gd_series *series;
+    GD_TRY(gd_series_of(ghc_version, 0, &series));
+    *out = layout_of(series->tso, way);
+    return NULL;
 }
 
 static bool all_fit(const uint32_t *offsets, size_t count, uint64_t size)

@@ -1,6 +1,7 @@
 #include "rts/provenance.h"
 
 #include "base/cursor.h"
+#include "rts/series.h"
 
 #define MOST_ENTRIES (UINT64_C(1) << 22)
 
@@ -10,21 +11,9 @@ static const uint64_t entry_sizes[] = {
 
 enum gd_ipe_layout gd_ipe_layout_of(uint32_t ghc_version, uint32_t ghc_patch)
 {
-    switch (ghc_version) {
-    case 902:
-        return GD_IPE_902;
-    case 904:
-        return ghc_patch < 3 ? GD_IPE_902 : GD_IPE_943;
-    case 906:
-        return GD_IPE_906;
-    case 908:
-        return GD_IPE_908;
-    case 910:
-    case 912:
-        return GD_IPE_910;
-    default:
-        return GD_IPE_UNKNOWN;
-    }
+    const struct gd_series *series;
+    return gd_succeeded(gd_series_of(ghc_version, ghc_patch, &series)) ? series->ipe
+                                                                       : GD_IPE_UNKNOWN;
 }
 
 static bool is_address(uint64_t word)

@@ -1,6 +1,6 @@
 /* print_layouts SERIES PATCH WAY: our two tables, for test_process_layouts.py. */
 #include "rts/layout.h"
-#include "rts/live/series.h"
+#include "rts/live/offsets.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #define GD_RTS_LIVE_RUNTIME_H
 
 #include "rts/live/build.h"
-#include "rts/live/series.h"
+#include "rts/live/offsets.h"
 
 enum gd_variable {
     GD_VARIABLE_CAPABILITIES,

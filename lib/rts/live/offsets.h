@@ -1,6 +1,6 @@
-/* Where each series of GHC keeps the runtime's own state, on x86-64. Closures are in layout.h. */
-#ifndef GD_RTS_LIVE_SERIES_H
-#define GD_RTS_LIVE_SERIES_H
+/* Where the runtime keeps its own state. Closures are in layout.h. */
+#ifndef GD_RTS_LIVE_OFFSETS_H
+#define GD_RTS_LIVE_OFFSETS_H
 
 #include "base/error.h"
 #include "rts/live/build.h"
@@ -39,6 +39,6 @@ struct gd_runtime_layout {
 
 /* Refuses a series that it does not know. */
 struct ghcdebug_error *gd_runtime_layout_of(const struct gd_build *build,
-                                            struct gd_runtime_layout *out);
+                                            struct gd_runtime_layout *layout);
 
 #endif
