@@ -3,6 +3,7 @@
 #include "census/census.h"
 #include "census/named_keys.h"
 #include "heap/parts.h"
+#include "rts/provenance.h"
 
 #define MOST_VALUE_BYTES GD_MIB
 
@@ -64,7 +65,7 @@ static struct ghcdebug_error *classify_by_cost_centre(void *context,
         *keys = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     uint64_t stack;
     GD_TRY(
-        ghcdebug_read_bytes(visit->reader, visit->closure.address + GD_WORD, &stack, sizeof stack));
+        gd_read_cost_centre_word(gd_reader_access(visit->reader), visit->closure.address, &stack));
     char *key = g_hash_table_lookup(*keys, GSIZE_TO_POINTER(stack));
     if (!key) {
         GD_TRY(gd_key_of_cost_centre(ghcdebug_reader_heap(visit->reader), stack, &key));

@@ -1,6 +1,7 @@
 #include "haskell/types.h"
 #include "heap/names/spelling.h"
 #include "heap/names/thread_text.h"
+#include "rts/provenance.h"
 
 #include <ghcdebug/describe.h>
 #include <inttypes.h>
@@ -125,12 +126,12 @@ static struct ghcdebug_error *append_maker(GString *out, struct ghcdebug_reader 
 {
     struct ghcdebug_heap *heap = ghcdebug_reader_heap(reader);
     enum ghcdebug_family family = ghcdebug_type_family(closure->info->type);
-    if (gd_heap_layout(heap)->header_size == GD_WORD || closure->flags & GHCDEBUG_CLOSURE_STATIC ||
+    if (!gd_is_profiled(gd_heap_layout(heap)) || closure->flags & GHCDEBUG_CLOSURE_STATIC ||
         (family != GHCDEBUG_FAMILY_THUNK && family != GHCDEBUG_FAMILY_FUNCTION))
         return NULL;
     uint64_t stack;
     const struct ghcdebug_cost_centre *centre;
-    GD_TRY(ghcdebug_read_bytes(reader, closure->address + GD_WORD, &stack, sizeof stack));
+    GD_TRY(gd_read_cost_centre_word(gd_reader_access(reader), closure->address, &stack));
     struct ghcdebug_error *err = ghcdebug_heap_cost_centre(heap, stack, &centre);
     if (!err) {
         g_string_append(out, ", from ");

@@ -29,6 +29,12 @@ struct gd_layout {
 #undef GD_LAYOUT_MEMBER
 };
 
+/* A profiled header goes on with the cost-centre stack, and then a word for other profiles. */
+static inline bool gd_is_profiled(const struct gd_layout *layout)
+{
+    return layout->header_size > GD_WORD;
+}
+
 /* The built-in table, for a source that cannot report its own. `ghc_version` is 906 for 9.6, and
  * `way` holds ghcdebug_way bits. An unknown series is refused. */
 struct ghcdebug_error *gd_layout_of_series(uint32_t ghc_version, uint64_t way,

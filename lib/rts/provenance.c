@@ -89,6 +89,13 @@ struct gd_ipe_entry gd_ipe_parse_entry(const struct gd_ipe_node *node, const uin
     return entry;
 }
 
+struct ghcdebug_error *gd_read_cost_centre_word(struct gd_access *access, uint64_t closure,
+                                                uint64_t *out)
+{
+    *out = 0;
+    return gd_is_profiled(access->layout) ? gd_read_word(access, closure + GD_WORD, out) : NULL;
+}
+
 struct ghcdebug_error *gd_decode_cost_centre_stack(struct gd_access *access, uint64_t address,
                                                    struct gd_cost_centre_stack *out)
 {

@@ -46,6 +46,9 @@ struct gd_ipe_entry {
 };
 struct gd_ipe_entry gd_ipe_parse_entry(const struct gd_ipe_node *node, const uint8_t *bytes);
 
+/* The cost-centre stack of a closure, or 0 in a program that is not profiled. */
+struct ghcdebug_error *gd_read_cost_centre_word(struct gd_access *access, uint64_t closure,
+                                                uint64_t *out);
 /* The addresses of the stack below, and of three C strings. */
 struct gd_cost_centre_stack {
     uint64_t parent, label, module, location;

@@ -138,8 +138,7 @@ struct ghcdebug_error *gd_structure_parts(struct gd_access *access,
                                           void *context)
 {
     struct lister lister = {each, context};
-    /* A profiled header goes on with the cost-centre stack, and then a word for other profiles. */
-    list(&lister, closure->address, access->layout->header_size > GD_WORD ? 2 * GD_WORD : GD_WORD);
+    list(&lister, closure->address, gd_is_profiled(access->layout) ? 2 * GD_WORD : GD_WORD);
     list_bookkeeping(access->layout, &lister, closure);
     if (ghcdebug_type_family(closure->info->type) == GHCDEBUG_FAMILY_ARRAY) {
         uint64_t elements, count;

@@ -203,7 +203,7 @@ static struct ghcdebug_error *load_cost_centre(struct ghcdebug_heap *heap, uint6
 struct ghcdebug_error *ghcdebug_heap_cost_centre(struct ghcdebug_heap *heap, uint64_t stack,
                                                  const struct ghcdebug_cost_centre **out)
 {
-    if (gd_heap_layout(heap)->header_size == GD_WORD)
+    if (!gd_is_profiled(gd_heap_layout(heap)))
         return gd_error(GHCDEBUG_ERR_MISSING,
                         "the program has no cost centres; build it with -prof");
     struct gd_names *names = gd_heap_names(heap);

@@ -2,6 +2,7 @@
 #include "heap/heap.h"
 #include "heap/names/spelling.h"
 #include "report/export/export.h"
+#include "rts/provenance.h"
 
 #include <ghcdebug/dominators.h>
 #include <ghcdebug/names.h>
@@ -55,7 +56,7 @@ static struct ghcdebug_error *classify(void *context, const struct ghcdebug_visi
     (void)context;
     uint64_t stack;
     GD_TRY(
-        ghcdebug_read_bytes(visit->reader, visit->closure.address + GD_WORD, &stack, sizeof stack));
+        gd_read_cost_centre_word(gd_reader_access(visit->reader), visit->closure.address, &stack));
     for (int digit = ADDRESS_DIGITS - 1; digit >= 0; digit--, stack >>= 4)
         out->buffer[digit] = "0123456789abcdef"[stack & 15];
     g_strlcpy(out->buffer + ADDRESS_DIGITS, ghcdebug_closure_key(&visit->closure),

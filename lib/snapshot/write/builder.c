@@ -2,6 +2,7 @@
 #include "snapshot/write/encoder.h"
 #include "snapshot/write/writer.h"
 
+#include "rts/provenance.h"
 #include "rts/structure.h"
 
 #define KNOWN_BITS 11
@@ -163,7 +164,7 @@ static struct ghcdebug_error *add_closure(struct gd_window_builder *builder, uin
     GD_TRY(gd_decode_closure(&builder->access, address, &closure));
     if (builder->cost_centres) {
         uint64_t stack;
-        GD_TRY(gd_read_word(&builder->access, address + GD_WORD, &stack));
+        GD_TRY(gd_read_cost_centre_word(&builder->access, address, &stack));
         note_cost_centre(builder, stack);
     }
     if (builder->writer->redact)
@@ -320,7 +321,7 @@ struct gd_window_builder *gd_window_builder_new(struct gd_snapshot_writer *write
     builder->writer = writer;
     builder->reader = gd_reader_new(writer->heap);
     builder->encoder = gd_encoder_new();
-    if (builder->access.layout->header_size > GD_WORD)
+    if (gd_is_profiled(builder->access.layout))
         builder->cost_centres = g_hash_table_new(NULL, NULL);
     builder->in = g_malloc0(GD_MEGABLOCK);
     builder->out = writer->redact ? g_malloc(GD_MEGABLOCK) : builder->in;

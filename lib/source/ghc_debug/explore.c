@@ -1,5 +1,6 @@
 #include "source/ghc_debug/explore.h"
 
+#include "rts/provenance.h"
 #include "rts/structure.h"
 #include "rts/thread.h"
 #include "source/ghc_debug/answers.h"
@@ -212,7 +213,7 @@ static struct ghcdebug_error *note_cost_centre(struct explorer *explorer, uint64
     uint64_t stack;
     if (!explorer->ask || gd_groups_compact(&explorer->capture->groups, address))
         return NULL;
-    GD_TRY(gd_read_word(&explorer->access, address + GD_WORD, &stack));
+    GD_TRY(gd_read_cost_centre_word(&explorer->access, address, &stack));
     if (stack)
         gd_capture_stack(explorer->capture, stack);
     return NULL;
@@ -223,7 +224,7 @@ static struct ghcdebug_error *follow(struct explorer *explorer, uint64_t address
 {
     struct gd_access *access = &explorer->access;
     struct ghcdebug_closure closure = {.address = address, .info = &info->public};
-    if (access->layout->header_size > GD_WORD)
+    if (gd_is_profiled(access->layout))
         GD_TRY(note_cost_centre(explorer, address));
     if (info->public.type == GHCDEBUG_WEAK)
         GD_TRY(reach(explorer, address, ON_WEAK_LIST));
