@@ -96,7 +96,7 @@ static bool find_frames(struct gd_probe *probe, uint64_t chunk, bool running, st
         !gd_succeeded(gd_decode_stack_range(access, &closure, &out->start, &out->end)))
         return false;
     if (running) {
-        uint64_t sp = probe->thread.registers[GD_REGISTER_SP];
+        uint64_t sp = probe->thread.registers[gd_arch.sp];
         out->start = chunk + access->layout->stack_payload;
         out->start = gd_within(*out, sp) ? sp : out->start;
     }
@@ -164,7 +164,7 @@ bool gd_probe_copy(struct gd_probe *probe, const struct gd_os_thread *stopped)
     if (probe->activity.thread)
         copy_haskell_stack(probe);
     if (probe->activity.place == GD_PLACE_HASKELL) {
-        uint64_t sp = stopped->registers[GD_REGISTER_MACHINE_SP];
+        uint64_t sp = stopped->registers[gd_arch.machine_sp];
         keep(probe, sp, gd_machine_stack(stopped).end - sp);
     }
     return true;
@@ -217,7 +217,7 @@ struct gd_sample gd_probe_decode(struct gd_probe *probe)
 {
     struct gd_sample sample = {
         .place = probe->activity.place,
-        .pc = probe->thread.registers[GD_REGISTER_PC],
+        .pc = probe->thread.registers[gd_arch.pc],
         .callers = g_array_new(false, false, sizeof(uint64_t)),
     };
     if (sample.place == GD_PLACE_HASKELL)

@@ -1,6 +1,7 @@
 #include "source/elf_file.h"
 
 #include "base/file.h"
+#include "rts/arch.h"
 
 #include <gelf.h>
 
@@ -9,10 +10,10 @@
 #define SYMBOLS_PER_READ 16384
 #define USUAL_NAME_BYTES 256
 
-bool gd_is_x86_64_elf(const Elf64_Ehdr *header)
+bool gd_is_native_elf(const Elf64_Ehdr *header)
 {
     return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_machine == EM_X86_64 &&
+           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_machine == gd_arch.elf_machine &&
            header->e_phentsize == sizeof(Elf64_Phdr);
 }
 
@@ -69,7 +70,7 @@ bool gd_parse_elf_head(uint8_t *page, size_t size, struct gd_elf_head *out)
 {
     g_autoptr(Elf) elf = open_bytes(page, size);
     GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header) || !gd_is_x86_64_elf(&header) ||
+    if (!gelf_getehdr(elf, &header) || !gd_is_native_elf(&header) ||
         (header.e_type != ET_EXEC && header.e_type != ET_DYN))
         return false;
     memset(out, 0, sizeof *out);

@@ -18,7 +18,7 @@ struct gd_elf_head {
     char build_id[129]; /* In hex. Empty if it is not in the first page. */
 };
 
-bool gd_is_x86_64_elf(const Elf64_Ehdr *header);
+bool gd_is_native_elf(const Elf64_Ehdr *header);
 /* Parses the first page of a program or a shared library. */
 bool gd_parse_elf_head(uint8_t *page, size_t size, struct gd_elf_head *out);
 /* Stripping a file keeps it the same. */

@@ -115,11 +115,11 @@ START_TEST(a_moment_is_safe_only_with_every_thread_saved)
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct gd_os_thread));
     for (const char *doing = moments[_i].capabilities; *doing; doing++) {
         struct gd_os_thread thread = {.id = threads->len + 1};
-        thread.registers[GD_REGISTER_FS_BASE] = (uint64_t)thread.id;
-        thread.registers[GD_REGISTER_CALL] = *doing == 'F'          ? 202
-                                             : strchr("DO", *doing) ? 14
-                                                                    : UINT64_MAX;
-        thread.registers[GD_REGISTER_RSI] = *doing == 'D' ? VARIABLES : CONSTANTS;
+        thread.registers[gd_arch.thread_pointer] = (uint64_t)thread.id;
+        thread.registers[gd_arch.call] = *doing == 'F'          ? 202
+                                         : strchr("DO", *doing) ? 14
+                                                                : UINT64_MAX;
+        thread.registers[gd_arch.call_arguments[1]] = *doing == 'D' ? VARIABLES : CONSTANTS;
         struct gd_capability capability = {.owner = *doing == 'I' ? 0 : (uint64_t)thread.id,
                                            .in_haskell = *doing == 'H'};
         g_array_append_val(threads, thread);

@@ -1,8 +1,11 @@
 /* x86-64, as Linux and GHC use it. */
+#ifdef __x86_64__
 #include "base/cursor.h"
 #include "rts/arch.h"
+#include "rts/live/memory.h"
 
-#include <glib.h>
+#include <elf.h>
+#include <sys/syscall.h>
 
 #define BIT(index) (UINT64_C(1) << (index))
 
@@ -18,11 +21,61 @@ static const int by_encoding[] =
 /* clang-format on */
 
 const struct gd_arch gd_arch = {
-    .arguments = {RBX, R14, RSI, RDI, R8, R9},
+    .name = "x86-64",
+    .elf_machine = EM_X86_64,
+    .page_size = 4096,
+    .register_count = REGISTER_COUNT,
+    .general_count = ORIG_RAX,
+    .pc = RIP,
+    .machine_sp = RSP,
+    .thread_pointer = FS_BASE,
     .kept_by_calls = BIT(RBX) | BIT(RBP) | BIT(RSP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
     .by_dwarf = by_dwarf,
     .dwarf_count = G_N_ELEMENTS(by_dwarf),
+    .red_zone = 128,
+    .sp = RBP,
+    .hp = R12,
+    .base = R13,
+    .arguments = {RBX, R14, RSI, RDI, R8, R9},
+    .call = ORIG_RAX,
+    .call_arguments = {RDI, RSI, RDX, R10, R8, R9},
+    .call_result = RAX,
+    .event_waits = {SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6, SYS_pause, SYS_rt_sigsuspend},
+    .run_frame_bytes = 0x4030, /* RESERVED_C_STACK_BYTES, and room for six registers. */
+    .call_frame_bytes = 16,
 };
+
+/* An operand is an address, or in position-independent code a distance from its own end. */
+void gd_references_at(const uint8_t *code, uint64_t address, uint64_t out[2])
+{
+    out[0] = gd_load32(code);
+    out[1] = address + GD_REFERENCE_BYTES + (uint64_t)(int32_t)out[0];
+}
+
+ptrdiff_t gd_last_reference(const uint8_t *code, size_t size, uint64_t address, uint64_t target)
+{
+    for (size_t i = size; i-- > 0;) {
+        uint64_t targets[2];
+        gd_references_at(code + i, address + i, targets);
+        if (targets[0] == target || targets[1] == target)
+            return (ptrdiff_t)i;
+    }
+    return -1;
+}
+
+bool gd_follows_call_of_stg_run(struct gd_memory *memory, uint64_t address)
+{
+    static const uint8_t prologue[] = {
+        0x48, 0x83, 0xec, 0x30,             /* sub $0x30,%rsp */
+        0x48, 0x89, 0xe0,                   /* mov %rsp,%rax */
+        0x48, 0x81, 0xec, 0,    0x40, 0, 0, /* sub $0x4000,%rsp */
+    };
+    uint8_t call[5], callee[sizeof prologue];
+    return gd_peek(memory, address - sizeof call, call, sizeof call) && call[0] == 0xe8 &&
+           gd_peek(memory, address + (uint64_t)(int32_t)gd_load32(call + 1), callee,
+                   sizeof callee) &&
+           memcmp(callee, prologue, sizeof callee) == 0;
+}
 
 enum {
     READ = 1,
@@ -255,3 +308,4 @@ bool gd_decode_instruction(const uint8_t code[GD_MOST_INSTRUCTION_BYTES], uint64
     add_implied(&d);
     return !d.code.overrun && (d.opcode != 0xff || d.extension <= 2 || d.extension == 4);
 }
+#endif

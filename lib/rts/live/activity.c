@@ -7,15 +7,6 @@
 #define CALL_TASK 40
 #define MOST_CALLS 256
 
-/* StgRun begins by taking RESERVED_C_STACK_BYTES and room for six registers from the machine's
- * stack, whose pointer then stays put while Haskell code runs: rts/StgCRun.c. */
-#define RUN_FRAME_BYTES 0x4030
-static const uint8_t run_prologue[] = {
-    0x48, 0x83, 0xec, 0x30,             /* sub $0x30,%rsp */
-    0x48, 0x89, 0xe0,                   /* mov %rsp,%rax */
-    0x48, 0x81, 0xec, 0,    0x40, 0, 0, /* sub $0x4000,%rsp */
-};
-#define CALL_OPCODE 0xe8
 #define CALL_ALIGNMENT UINT64_C(16)
 #define MOST_ARGUMENT_BYTES 256
 
@@ -28,7 +19,7 @@ static bool is_threaded(const struct gd_runtime *runtime)
 static bool is_owner(const struct gd_runtime *runtime, const struct gd_os_thread *thread,
                      uint64_t owner)
 {
-    return is_threaded(runtime) ? thread->registers[GD_REGISTER_FS_BASE] == owner
+    return is_threaded(runtime) ? thread->registers[gd_arch.thread_pointer] == owner
                                 : owner && thread->is_main;
 }
 
@@ -51,7 +42,7 @@ static bool runs_on(const struct gd_runtime *runtime, const struct gd_capability
     uint64_t base = capability->address + runtime->offsets.capability_registers;
     return is_owner(runtime, thread, capability->owner) ||
            (!is_threaded(runtime) && capability->in_haskell &&
-            thread->registers[GD_REGISTER_BASE] == base);
+            thread->registers[gd_arch.base] == base);
 }
 
 struct gd_activity gd_find_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
@@ -80,7 +71,7 @@ bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory
                               struct gd_activity *out)
 {
     const struct gd_runtime_layout *at = &runtime->offsets;
-    uint64_t address = owner->registers[GD_REGISTER_BASE] - at->capability_registers;
+    uint64_t address = owner->registers[gd_arch.base] - at->capability_registers;
     for (guint i = 0; i < state->capabilities->len; i++) {
         struct gd_capability *capability =
             &g_array_index(state->capabilities, struct gd_capability, i);
@@ -105,23 +96,13 @@ static bool is_code(struct gd_memory *memory, uint64_t address)
     return memory->region(memory->context, address) == GD_REGION_CODE;
 }
 
-/* By its code, as the binary may be stripped. */
-static bool follows_call_of_stg_run(struct gd_memory *memory, uint64_t address)
-{
-    uint8_t call[5], callee[sizeof run_prologue];
-    return is_code(memory, address) && gd_peek(memory, address - sizeof call, call, sizeof call) &&
-           call[0] == CALL_OPCODE &&
-           gd_peek(memory, address + (uint64_t)(int32_t)gd_load32(call + 1), callee,
-                   sizeof callee) &&
-           memcmp(callee, run_prologue, sizeof callee) == 0;
-}
-
 uint64_t gd_find_haskell_machine_sp(struct gd_memory *memory, const struct gd_os_thread *owner)
 {
-    uint64_t end = gd_machine_stack(owner).end - RUN_FRAME_BYTES, word;
-    for (uint64_t sp = owner->registers[GD_REGISTER_MACHINE_SP];
-         sp < end && gd_peek(memory, sp + RUN_FRAME_BYTES, &word, sizeof word); sp += GD_WORD) {
-        if (follows_call_of_stg_run(memory, word))
+    uint64_t end = gd_machine_stack(owner).end - gd_arch.run_frame_bytes, word;
+    for (uint64_t sp = owner->registers[gd_arch.machine_sp];
+         sp < end && gd_peek(memory, sp + gd_arch.run_frame_bytes, &word, sizeof word);
+         sp += GD_WORD) {
+        if (is_code(memory, word) && gd_follows_call_of_stg_run(memory, word))
             return sp;
     }
     return 0;
@@ -131,9 +112,9 @@ uint64_t gd_find_haskell_machine_sp(struct gd_memory *memory, const struct gd_os
 uint64_t gd_find_foreign_caller(struct gd_memory *memory, const struct gd_os_thread *owner,
                                 uint64_t haskell_sp)
 {
-    uint64_t lowest =
-        MAX(owner->registers[GD_REGISTER_MACHINE_SP], haskell_sp - MOST_ARGUMENT_BYTES);
-    for (uint64_t slot = haskell_sp - CALL_ALIGNMENT; slot >= lowest; slot -= CALL_ALIGNMENT) {
+    uint64_t lowest = MAX(owner->registers[gd_arch.machine_sp], haskell_sp - MOST_ARGUMENT_BYTES);
+    for (uint64_t slot = haskell_sp - gd_arch.call_frame_bytes; slot >= lowest;
+         slot -= CALL_ALIGNMENT) {
         uint64_t word = gd_peek_word(memory, slot);
         if (is_code(memory, word))
             return word;

@@ -2,7 +2,7 @@
  * that uses the banner of +RTS --info goes on to use the version and the way, so we find that. */
 #include "rts/live/build.h"
 
-#include "base/cursor.h"
+#include "rts/arch.h"
 
 #include <ghcdebug/heap.h>
 
@@ -33,21 +33,11 @@ static gssize match_text(const uint8_t *bytes, size_t size, size_t available, ui
     return last;
 }
 
-/* An operand is an address, or in position-independent code a distance from its own end. */
-static uint64_t relative_target(const uint8_t *operand, uint64_t address)
-{
-    return address + 4 + (uint64_t)(int64_t)(int32_t)gd_load32(operand);
-}
-
 static gssize match_reference(const uint8_t *bytes, size_t size, size_t available, uint64_t address,
                               const void *target)
 {
-    uint64_t sought = *(const uint64_t *)target;
-    for (size_t i = available < 4 ? 0 : MIN(size, available - 3); i-- > 0;) {
-        if (gd_load32(bytes + i) == sought || relative_target(bytes + i, address + i) == sought)
-            return (gssize)i;
-    }
-    return -1;
+    size_t whole = available - MIN(available, GD_REFERENCE_BYTES - 1);
+    return gd_last_reference(bytes, MIN(size, whole), address, *(const uint64_t *)target);
 }
 
 /* The last match below `limit`, or 0. The runtime is linked last, so it is soon met this way. */
@@ -114,8 +104,9 @@ static bool parse_nearby(struct gd_memory *memory, const GArray *constants, uint
     uint64_t start = reference - CODE_BEFORE;
     if (!gd_peek(memory, start, code, sizeof code))
         return false;
-    for (size_t i = 0; i + 4 <= sizeof code; i++) {
-        uint64_t targets[] = {gd_load32(code + i), relative_target(code + i, start + i)};
+    for (size_t i = 0; i + GD_REFERENCE_BYTES <= sizeof code; i++) {
+        uint64_t targets[2];
+        gd_references_at(code + i, start + i, targets);
         for (size_t j = 0; j < G_N_ELEMENTS(targets); j++) {
             char text[32];
             if (gd_within_any(constants, targets[j]) &&

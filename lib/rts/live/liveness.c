@@ -1,7 +1,6 @@
 #include "rts/live/liveness.h"
 
 #include "base/memory.h"
-#include "rts/arch.h"
 #include "rts/live/procedure.h"
 
 #define MOST_STEPS 4096
@@ -32,9 +31,9 @@ struct tracing {
 
 static int register_of(enum gd_space space)
 {
-    return space == GD_SPACE_STACK  ? GD_REGISTER_SP
-           : space == GD_SPACE_HEAP ? GD_REGISTER_HP
-                                    : GD_REGISTER_MACHINE_SP;
+    return space == GD_SPACE_STACK  ? gd_arch.sp
+           : space == GD_SPACE_HEAP ? gd_arch.hp
+                                    : gd_arch.machine_sp;
 }
 
 static uint64_t argument_registers(size_t first, size_t end)
@@ -167,8 +166,8 @@ static void jump_indirectly(struct tracing *tracing, struct path *path,
     leave(tracing, path);
     bool enters = step->base == gd_arch.arguments[0] && !step->offset;
     /* The collector would keep the arguments, which the branch that has room reads as well. */
-    bool collects_garbage = step->base == GD_REGISTER_BASE && path->has_branched;
-    if (step->base == GD_REGISTER_SP && !step->offset && (path->pc = top_header(tracing, path)))
+    bool collects_garbage = step->base == gd_arch.base && path->has_branched;
+    if (step->base == gd_arch.sp && !step->offset && (path->pc = top_header(tracing, path)))
         enqueue(tracing, path);
     else if (!enters && !collects_garbage)
         give_up(tracing, path);
@@ -251,7 +250,7 @@ static void follow(struct tracing *tracing, struct path *path, unsigned *steps)
 struct gd_liveness gd_trace_liveness(struct gd_memory *memory, const uint64_t *registers,
                                      bool in_call)
 {
-    struct path first = {.pc = registers[GD_REGISTER_PC], .collects = true};
+    struct path first = {.pc = registers[gd_arch.pc], .collects = true};
     for (enum gd_space space = 0; space < GD_SPACES; space++) {
         first.pointer[space] = space == GD_SPACE_REGISTERS ? 0 : registers[register_of(space)];
         first.intact[space] =

@@ -5,7 +5,6 @@
 #include "rts/live/procedure.h"
 #include "rts/thread.h"
 
-#define RED_ZONE 128
 /* Haskell code spills registers at the bottom of 16 KiB that it keeps on the machine stack. The top
  * of that is littered by the collector. In a foreign call the frames of C lie below. */
 #define SPILL_BYTES (8 * UINT64_C(1024))
@@ -37,8 +36,8 @@ struct flight {
 
 struct gd_extent gd_machine_stack(const struct gd_os_thread *owner)
 {
-    uint64_t sp = owner->registers[GD_REGISTER_MACHINE_SP];
-    return (struct gd_extent){sp - RED_ZONE, sp + FOREIGN_BYTES};
+    uint64_t sp = owner->registers[gd_arch.machine_sp];
+    return (struct gd_extent){sp - gd_arch.red_zone, sp + FOREIGN_BYTES};
 }
 
 /* Whether whole frames lead from `at` to the end of the chunk. */
@@ -86,12 +85,12 @@ static uint64_t find_sp(struct gd_memory *memory, const struct gd_os_thread *own
 {
     struct word_search search = {.range = chunk};
     struct gd_extent pushed = gd_machine_stack(owner);
-    pushed.start = owner->registers[GD_REGISTER_MACHINE_SP];
-    consider_word(&search, 0, owner->registers[GD_REGISTER_SP]);
+    pushed.start = owner->registers[gd_arch.machine_sp];
+    consider_word(&search, 0, owner->registers[gd_arch.sp]);
     search.except = chunk.start + RESERVED_STACK_BYTES;
     if (!search.found)
         gd_each_word(memory, pushed, consider_word, &search);
-    for (int i = 0; i < GD_GENERAL_REGISTERS; i++)
+    for (int i = 0; i < gd_arch.general_count; i++)
         consider_word(&search, 0, owner->registers[i]);
     return search.found;
 }
@@ -249,11 +248,11 @@ static uint64_t base_register(const struct flight *flight)
 }
 
 /* How far up the machine stack C code has pushed a register that held `value` in Haskell. */
-static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine,
-                          enum gd_register which, uint64_t value)
+static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine, int which,
+                          uint64_t value)
 {
     struct word_search search = {.range = {value, value + 1}};
-    machine.start = flight->registers[GD_REGISTER_MACHINE_SP];
+    machine.start = flight->registers[gd_arch.machine_sp];
     if (flight->registers[which] == value)
         return machine.start;
     gd_each_word(flight->memory, machine, consider_word, &search);
@@ -264,17 +263,17 @@ static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine,
 static void doubt_everything(struct flight *flight, const struct gd_os_thread *owner,
                              uint64_t top_end)
 {
-    for (int i = 0; i < GD_GENERAL_REGISTERS; i++)
+    for (int i = 0; i < gd_arch.general_count; i++)
         add_candidate(flight, flight->registers[i], DOUBTFUL);
     struct gd_extent machine = gd_machine_stack(owner);
-    uint64_t sp_at = pushed_at(flight, machine, GD_REGISTER_SP, flight->stack.sp);
-    uint64_t base_at = pushed_at(flight, machine, GD_REGISTER_BASE, base_register(flight));
+    uint64_t sp_at = pushed_at(flight, machine, gd_arch.sp, flight->stack.sp);
+    uint64_t base_at = pushed_at(flight, machine, gd_arch.base, base_register(flight));
     machine.end = MIN(machine.end, MAX(sp_at, base_at) + SPILL_BYTES);
     gd_each_word(flight->memory, machine, doubt, flight);
     uint64_t floor = flight->stack.chunk + flight->runtime->layout.stack_payload;
     struct gd_extent top = {MAX(floor, flight->stack.sp - UNSAVED_BYTES), top_end};
     gd_each_word(flight->memory, top, doubt, flight);
-    add_code_references(flight, flight->registers[GD_REGISTER_PC]);
+    add_code_references(flight, flight->registers[gd_arch.pc]);
 }
 
 /* The newest frame may be the one that the code has returned to, and is about to pop or replace; or
@@ -288,7 +287,7 @@ static bool is_spent(struct flight *flight, const struct gd_liveness *liveness)
         return true;
     return gd_find_procedure(flight->memory, gd_peek_word(flight->memory, flight->stack.frames),
                              0) ==
-           gd_find_procedure(flight->memory, flight->registers[GD_REGISTER_PC], 0);
+           gd_find_procedure(flight->memory, flight->registers[gd_arch.pc], 0);
 }
 
 static void skip_spent_frames(struct flight *flight, const struct gd_liveness *liveness)
@@ -314,7 +313,7 @@ static void judge_words(struct flight *flight, const struct gd_liveness *livenes
         enum verdict verdict = liveness->live[space] >> i & 1 ? LIVE
                                : doubtful >> i & 1            ? DOUBTFUL
                                                               : DEAD;
-        if (verdict != DEAD && (space != GD_SPACE_REGISTERS || i != GD_REGISTER_HP))
+        if (verdict != DEAD && (space != GD_SPACE_REGISTERS || (int)i != gd_arch.hp))
             add_candidate(flight,
                           space == GD_SPACE_REGISTERS
                               ? flight->registers[i]
@@ -327,7 +326,7 @@ static void judge_by_code(struct flight *flight, bool in_call)
 {
     struct gd_liveness liveness = gd_trace_liveness(flight->memory, flight->registers, in_call);
     skip_spent_frames(flight, &liveness);
-    judge_words(flight, &liveness, GD_SPACE_REGISTERS, GD_GENERAL_REGISTERS * GD_WORD);
+    judge_words(flight, &liveness, GD_SPACE_REGISTERS, gd_arch.general_count * GD_WORD);
     judge_words(flight, &liveness, GD_SPACE_STACK, flight->stack.frames);
     judge_words(flight, &liveness, GD_SPACE_HEAP, UINT64_MAX);
     judge_words(flight, &liveness, GD_SPACE_SPILLS, UINT64_MAX);
@@ -339,7 +338,7 @@ static void judge_by_code(struct flight *flight, bool in_call)
         add_candidate(flight, info ? info->public.srt : address, LIVE);
     }
     if (liveness.lost)
-        add_code_references(flight, flight->registers[GD_REGISTER_PC]);
+        add_code_references(flight, flight->registers[gd_arch.pc]);
     g_array_unref(liveness.constants);
 }
 
@@ -422,10 +421,9 @@ bool gd_settle_running(const struct gd_runtime *runtime, struct gd_memory *memor
     g_autoptr(GHashTable) candidates = g_hash_table_new(NULL, NULL);
     struct flight flight = {runtime, memory, capability, unwound->registers, {0}, candidates};
     bool in_haskell_code =
-        flight.registers[GD_REGISTER_PC] &&
-        flight.registers[GD_REGISTER_BASE] == base_register(&flight) &&
+        flight.registers[gd_arch.pc] && flight.registers[gd_arch.base] == base_register(&flight) &&
         gd_find_running_stack(runtime, memory, capability, unwound, &flight.stack) &&
-        flight.stack.sp == flight.registers[GD_REGISTER_SP];
+        flight.stack.sp == flight.registers[gd_arch.sp];
     if (!in_haskell_code &&
         !gd_find_running_stack(runtime, memory, capability, owner, &flight.stack))
         return false;
@@ -433,8 +431,7 @@ bool gd_settle_running(const struct gd_runtime *runtime, struct gd_memory *memor
     if (!top_end)
         return false;
     if (in_haskell_code) {
-        judge_by_code(&flight,
-                      flight.registers[GD_REGISTER_PC] != owner->registers[GD_REGISTER_PC]);
+        judge_by_code(&flight, flight.registers[gd_arch.pc] != owner->registers[gd_arch.pc]);
     } else {
         flight.registers = owner->registers;
         doubt_everything(&flight, owner, top_end);

@@ -2,20 +2,10 @@
 
 #include "base/cursor.h"
 
-#define MOST_GENERATIONS 256
+#include <sys/syscall.h>
+#include <time.h>
 
-/* The debuggee's numbers, whatever we were built for. */
-enum system_call {
-    CALL_POLL = 7,
-    CALL_SIGPROCMASK = 14,
-    CALL_SELECT = 23,
-    CALL_PAUSE = 34,
-    CALL_SIGSUSPEND = 130,
-    CALL_CLOCK_GETTIME = 228,
-    CALL_PSELECT = 270,
-    CALL_PPOLL = 271,
-};
-#define PROCESS_CPU_CLOCK 2
+#define MOST_GENERATIONS 256
 
 void gd_state_init(struct gd_state *state)
 {
@@ -136,8 +126,8 @@ const struct gd_os_thread *gd_capability_owner(const struct gd_runtime *runtime,
     for (guint i = 0; i < threads->len; i++) {
         const struct gd_os_thread *thread = &g_array_index(threads, struct gd_os_thread, i);
         if (is_threaded(runtime)
-                ? thread->registers[GD_REGISTER_FS_BASE] == capability->owner
-                : capability->in_haskell && thread->registers[GD_REGISTER_BASE] == base)
+                ? thread->registers[gd_arch.thread_pointer] == capability->owner
+                : capability->in_haskell && thread->registers[gd_arch.base] == base)
             return thread;
         if (thread->is_main && !is_threaded(runtime))
             main_thread = thread;
@@ -150,29 +140,23 @@ const struct gd_os_thread *gd_capability_owner(const struct gd_runtime *runtime,
 static bool at_collectors_door(const struct gd_runtime *runtime, const struct gd_state *state,
                                const uint64_t *registers)
 {
-    if (registers[GD_REGISTER_CALL] == CALL_SIGPROCMASK)
-        return gd_within_any(runtime->variables, registers[GD_REGISTER_RSI]);
+    if (registers[gd_arch.call] == SYS_rt_sigprocmask)
+        return gd_within_any(runtime->variables, registers[gd_arch.call_arguments[1]]);
     /* Under --install-signal-handlers=no there remains the clock, which it reads at both too. The
      * workers of a parallel collection also read it, in the middle. */
-    return registers[GD_REGISTER_CALL] == CALL_CLOCK_GETTIME &&
-           (uint32_t)registers[GD_REGISTER_RDI] == PROCESS_CPU_CLOCK &&
+    return registers[gd_arch.call] == SYS_clock_gettime &&
+           (uint32_t)registers[gd_arch.call_arguments[0]] == CLOCK_PROCESS_CPUTIME_ID &&
            state->capabilities->len == 1 && !state->collecting;
 }
 
 /* As the scheduler does without -threaded, when no thread can run. */
 static bool awaits_events(const uint64_t *registers)
 {
-    switch (registers[GD_REGISTER_CALL]) {
-    case CALL_POLL:
-    case CALL_PPOLL:
-    case CALL_SELECT:
-    case CALL_PSELECT:
-    case CALL_PAUSE:
-    case CALL_SIGSUSPEND:
-        return true;
-    default:
-        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(gd_arch.event_waits); i++) {
+        if (registers[gd_arch.call] == (uint64_t)gd_arch.event_waits[i])
+            return true;
     }
+    return false;
 }
 
 enum activity {

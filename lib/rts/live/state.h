@@ -2,39 +2,21 @@
 #ifndef GD_RTS_LIVE_STATE_H
 #define GD_RTS_LIVE_STATE_H
 
+#include "rts/arch.h"
 #include "rts/live/runtime.h"
 
 #include <ghcdebug/heap.h>
-
-/* Indices into the registers of x86-64, in the order of ptrace and of core files. */
-enum gd_register {
-    GD_REGISTER_SP = 4,   /* rbp: the Haskell stack pointer. */
-    GD_REGISTER_HP = 3,   /* r12 */
-    GD_REGISTER_BASE = 2, /* r13 */
-    GD_REGISTER_RSI = 13, /* A system call's second argument, */
-    GD_REGISTER_RDI = 14, /* and its first. */
-    GD_GENERAL_REGISTERS = 15,
-    GD_REGISTER_THIRD = 12,
-    GD_REGISTER_FOURTH = 7,
-    GD_REGISTER_FIFTH = 9,
-    GD_REGISTER_RESULT = 10, /* rax */
-    GD_REGISTER_CALL = 15,   /* orig_rax: the system call that it is in, or negative. */
-    GD_REGISTER_PC = 16,
-    GD_REGISTER_MACHINE_SP = 19,
-    GD_REGISTER_FS_BASE = 21, /* Its pthread_t. */
-    GD_REGISTER_COUNT = 27,
-};
 
 /* A stopped thread of the operating system. */
 struct gd_os_thread {
     int64_t id;
     bool is_main;
-    uint64_t registers[GD_REGISTER_COUNT];
+    uint64_t registers[GD_MOST_REGISTERS];
 };
 
 static inline bool gd_in_system_call(const struct gd_os_thread *thread)
 {
-    return (int64_t)thread->registers[GD_REGISTER_CALL] >= 0;
+    return (int64_t)thread->registers[gd_arch.call] >= 0;
 }
 
 struct gd_capability {

@@ -113,15 +113,15 @@ static struct ghcdebug_error *copy_heap(struct copier *copier)
 /* The other pages are as in their file, or zeros, and reading them would make them resident. */
 static struct ghcdebug_error *copy_written(struct copier *copier, struct gd_extent extent)
 {
-    uint64_t entries[512];
-    for (uint64_t at = extent.start; at < extent.end; at += G_N_ELEMENTS(entries) * GD_PAGE) {
-        size_t count = MIN(G_N_ELEMENTS(entries), (extent.end - at) / GD_PAGE);
-        bool known = gd_read_at(copier->pagemap, at / GD_PAGE * GD_WORD, entries,
-                                count * GD_WORD) == (ssize_t)(count * GD_WORD);
+    uint64_t entries[512], page = gd_arch.page_size;
+    for (uint64_t at = extent.start; at < extent.end; at += G_N_ELEMENTS(entries) * page) {
+        size_t count = MIN(G_N_ELEMENTS(entries), (extent.end - at) / page);
+        bool known = gd_read_at(copier->pagemap, at / page * GD_WORD, entries, count * GD_WORD) ==
+                     (ssize_t)(count * GD_WORD);
         for (size_t i = 0; i < count; i++) {
             if (!known ||
                 (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) && !(entries[i] & PAGE_OF_FILE)))
-                GD_TRY(copy(copier, at + i * GD_PAGE, at + (i + 1) * GD_PAGE));
+                GD_TRY(copy(copier, at + i * page, at + (i + 1) * page));
         }
     }
     return NULL;

@@ -65,10 +65,10 @@ static struct ghcdebug_error *read_segments(struct parser *parser)
 {
     Elf64_Ehdr header;
     GD_TRY(read_whole(parser, 0, &header, sizeof header));
-    if (!gd_is_x86_64_elf(&header))
+    if (!gd_is_native_elf(&header))
         return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
-                        "%s is not a core of x86-64; on other machines use ghcdebug-stub",
-                        parser->name);
+                        "%s is not a core of %s; on other machines use ghcdebug-stub", parser->name,
+                        gd_arch.name);
     Elf64_Shdr first = {.sh_info = header.e_phnum};
     if (header.e_phnum == PN_XNUM)
         GD_TRY(read_whole(parser, header.e_shoff, &first, sizeof first));
@@ -92,10 +92,11 @@ static struct ghcdebug_error *read_segments(struct parser *parser)
 static void add_thread(struct gd_core_file *core, const struct gd_elf_note *note)
 {
     struct gd_os_thread thread = {0};
-    if (note->size < STATUS_REGISTERS + sizeof thread.registers)
+    size_t size = gd_arch.register_count * sizeof *thread.registers;
+    if (note->size < STATUS_REGISTERS + size)
         return;
     thread.id = gd_load32(note->bytes + STATUS_ID);
-    memcpy(thread.registers, note->bytes + STATUS_REGISTERS, sizeof thread.registers);
+    memcpy(thread.registers, note->bytes + STATUS_REGISTERS, size);
     g_array_append_val(core->threads, thread);
 }
 

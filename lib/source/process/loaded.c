@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/inputs.h"
+#include "rts/arch.h"
 #include "source/mirror.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@
 
 static uint64_t page_down(uint64_t address)
 {
-    return address - address % GD_PAGE;
+    return address - address % gd_arch.page_size;
 }
 
 static void free_loaded(void *data)
@@ -133,7 +134,7 @@ static void add_pieces(struct gd_binaries *binaries, const struct gd_loaded *fil
         const struct gd_segment *segment = &file->segments[i];
         struct gd_piece piece = {
             {page_down(segment->address),
-             page_down(segment->address + segment->size + GD_PAGE - 1)},
+             page_down(segment->address + segment->size + gd_arch.page_size - 1)},
             file,
             &file->head.loads[i],
         };
@@ -202,7 +203,7 @@ enum gd_region gd_binaries_region(const struct gd_binaries *binaries, uint64_t a
 static uint64_t end_of_file_pages(const struct gd_piece *piece)
 {
     uint64_t end = piece->file->module.bias + piece->load->p_vaddr + piece->load->p_filesz;
-    return MIN(piece->extent.end, page_down(end + GD_PAGE - 1));
+    return MIN(piece->extent.end, page_down(end + gd_arch.page_size - 1));
 }
 
 bool gd_binaries_began_as_zero(const struct gd_binaries *binaries, uint64_t address)

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "rts/arch.h"
 #include "source/mirror.h"
 
 #include <dirent.h>
@@ -214,10 +215,11 @@ uint64_t gd_proc_rss_of_ranges(const struct gd_proc *proc, const GArray *ranges)
     for (guint i = 0; fd >= 0 && i < ranges->len; i++) {
         struct gd_range range = g_array_index(ranges, struct gd_range, i);
         for (uint64_t at = 0; at < range.size; at += GD_MEGABLOCK) {
-            ssize_t got = gd_read_at(fd, (range.address + at) / GD_PAGE * sizeof *pages, pages,
-                                     MIN(range.size - at, GD_MEGABLOCK) / GD_PAGE * sizeof *pages);
+            ssize_t got =
+                gd_read_at(fd, (range.address + at) / gd_arch.page_size * sizeof *pages, pages,
+                           MIN(range.size - at, GD_MEGABLOCK) / gd_arch.page_size * sizeof *pages);
             for (ssize_t page = 0; page < got / (ssize_t)sizeof *pages; page++)
-                total += (pages[page] & present_and_own) == present_and_own ? GD_PAGE : 0;
+                total += (pages[page] & present_and_own) == present_and_own ? gd_arch.page_size : 0;
         }
     }
     if (fd >= 0)

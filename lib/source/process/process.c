@@ -1,6 +1,7 @@
 #include "source/process/process.h"
 
 #include "base/file.h"
+#include "rts/arch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -123,8 +124,8 @@ static struct ghcdebug_error *find_runtime(struct gd_process *process)
         return gd_program_adopt(&process->program, file, &build);
     GD_TRY(gd_process_check(process));
     return gd_error(GHCDEBUG_ERR_NOT_FOUND,
-                    "%s is not a Haskell program for x86-64; 'ghcdebug list' shows those that are",
-                    process->title);
+                    "%s is not a Haskell program for %s; 'ghcdebug list' shows those that are",
+                    process->title, gd_arch.name);
 }
 
 struct ghcdebug_error *gd_process_open(const struct gd_env *env, int64_t pid,

@@ -19,21 +19,21 @@ static enum gd_call_kind timed_if(bool has_timeout)
 enum gd_call_kind gd_call_kind(const struct gd_os_thread *thread)
 {
     const uint64_t *registers = thread->registers;
-    switch (registers[GD_REGISTER_CALL]) {
+    switch (registers[gd_arch.call]) {
 #ifdef SYS_epoll_wait
     case SYS_epoll_wait:
 #endif
     case SYS_epoll_pwait:
-        return timed_if((int32_t)registers[GD_REGISTER_FOURTH] >= 0);
+        return timed_if((int32_t)registers[gd_arch.call_arguments[3]] >= 0);
     case SYS_epoll_pwait2:
     case SYS_semtimedop:
-        return timed_if(registers[GD_REGISTER_FOURTH]);
+        return timed_if(registers[gd_arch.call_arguments[3]]);
     case SYS_rt_sigtimedwait:
-        return timed_if(registers[GD_REGISTER_THIRD]);
+        return timed_if(registers[gd_arch.call_arguments[2]]);
     case SYS_io_getevents:
-        return timed_if(registers[GD_REGISTER_FIFTH]);
+        return timed_if(registers[gd_arch.call_arguments[4]]);
     case SYS_io_uring_enter:
-        return timed_if(registers[GD_REGISTER_FOURTH] & URING_WAIT_HAS_ARGUMENTS);
+        return timed_if(registers[gd_arch.call_arguments[3]] & URING_WAIT_HAS_ARGUMENTS);
     case SYS_semop:
         return GD_CALL_ENDLESS;
     /* These fail only on a socket that has a timeout. */
@@ -62,12 +62,12 @@ enum gd_call_kind gd_call_kind(const struct gd_os_thread *thread)
 
 bool gd_is_entering_call(const struct gd_os_thread *thread)
 {
-    return thread->registers[GD_REGISTER_RESULT] == (uint64_t)-ENOSYS;
+    return thread->registers[gd_arch.call_result] == (uint64_t)-ENOSYS;
 }
 
 bool gd_restart_call(struct gd_os_thread *thread)
 {
-    uint64_t *result = &thread->registers[GD_REGISTER_RESULT];
+    uint64_t *result = &thread->registers[gd_arch.call_result];
     if (*result != (uint64_t)-EINTR || gd_call_kind(thread) == GD_CALL_OTHER)
         return false;
     *result = (uint64_t)-ERESTARTNOHAND;

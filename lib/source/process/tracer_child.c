@@ -64,7 +64,8 @@ static long request(int what, const struct tracee *tracee, intptr_t data)
 
 static void move_registers(int what, struct gd_os_thread *thread)
 {
-    struct iovec registers = {thread->registers, sizeof thread->registers};
+    struct iovec registers = {thread->registers,
+                              gd_arch.register_count * sizeof *thread->registers};
     ptrace(what, (pid_t)thread->id, (void *)NT_PRSTATUS, &registers);
 }
 
@@ -128,7 +129,7 @@ static void let_go(struct tracee *tracee)
 static void note_stop(struct tracee *tracee, int status)
 {
     struct gd_os_thread *thread = &tracee->thread;
-    uint64_t last_call = thread->registers[GD_REGISTER_CALL];
+    uint64_t last_call = thread->registers[gd_arch.call];
     int signal = status & 0xff;
     bool is_event = status >> 8 == PTRACE_EVENT_STOP;
     move_registers(PTRACE_GETREGSET, thread);
@@ -142,7 +143,7 @@ static void note_stop(struct tracee *tracee, int status)
         move_registers(PTRACE_SETREGSET, thread);
         tracee->timed = gd_call_kind(thread) == GD_CALL_TIMED;
     } else if (signal == CALL_STOP) {
-        tracee->timed &= tracee->entering && thread->registers[GD_REGISTER_CALL] == last_call;
+        tracee->timed &= tracee->entering && thread->registers[gd_arch.call] == last_call;
     }
     if (tracee->leaving)
         let_go(tracee);

@@ -1,7 +1,5 @@
 #include "source/process/unwind.h"
 
-#include "rts/arch.h"
-
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -19,7 +17,7 @@ static bool return_from(Dwarf_Frame *frame, struct gd_memory *memory, uint64_t *
     uint64_t base = registers[gd_arch.by_dwarf[rule->number]] + rule->number2;
     for (size_t i = 0; i < gd_arch.dwarf_count; i++) {
         if (dwarf_frame_register(frame, (int)i, room, &rule, &length) != 0 || !length ||
-            gd_arch.by_dwarf[i] == GD_REGISTER_MACHINE_SP)
+            gd_arch.by_dwarf[i] == gd_arch.machine_sp)
             continue;
         if (length > 2 || rule->atom != DW_OP_call_frame_cfa ||
             (length == 2 && rule[1].atom != DW_OP_plus_uconst))
@@ -27,8 +25,8 @@ static bool return_from(Dwarf_Frame *frame, struct gd_memory *memory, uint64_t *
         registers[gd_arch.by_dwarf[i]] =
             gd_peek_word(memory, base + (length == 2 ? rule[1].number : 0));
     }
-    registers[GD_REGISTER_PC] = registers[gd_arch.by_dwarf[return_address]];
-    registers[GD_REGISTER_MACHINE_SP] = base;
+    registers[gd_arch.pc] = registers[gd_arch.by_dwarf[return_address]];
+    registers[gd_arch.machine_sp] = base;
     return true;
 }
 
@@ -42,7 +40,7 @@ static bool step_out(const struct gd_binaries *binaries, struct gd_memory *memor
     Dwarf_Frame *frame = NULL;
     bool is_c = tables && dwarf_cfi_addrframe(tables, pc - piece->file->module.bias, &frame) == 0;
     if (!tables || (is_c && !return_from(frame, memory, registers)))
-        registers[GD_REGISTER_PC] = 0;
+        registers[gd_arch.pc] = 0;
     free(frame);
     dwarf_cfi_end(tables);
     elf_end(elf);
@@ -55,10 +53,10 @@ struct gd_os_thread gd_unwind_c(const struct gd_binaries *binaries, struct gd_me
     uint64_t *registers = thread.registers;
     elf_version(EV_CURRENT);
     /* A return address may lie just past its function. */
-    for (int depth = 0;
-         step_out(binaries, memory, registers[GD_REGISTER_PC] - (depth > 0), registers); depth++) {
+    for (int depth = 0; step_out(binaries, memory, registers[gd_arch.pc] - (depth > 0), registers);
+         depth++) {
         if (depth == MOST_FRAMES)
-            registers[GD_REGISTER_PC] = 0;
+            registers[gd_arch.pc] = 0;
     }
     return thread;
 }
