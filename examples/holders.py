@@ -31,5 +31,5 @@ call("graph_retainers", graph, opts, byref(retainers))
 lib.ghcdebug_retainers_json.restype = c_void_p
 text = c_void_p(lib.ghcdebug_retainers_json(retainers))
 for path in json.loads(string_at(text))["paths"]:
-    print(path["count"], ascii(path["path"]))  # Names are untrusted.
+    print(path["count"], ascii(path["route"]))  # Names are untrusted.
 lib.ghcdebug_free(text)  # The handles go when the script ends.

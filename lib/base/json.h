@@ -58,7 +58,7 @@ void gd_json_raw(GString *json, const char *name, const char *value);
     GD_JSON_AROUND(json, name, "{", '}', G_PASTE(inside, __COUNTER__))
 #define GD_JSON_ARRAY(json, name) GD_JSON_AROUND(json, name, "[", ']', G_PASTE(inside, __COUNTER__))
 #define GD_JSON_AROUND(json, name, opening, closing, inside)                                       \
-    for (int inside = (gd_json_raw(json, name, opening), 1); inside;                               \
-         inside = (g_string_append_c(json, closing), 0))
+    for (int(inside) = (gd_json_raw(json, name, opening), 1); (inside);                            \
+         (inside) = (g_string_append_c(json, closing), 0))
 
 #endif

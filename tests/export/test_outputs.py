@@ -72,7 +72,7 @@ def test_the_binary_is_an_input(tmp_path):
     for output in (binary, data):
         command = [harness.GHCDEBUG, "snapshot", "-o", output, "--", binary, data]
         with harness.started(*command, env={"GHC_DEBUG_SOCKET": tmp_path / "sock"}, **streams) as tool:
-            assert any(REFUSAL in line for line in tool.stderr)
+            assert any(REFUSAL in line for line in tool.stderr or [])
             tool.communicate()
     assert binary.read_bytes() == other.read_bytes() == original.read_bytes() and data.read_text() == "[]"
 
@@ -100,8 +100,11 @@ def test_an_export_quotes_the_heap_only_when_asked_and_then_in_private(ghc, tmp_
     files = [tmp_path / name for name in ("a.HTML", "a.htm", "a.Speedscope.json", "a.PB.gz", "a.folded")]
     outputs = [word for file in files for word in ("-o", file)]
 
+    def plain(file):
+        return gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+
     def quoting():
-        return [file for file in files if SECRET in (gzip.open if file.suffix == ".gz" else open)(file, "rb").read()]
+        return [file for file in files if SECRET in plain(file)]
 
     with harness.Debuggee(harness.build("Passwords", ghc), SECRET.decode()) as program:
         harness.run("export", program.socket, *outputs, umask=0o022)

@@ -120,6 +120,15 @@ def check_cabal_project(prefix, project, stub):
         check_tools(prefix, shop)
 
 
+def check_heap_test(prefix, source, folder):
+    for name in "examples/heap_test", "protocol":
+        shutil.copytree(source / name, folder / name)
+    (folder / "config").touch()
+    paths = {"CABAL_DIR": folder, "PKG_CONFIG_PATH": prefix / "lib/pkgconfig", "LD_LIBRARY_PATH": prefix / "lib"}
+    environment = {**os.environ, **paths, "LC_ALL": "C.UTF-8"}
+    assert "heap: PASS" in sh("cabal", "test", "heap", cwd=folder / "examples/heap_test", env=environment)
+
+
 def check_library(source, folder):
     prefix = install(source, folder)
     (folder / "outside").mkdir()
@@ -167,7 +176,8 @@ def test_a_clone_gives_one_binary_and_the_stub_by_its_url(tmp_path):
 
 @pytest.mark.slow
 def test_a_clone_installs_the_library(tmp_path):
-    check_library(clone(tmp_path), tmp_path)
+    checkout = clone(tmp_path)
+    check_heap_test(check_library(checkout, tmp_path), checkout, tmp_path / "cabal")
 
 
 @pytest.mark.slow
