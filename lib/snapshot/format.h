@@ -1,4 +1,5 @@
-/* The snapshot format of docs/snapshot-format.md, as the reader and the writer share it. */
+/* The snapshot format of docs/reference/snapshot-format.md, as the reader and the writer share it.
+ */
 #ifndef GD_SNAPSHOT_FORMAT_H
 #define GD_SNAPSHOT_FORMAT_H
 

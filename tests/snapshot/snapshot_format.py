@@ -1,4 +1,4 @@
-"""A second reader and writer of snapshots, written from docs/snapshot-format.md."""
+"""A second reader and writer of snapshots, written from docs/reference/snapshot-format.md."""
 
 import ctypes
 import struct
