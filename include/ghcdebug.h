@@ -43,6 +43,7 @@
 #include <ghcdebug/text.h>
 #include <ghcdebug/threads.h>
 #include <ghcdebug/type.h>
+#include <ghcdebug/types.h>
 #include <ghcdebug/walk.h>
 
 #endif

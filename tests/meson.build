@@ -8,7 +8,7 @@ subdir('support')
 unit_suites = {}
 foreach part : [
   'core', 'stub', 'census', 'snapshot', 'process', 'sample', 'graph', 'inspect', 'export',
-  'fuzz',
+  'records', 'fuzz',
 ]
   subdir(part)
 endforeach

@@ -43,6 +43,9 @@ struct ghcdebug_target_opts {
     ghcdebug_progress_fn *progress;
     ghcdebug_notice_fn *notice;
     void *context; /**< For `progress` and `notice`. */
+    /** Where field names are looked for first: a folder with interface files, or a file from
+     * ghcdebug_write_types. "none" turns them off. Default: the build tree of the binary. */
+    const char *types;
 };
 
 /** Opens a socket path, "tcp://HOST:PORT", or a snapshot or core file, told apart by content. */

@@ -4,6 +4,7 @@
 #include "base/inputs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ghcdebug/text.h>
 #include <ghcdebug/walk.h>
 #include <glib.h>
@@ -60,6 +61,22 @@ void ghcdebug_cancel_free(struct ghcdebug_cancel *cancel)
     g_free(cancel);
 }
 
+static struct ghcdebug_error *check_types(const char *path)
+{
+    if (!path || strcmp(path, "none") == 0 || g_file_test(path, G_FILE_TEST_IS_DIR))
+        return NULL;
+    char head[sizeof GD_TYPES_MAGIC] = {0};
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return gd_error(GHCDEBUG_ERR_USAGE, "`types` %s: %s", path, g_strerror(errno));
+    gd_read_at(fd, 0, head, sizeof head - 1);
+    close(fd);
+    if (strcmp(head, GD_TYPES_MAGIC) != 0)
+        return gd_error(GHCDEBUG_ERR_USAGE, "`types` %s is neither a folder nor a types file",
+                        path);
+    return NULL;
+}
+
 static struct ghcdebug_error *check_opts(const struct ghcdebug_target_opts *opts)
 {
     if (opts->flags & ~(uint64_t)(GHCDEBUG_TARGET_GC | GHCDEBUG_TARGET_PAUSE))
@@ -70,7 +87,7 @@ static struct ghcdebug_error *check_opts(const struct ghcdebug_target_opts *opts
         return gd_error(GHCDEBUG_ERR_USAGE, "`threads` must be at most %d", GHCDEBUG_MAX_WORKERS);
     if (opts->tmpdir && !g_file_test(opts->tmpdir, G_FILE_TEST_IS_DIR))
         return gd_error(GHCDEBUG_ERR_USAGE, "`tmpdir` %s is not a folder", opts->tmpdir);
-    return NULL;
+    return check_types(opts->types);
 }
 
 struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_target_opts *given)
@@ -95,12 +112,15 @@ struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_tar
         .token = g_strdup(opts.token ? opts.token : g_getenv("GHC_DEBUG_TOKEN")),
         .exe = g_strdup(opts.exe),
         .process = g_strdup(opts.process),
+        .types = g_strdup(opts.types),
         .cancel = cancel,
         .owns_cancel = !opts.cancel,
         .progress = opts.progress,
         .notice = opts.notice,
         .context = opts.context,
     };
+    if (env->types)
+        gd_input_add(env, AT_FDCWD, env->types);
     return NULL;
 }
 
@@ -113,6 +133,7 @@ void gd_env_deinit(struct gd_env *env)
     g_free(env->token);
     g_free(env->exe);
     g_free(env->process);
+    g_free(env->types);
 }
 
 struct ghcdebug_error *gd_check_cancel(const struct gd_env *env)

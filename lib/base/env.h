@@ -9,6 +9,8 @@
 #define GD_KIB (UINT64_C(1) << 10)
 #define GD_MIB (UINT64_C(1) << 20)
 
+#define GD_TYPES_MAGIC "ghcdebug-types "
+
 struct gd_env {
     uint64_t flags; /* ghcdebug_target_flag bits. */
     uint64_t timeout_ms;
@@ -18,9 +20,10 @@ struct gd_env {
     bool memory_limit_given;
     unsigned threads;
     char *tmpdir;
-    char *token; /* This and the next two may be NULL. */
+    char *token; /* This and the next three may be NULL. */
     char *exe;
     char *process;
+    char *types;
     struct ghcdebug_cancel *cancel; /* Never NULL. */
     bool owns_cancel;
     ghcdebug_progress_fn *progress;

@@ -52,6 +52,8 @@ void ghcdebug_heap_close(struct ghcdebug_heap *heap)
     if (heap->open_in_target)
         *heap->open_in_target = false;
 
+    if (heap->records.data)
+        heap->records.free(heap->records.data);
     gd_names_free(heap->names);
     gd_reader_free(heap->reader);
     heap->source->ops->close(heap->source);
@@ -153,4 +155,9 @@ unsigned gd_heap_workers(const struct ghcdebug_heap *heap)
 struct gd_names *gd_heap_names(struct ghcdebug_heap *heap)
 {
     return heap->names;
+}
+
+struct gd_attachment *gd_heap_records(struct ghcdebug_heap *heap)
+{
+    return &heap->records;
 }

@@ -58,4 +58,11 @@ struct gd_names *gd_names_new(struct ghcdebug_heap *heap);
 void gd_names_free(struct gd_names *names);
 struct gd_names *gd_heap_names(struct ghcdebug_heap *heap);
 
+/* What lib/haskell/records knows of the heap. It is freed with it. */
+struct gd_attachment {
+    void *data;
+    void (*free)(void *data);
+};
+struct gd_attachment *gd_heap_records(struct ghcdebug_heap *heap);
+
 #endif

@@ -146,6 +146,7 @@ struct ghcdebug_heap {
     struct gd_infos infos;
     struct gd_queue *roots;
     struct gd_names *names;
+    struct gd_attachment records;
     struct ghcdebug_reader *reader;
     /* How the memory limit is shared out. */
     unsigned cache_panes, workers;

@@ -75,4 +75,8 @@ struct gd_instruction {
 bool gd_decode_instruction(const uint8_t code[GD_MOST_INSTRUCTION_BYTES], uint64_t address,
                            struct gd_instruction *out);
 
+/* Whether a linker may change more than the 4 bytes at a relocation of an ELF type. If so, the rest
+ * lies within the 4 bytes at this distance from it. Otherwise 0. */
+int gd_relocation_spill(uint64_t type);
+
 #endif

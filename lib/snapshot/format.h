@@ -23,6 +23,7 @@ enum gd_record_kind {
     GD_RECORD_INFOS = GD_KIND('I', 'N', 'F', 'O'),
     GD_RECORD_NAMES = GD_KIND('N', 'A', 'M', 'E'),
     GD_RECORD_COST_CENTRES = GD_KIND('C', 'O', 'S', 'T'),
+    GD_RECORD_RECIPES = GD_KIND('t', 'y', 'p', 'e'),
     GD_RECORD_INDEX = GD_KIND('I', 'N', 'D', 'X'),
 };
 

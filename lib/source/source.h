@@ -81,6 +81,8 @@ struct gd_source_ops {
     /* Optional: what the source itself knows of an address, such as an IPE entry. Where `out` stays
      * zeroed, the symbols of `modules` are tried. */
     struct ghcdebug_error *(*name)(struct gd_source *source, uint64_t address, struct gd_name *out);
+    /* Optional: the recipe of a constructor's record, if one was saved. It is yours to g_free. */
+    struct ghcdebug_error *(*recipe)(struct gd_source *source, uint64_t pointer, char **out);
     /* Optional: reads the file of modules[index], with `address` as the offset. A symbol table is
      * not mapped, and the file may be on another host. */
     struct ghcdebug_error *(*read_module)(struct gd_source *source, size_t index,
@@ -120,7 +122,14 @@ struct gd_source {
     /* Closures that a running thread may or may not still need. They are not among the roots. */
     const uint64_t *doubts;
     size_t doubt_count;
+    const char *build_id; /* Of a saved heap, which has no modules. May be NULL. */
 };
+
+/* That of the program's binary, or NULL. */
+static inline const char *gd_source_build_id(const struct gd_source *source)
+{
+    return source->module_count ? source->modules->build_id : source->build_id;
+}
 
 struct gd_origin;
 

@@ -47,7 +47,9 @@ def test_info_as_a_table():
 def test_later_additions_are_passed_over(records, tmp_path):
     for record in records:
         if record.kind != b"WIND":
-            longer = [entry + b"\x05more" for entry in snapshot_format.entries(record)]
+            # The sample lacks the last two of today's facts.
+            newer = b"\0\0" if record.kind == b"FACT" else b""
+            longer = [entry + newer + b"\x05more" for entry in snapshot_format.entries(record)]
             record.plain = b"".join(snapshot_format.number(len(entry)) + entry for entry in longer)
     records += [Record(b"note", 0, b"anything"), Record(b"LAYO", 0, b"\x05\x04new\x08")]
     (tmp_path / "heap").write_bytes(snapshot_format.write(records))

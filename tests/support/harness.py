@@ -30,6 +30,12 @@ CACHE = Path(os.environ.get("GHCDEBUG_DEBUGGEES", ROOT / "build-debuggees"))
 GHCS = os.environ.get("GHCDEBUG_TEST_GHCS", "9.0.2 9.6.6").split()
 DEFAULT_GHC = GHCS[0]
 PATIENCE = 120.0
+# Field names come from the compiler that built a program, which ghcdebug looks for on PATH.
+TOOLCHAINS = Path(
+    os.environ.get("GHCDEBUG_TOOLCHAINS")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ghcdebug/toolchains")
+)
+os.environ["PATH"] += "".join(f":{TOOLCHAINS / ghc / 'bin'}" for ghc in GHCS)
 AnyDebuggee = TypeVar("AnyDebuggee", bound="Debuggee")
 
 

@@ -5,7 +5,8 @@
 #include <signal.h>
 
 static struct {
-    char *pid, *timeout, *max_pause, *memory_limit, *threads, *tmpdir, *exe, *process, *format;
+    char *pid, *timeout, *max_pause, *memory_limit, *threads, *tmpdir, *exe, *process, *types,
+        *format;
     gboolean gc, pause, version;
 } given;
 
@@ -22,6 +23,8 @@ static const GOptionEntry target_options[] = {
     {"threads", 0, 0, TEXT, &given.threads, "Walking threads (one per core, up to 4)", "N"},
     {"tmpdir", 0, 0, TEXT, &given.tmpdir, "Where temporary files go (/var/tmp)", "FOLDER"},
     {"exe", 0, 0, TEXT, &given.exe, "The binary of a core file, if it has moved", "FILE"},
+    {"types", 0, 0, TEXT, &given.types, "Field names from this build folder or types file, or none",
+     "PATH"},
     {"process", 0, 0, TEXT, &given.process, "Which descendant of COMMAND to inspect", "NAME"},
     {0},
 };
@@ -114,6 +117,7 @@ static struct ghcdebug_error *read_shared_options(struct cli *cli)
         .tmpdir = given.tmpdir,
         .exe = given.exe,
         .process = given.process,
+        .types = given.types,
         .progress = cli_show_progress,
         .notice = cli_show_notice,
     };

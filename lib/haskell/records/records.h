@@ -25,7 +25,7 @@ enum gd_field_form {
 struct gd_record;
 
 /* Places are those in the closure, however deeply a field is nested. Its pointers are adjacent, and
- * so are its bytes. */
+ * so are its bytes, except inside a sum, where those of other fields may lie between. */
 struct gd_field {
     const char *name; /* NULL if it has none. */
     const char *type; /* As declared, without module names: "Map Int Text", "a". */
@@ -35,6 +35,7 @@ struct gd_field {
     const struct gd_record *inner;
     uint32_t inner_count;
     uint32_t tag_width; /* Of a sum, whose tag lies at `offset`. */
+    uint32_t primitive; /* Private to this folder. */
 };
 
 struct gd_record {
@@ -44,12 +45,19 @@ struct gd_record {
     /* In source order. Class dictionaries, which come first in memory, are not among them. */
     const struct gd_field *fields;
     uint32_t field_count;
+    uint32_t dictionaries;
+    uint32_t tag;
 };
 
 /* NULL if the record is unknown, or the info record is no constructor's. Safe from any thread, but
  * the first question about a module may run its compiler: ask about what you report, and not about
  * each closure of a walk. */
 const struct gd_record *gd_record_of(struct ghcdebug_heap *heap, const struct ghcdebug_info *info);
+
+/* What a snapshot keeps of that record, or NULL. Installed packages have many modules, which are
+ * slow to read, so it looks there only for a constructor that is `worth_it`. */
+const char *gd_record_recipe(struct ghcdebug_heap *heap, const struct ghcdebug_info *info,
+                             bool worth_it);
 
 /* The field that has a pointer of the closure. NULL for a dictionary, or if `record` is NULL. */
 const struct gd_field *gd_record_field_at(const struct gd_record *record, uint32_t pointer);

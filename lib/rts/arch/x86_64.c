@@ -308,4 +308,12 @@ bool gd_decode_instruction(const uint8_t code[GD_MOST_INSTRUCTION_BYTES], uint64
     add_implied(&d);
     return !d.code.overrun && (d.opcode != 0xff || d.extension <= 2 || d.extension == 4);
 }
+
+int gd_relocation_spill(uint64_t type)
+{
+    /* An instruction that loads through the table of addresses may be rewritten. */
+    if (type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX)
+        return -3;
+    return type == R_X86_64_64 || type == R_X86_64_PC64 ? 4 : 0;
+}
 #endif

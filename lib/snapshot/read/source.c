@@ -12,14 +12,14 @@ struct snapshot {
     struct ghcdebug_facts facts;
     struct gd_layout layout;
     struct ghcdebug_snapshot_summary summary;
-    char *program, *taken_from, *problem;
+    char *program, *taken_from, *problem, *build_id;
 };
 
 struct source {
     struct gd_source source;
     const struct snapshot *snapshot;
     struct gd_snapshot_memory *memory;
-    struct gd_sorted_table infos, names, cost_centres;
+    struct gd_sorted_table infos, names, cost_centres, recipes;
 };
 
 static struct ghcdebug_error *read_memory(struct gd_source *source, struct gd_read *reads,
@@ -174,6 +174,17 @@ static struct ghcdebug_error *find_cost_centre(struct gd_source *source, uint64_
                              "the snapshot has no cost-centre stack at 0x%" PRIx64, stack);
 }
 
+static struct ghcdebug_error *take_recipe(void *context, struct gd_cursor *entry)
+{
+    *(char **)context = gd_take_string(entry);
+    return NULL;
+}
+
+static struct ghcdebug_error *find_recipe(struct gd_source *source, uint64_t pointer, char **out)
+{
+    return gd_sorted_table_find(&((struct source *)source)->recipes, pointer, take_recipe, out);
+}
+
 static void close_source(struct gd_source *base)
 {
     struct source *source = (struct source *)base;
@@ -181,6 +192,7 @@ static void close_source(struct gd_source *base)
     gd_sorted_table_deinit(&source->infos);
     gd_sorted_table_deinit(&source->names);
     gd_sorted_table_deinit(&source->cost_centres);
+    gd_sorted_table_deinit(&source->recipes);
     g_free(source);
 }
 
@@ -191,6 +203,7 @@ static const struct gd_source_ops source_ops = {
     .info = find_info,
     .cost_centre = find_cost_centre,
     .name = find_name,
+    .recipe = find_recipe,
     .close = close_source,
 };
 
@@ -209,6 +222,7 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
     gd_sorted_table_init(&source->infos, file, GD_RECORD_INFOS);
     gd_sorted_table_init(&source->names, file, GD_RECORD_NAMES);
     gd_sorted_table_init(&source->cost_centres, file, GD_RECORD_COST_CENTRES);
+    gd_sorted_table_init(&source->recipes, file, GD_RECORD_RECIPES);
     source->source = (struct gd_source){
         .ops = &source_ops,
         .closures_only = true,
@@ -217,6 +231,7 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
         .layout = snapshot->layout,
         .missed = snapshot->summary.missed,
         .problem = snapshot->problem ? snapshot->problem : "the heap was saved incomplete",
+        .build_id = snapshot->build_id,
         .concurrent_reads = true,
         .memory_used = gd_snapshot_memory_bound(source->memory) +
                        file->index->len * sizeof(struct gd_index_entry),
@@ -232,6 +247,7 @@ static void close_origin(struct gd_origin *origin)
     g_free(snapshot->program);
     g_free(snapshot->taken_from);
     g_free(snapshot->problem);
+    g_free(snapshot->build_id);
     g_free(snapshot);
 }
 
@@ -270,6 +286,7 @@ static struct ghcdebug_error *take_facts(void *context, struct gd_cursor *entry)
     if (!entry->left && strcmp(summary->taken_from, "process") != 0)
         facts->lacks |= GHCDEBUG_LACKS_RETURNED;
     facts->returned_rss = gd_take_number(entry);
+    snapshot->build_id = gd_take_string(entry);
     return NULL;
 }
 

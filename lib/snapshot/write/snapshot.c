@@ -57,6 +57,9 @@ static struct ghcdebug_error *write_file(struct gd_snapshot_writer *writer,
     struct ghcdebug_error *err = gd_walk(writer->heap, &opts, NULL, NULL, &walk);
     if (!err) {
         summarise(writer->heap, &walk, summary);
+        for (uint32_t i = 0; i < walk.info_count; i++)
+            if (walk.by_info[i].count)
+                g_hash_table_add(writer->in_heap, (void *)gd_heap_info_at(writer->heap, i));
         err = write_reached(writer, walk.live);
     }
     gd_walk_result_clear(&walk);
@@ -77,9 +80,9 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_snapshot_opts *giv
     return NULL;
 }
 
-struct ghcdebug_error *ghcdebug_heap_snapshot(struct ghcdebug_heap *heap, const char *path,
-                                              const struct ghcdebug_snapshot_opts *given,
-                                              struct ghcdebug_snapshot_summary **out)
+static struct ghcdebug_error *save(struct ghcdebug_heap *heap, const char *path,
+                                   const struct ghcdebug_snapshot_opts *given, bool may_release,
+                                   struct ghcdebug_snapshot_summary **out)
 {
     struct ghcdebug_snapshot_opts opts;
     GD_TRY(read_opts(given, &opts));
@@ -89,17 +92,27 @@ struct ghcdebug_error *ghcdebug_heap_snapshot(struct ghcdebug_heap *heap, const 
     struct gd_snapshot_writer writer = {
         .heap = heap,
         .redact = opts.flags & GHCDEBUG_SNAPSHOT_REDACT,
+        .may_release = may_release,
+        .in_heap = g_hash_table_new(NULL, NULL),
         .cost_centres = g_hash_table_new(NULL, NULL),
     };
     struct ghcdebug_error *err = write_file(&writer, summary);
     gd_snapshot_output_close(&writer.output);
     gd_placement_clear(&writer.statics);
     g_hash_table_unref(writer.cost_centres);
+    g_hash_table_unref(writer.in_heap);
     if (!err && out)
         *out = summary;
     else
         ghcdebug_snapshot_summary_free(summary);
     return err;
+}
+
+struct ghcdebug_error *ghcdebug_heap_snapshot(struct ghcdebug_heap *heap, const char *path,
+                                              const struct ghcdebug_snapshot_opts *opts,
+                                              struct ghcdebug_snapshot_summary **out)
+{
+    return save(heap, path, opts, false, out);
 }
 
 struct ghcdebug_error *ghcdebug_target_snapshot(struct ghcdebug_target *target, const char *path,
@@ -111,7 +124,7 @@ struct ghcdebug_error *ghcdebug_target_snapshot(struct ghcdebug_target *target, 
     GD_TRY(read_opts(given, &opts));
     GD_TRY(ghcdebug_output_check(path));
     GD_TRY(ghcdebug_target_freeze(target, &heap));
-    struct ghcdebug_error *err = ghcdebug_heap_snapshot(heap, path, &opts, out);
+    struct ghcdebug_error *err = save(heap, path, &opts, true, out);
     ghcdebug_heap_close(heap);
     return err;
 }

@@ -1,6 +1,10 @@
 /* All that a snapshot holds beside the heap's bytes. */
 #include "snapshot/write/writer.h"
 
+#include "haskell/records/records.h"
+#include "haskell/types.h"
+#include "heap/parts.h"
+
 struct listing {
     struct gd_snapshot_writer *writer;
     uint64_t end; /* Of the last block. */
@@ -110,6 +114,19 @@ static struct ghcdebug_error *write_cost_centre(struct gd_snapshot_writer *write
     return gd_end_entry(output, GD_RECORD_COST_CENTRES, stack);
 }
 
+static struct ghcdebug_error *write_recipe(struct gd_snapshot_writer *writer, uint64_t pointer)
+{
+    const struct gd_info *info;
+    GD_TRY(gd_heap_info(writer->heap, pointer, &info));
+    bool worth_it = g_hash_table_contains(writer->in_heap, info) && !gd_form_of(&info->public);
+    const char *recipe = gd_record_recipe(writer->heap, &info->public, worth_it);
+    if (!recipe)
+        return gd_check_cancel(gd_heap_env(writer->heap));
+    gd_entry_number(&writer->output, pointer);
+    gd_entry_string(&writer->output, recipe);
+    return gd_end_entry(&writer->output, GD_RECORD_RECIPES, pointer);
+}
+
 typedef struct ghcdebug_error *write_fn(struct gd_snapshot_writer *writer, uint64_t address);
 
 /* An address that the heap cannot describe gets no entry, so the snapshot cannot either. */
@@ -125,11 +142,26 @@ static struct ghcdebug_error *write_sorted(struct gd_snapshot_writer *writer, GA
     return NULL;
 }
 
+static GArray *info_pointers(struct ghcdebug_heap *heap)
+{
+    GArray *pointers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    for (uint32_t i = 0; i < gd_heap_info_count(heap); i++)
+        g_array_append_vals(pointers, &gd_heap_info_at(heap, i)->public.pointer, 1);
+    return pointers;
+}
+
+/* Last, as it may run a compiler, for which the program need not wait. */
+static struct ghcdebug_error *write_recipes(struct gd_snapshot_writer *writer)
+{
+    if (writer->may_release)
+        GD_TRY(gd_heap_release(writer->heap));
+    g_autoptr(GArray) pointers = info_pointers(writer->heap);
+    return write_sorted(writer, pointers, write_recipe);
+}
+
 static struct ghcdebug_error *write_infos_and_names(struct gd_snapshot_writer *writer)
 {
-    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    for (uint32_t i = 0; i < gd_heap_info_count(writer->heap); i++)
-        g_array_append_vals(addresses, &gd_heap_info_at(writer->heap, i)->public.pointer, 1);
+    g_autoptr(GArray) addresses = info_pointers(writer->heap);
     GD_TRY(write_sorted(writer, addresses, write_info));
     for (size_t i = 0; i < writer->statics.placed->len; i++) {
         const struct gd_static *placed =
@@ -201,6 +233,8 @@ static struct ghcdebug_error *write_facts(struct gd_snapshot_writer *writer,
     gd_entry_string(output, writer->redact && summary->problem ? "the details were redacted"
                                                                : summary->problem);
     gd_entry_number(output, facts->returned_rss);
+    gd_entry_string(output, gd_source_build_id(gd_heap_lock_source(writer->heap)));
+    gd_heap_unlock_source(writer->heap);
     return gd_end_entry(output, GD_RECORD_FACTS, 0);
 }
 
@@ -212,5 +246,6 @@ struct ghcdebug_error *gd_write_tables(struct gd_snapshot_writer *writer,
     GD_TRY(write_infos_and_names(writer));
     GD_TRY(write_cost_centres(writer));
     GD_TRY(write_layout(writer));
-    return write_facts(writer, summary);
+    GD_TRY(write_facts(writer, summary));
+    return write_recipes(writer);
 }

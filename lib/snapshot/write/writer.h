@@ -10,9 +10,11 @@
 struct gd_snapshot_writer {
     struct ghcdebug_heap *heap;
     bool redact;
+    bool may_release; /* Nobody reads the heap afterwards. */
     struct gd_kept kept;
     struct gd_placement statics;
     GHashTable *cost_centres; /* The stacks in the headers of the closures written so far. */
+    GHashTable *in_heap;      /* The info records of closures that are not static. */
     struct gd_snapshot_output output;
 };
 
