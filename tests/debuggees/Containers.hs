@@ -82,12 +82,20 @@ main = withGhcDebug $ do
     ["records"] -> [records]
     _ -> [containers, strings, channels, hackage]
   replicateM_ (50 * one) (registerDelay 3600000000)
+  _ <- newStablePtr =<< replicateM 500 (padded one)
   saveClosures [box | Case box _ _ <- cases]
   mapM_ putStrLn [text ++ "\t" ++ facts | Case _ text facts <- cases]
   _ <- newStablePtr cases
   performMajorGC
   putStrLn "ready"
   getContents >>= void . evaluate . length
+
+-- | A new copy of one value. Its padding holds whatever the nursery held before.
+padded :: Int -> IO Small
+padded one = do
+  _ <- evaluate (length (concatMap show [one .. 200]))
+  evaluate (Small (fromIntegral one) 2 3 '4' 5 6 True)
+{-# NOINLINE padded #-}
 
 -- | Haskell's own 'show' is the oracle.
 shown :: (NFData a, Show a) => String -> a -> IO Case

@@ -32,7 +32,7 @@ def probe(snapshot, values):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
 
 
-@pytest.mark.parametrize("mode", ["libraries"])
+@pytest.mark.parametrize("mode", ["libraries", "records"])
 def test_values_have_their_text_length_and_slice(program, mode, tmp_path):
     texts, facts = snapshot_of(program, mode, tmp_path / "heap")
     values = report("show", *WIDE, tmp_path / "heap")["values"]
@@ -53,3 +53,9 @@ def test_a_redacted_heap_gives_no_wrong_length(program, tmp_path):
     for told, true in zip(found, facts, strict=True):
         assert "+" in told or told.split(",")[0] == true.split(",")[0]
     assert {"Map 300", "IntMap 301", "IntSet 0+", "TBQueue 298"} <= set(found)
+
+
+def test_padding_does_not_hide_copies(program, tmp_path):
+    snapshot_of(program, "records", tmp_path / "heap")
+    counts = {entry["value"]: entry["count"] for entry in report("duplicates", tmp_path / "heap")["entries"]}
+    assert counts["Small 1 2 3.0 '4' 5 6.0 True"] == 500
