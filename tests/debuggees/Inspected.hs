@@ -113,7 +113,7 @@ values one = do
         [ (Box (full, empty, var), "(MVar (IORef 1000),MVar <empty>,TVar 1000)")
         , (Box long, init (show (take 20 long)) ++ ",...]")
         , (Box loop, "1000 : 1000 : <cycle>")
-        , (Box packed, "Packed [] <raw 0xfffffffffffffc18> <raw 0x4004000000000000>")
+        , (Box packed, "Packed [] (-1000) 2.5")
         , (Box array, "array (1,1) [(1,1000)]")
         , (Box (number : postpone number), "1000 : <thunk *>")
         ]

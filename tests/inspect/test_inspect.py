@@ -156,8 +156,10 @@ def test_show_by_key_and_by_address():
         (packed,) = report("show", debuggee.socket, "Main.Packed")["values"]
         assert packed["key"] == "main:Main.Packed" and packed["size"] == 32
         for word in [packed["address"], "Packed", "main:*.Pack?d"]:
-            assert shown(debuggee.socket, word) == ["Packed [] <raw 0xfffffffffffffc18> <raw 0x4004000000000000>"]
-        assert shown("--pid", debuggee.pid, "Packed") == ["Packed [] <raw 0xfffffffffffffc18> <raw 0x4004000000000000>"]
+            assert shown(debuggee.socket, word) == ["Packed [] (-1000) 2.5"]
+        assert shown("--pid", debuggee.pid, "Packed") == ["Packed [] (-1000) 2.5"]
+        raw = "Packed [] <raw 0xfffffffffffffc18> <raw 0x4004000000000000>"
+        assert shown("--types", "none", debuggee.socket, "Packed") == [raw]
         assert len(shown(debuggee.socket, "--examples", 7, "(:)")) == 7
         assert "Node ... Red ..." in shown(debuggee.socket, "--depth", 1)
         assert "[1,2,...]" in shown(debuggee.socket, "--width", 2)
