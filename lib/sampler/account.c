@@ -25,7 +25,7 @@ static gboolean same_function(gconstpointer left, gconstpointer right)
 }
 
 struct ghcdebug_time_profile *gd_account_new(const char *program, uint64_t period_ns,
-                                             uint64_t memory_limit)
+                                             uint64_t most_bytes)
 {
     struct ghcdebug_time_profile *profile = g_new(struct ghcdebug_time_profile, 1);
     *profile = (struct ghcdebug_time_profile){
@@ -35,7 +35,7 @@ struct ghcdebug_time_profile *gd_account_new(const char *program, uint64_t perio
         .functions = g_ptr_array_new_with_free_func(g_free),
         .by_name = g_hash_table_new(hash_function, same_function),
         .prefixes = g_hash_table_new(NULL, NULL),
-        .most_prefixes = memory_limit / BYTES_PER_PREFIX,
+        .most_prefixes = most_bytes / BYTES_PER_PREFIX,
     };
     profile->summary.program = g_string_chunk_insert(profile->strings, program);
     return profile;

@@ -31,7 +31,7 @@ struct gd_named_sample {
 };
 
 struct ghcdebug_time_profile *gd_account_new(const char *program, uint64_t period_ns,
-                                             uint64_t memory_limit);
+                                             uint64_t most_bytes);
 /* The same for the same name and location, which are copied. */
 struct gd_function *gd_account_function(struct ghcdebug_time_profile *profile, const char *name,
                                         const char *location);

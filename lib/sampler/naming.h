@@ -8,11 +8,8 @@
 
 struct gd_naming;
 
-struct ghcdebug_error *gd_naming_new(struct gd_process *process,
-                                     struct ghcdebug_time_profile *profile, struct gd_naming **out);
+struct gd_naming *gd_naming_new(struct gd_subject *subject, struct ghcdebug_time_profile *profile);
 void gd_naming_free(struct gd_naming *naming);
-/* Call it after each refresh of the process. */
-void gd_naming_update(struct gd_naming *naming);
 /* Adds the sample to the profile. */
 struct ghcdebug_error *gd_naming_add(struct gd_naming *naming, const struct gd_sample *sample);
 

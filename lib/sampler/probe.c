@@ -17,7 +17,7 @@ struct piece {
 };
 
 struct gd_probe {
-    struct gd_process *process;
+    struct gd_subject *subject;
     const struct gd_runtime *runtime;
     struct gd_memory memory; /* The copied pieces, over the process as it is now. */
     struct gd_state state;
@@ -44,19 +44,20 @@ static size_t peek(void *context, uint64_t address, void *into, size_t size)
             return size;
         }
     }
-    return gd_program_peek(&probe->process->program, address, into, size);
+    return probe->subject->memory->peek(probe->subject->memory->context, address, into, size);
 }
 
 static enum gd_region region(void *context, uint64_t address)
 {
-    return gd_binaries_region(&((struct gd_probe *)context)->process->program.binaries, address);
+    const struct gd_memory *memory = ((struct gd_probe *)context)->subject->memory;
+    return memory->region(memory->context, address);
 }
 
-struct gd_probe *gd_probe_new(struct gd_process *process)
+struct gd_probe *gd_probe_new(struct gd_subject *subject)
 {
     struct gd_probe *probe = g_new0(struct gd_probe, 1);
-    probe->process = process;
-    probe->runtime = &process->program.runtime;
+    probe->subject = subject;
+    probe->runtime = subject->runtime;
     probe->pieces = g_array_new(false, false, sizeof(struct piece));
     probe->chunks = g_array_new(false, false, sizeof(struct gd_extent));
     gd_memory_init(&probe->memory, &probe->runtime->layout, peek, region, probe);
@@ -78,7 +79,7 @@ static struct gd_extent keep(struct gd_probe *probe, uint64_t address, uint64_t 
 {
     uint8_t *into = probe->copy + probe->used;
     size_t got =
-        gd_process_read_traced(probe->process, address, into, MIN(size, COPY_BYTES - probe->used));
+        gd_subject_read(probe->subject, address, into, MIN(size, COPY_BYTES - probe->used));
     struct piece piece = {{address, address + got}, into};
     g_array_append_val(probe->pieces, piece);
     probe->used += got;
@@ -152,8 +153,9 @@ static bool find_activity(struct gd_probe *probe)
     return true;
 }
 
-bool gd_probe_copy(struct gd_probe *probe, const struct gd_os_thread *stopped)
+bool gd_probe_copy(void *context, const struct gd_os_thread *stopped)
 {
+    struct gd_probe *probe = context;
     probe->thread = *stopped;
     probe->used = 0;
     probe->newest_chunk_whole = false;

@@ -4,7 +4,7 @@
 #define GD_SAMPLER_PROBE_H
 
 #include "rts/live/activity.h"
-#include "source/process/process.h"
+#include "source/subject.h"
 
 struct gd_sample {
     enum gd_place place;
@@ -15,12 +15,12 @@ struct gd_sample {
 
 struct gd_probe;
 
-/* The process must be located, and is not to be refreshed during a call below. */
-struct gd_probe *gd_probe_new(struct gd_process *process);
+/* The subject is not to be refreshed during a call below. */
+struct gd_probe *gd_probe_new(struct gd_subject *subject);
 void gd_probe_free(struct gd_probe *probe);
 
-/* False if the runtime is gone or cannot be read. */
-bool gd_probe_copy(struct gd_probe *probe, const struct gd_os_thread *stopped);
+/* Its context is the probe. False if the runtime is gone or cannot be read. */
+gd_stopped_fn gd_probe_copy;
 /* Of the last copy. `callers` is the caller's. */
 struct gd_sample gd_probe_decode(struct gd_probe *probe);
 

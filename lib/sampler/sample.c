@@ -1,9 +1,9 @@
 /* The caller's side of sampling. It names the samples of one shift while the next are taken, so
  * that reading a large table of symbols leaves no gap in the profile. */
+#include "base/ledger.h"
 #include "heap/target.h"
 #include "sampler/naming.h"
 #include "sampler/ticker.h"
-#include "source/process/origin.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -25,7 +25,7 @@ struct run {
     uint64_t start_ns, deadline_ns;
 
     /* Of the process that is being sampled. */
-    struct gd_process *process;
+    struct gd_subject *subject;
     struct gd_ticker *ticker;
     struct gd_naming *naming;
     GArray *unnamed; /* The last shift's samples, or NULL. */
@@ -36,7 +36,7 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_sample_opts *given
 {
     GD_TRY(gd_copy_opts(out, sizeof *out, given));
     if (out->rate > MOST_RATE)
-        return gd_error(GHCDEBUG_ERR_USAGE, "--rate takes at most %d, not %" PRIu64, MOST_RATE,
+        return gd_error(GHCDEBUG_ERR_USAGE, "`rate` takes at most %d, not %" PRIu64, MOST_RATE,
                         out->rate);
     out->rate = out->rate ? out->rate : DEFAULT_RATE;
     out->samples = out->samples ? out->samples : UINT64_MAX;
@@ -73,7 +73,7 @@ static struct ghcdebug_error *work_beside_shift(struct run *run)
     GD_TRY(name_samples(run));
     uint64_t now = gd_monotonic_ns();
     uint64_t left_ms = (run->deadline_ns - MIN(now, run->deadline_ns)) / NS_PER_MS + 1;
-    return gd_process_wait(run->process, MIN(left_ms, SHIFT_MS));
+    return gd_subject_wait(run->subject, MIN(left_ms, SHIFT_MS));
 }
 
 static struct ghcdebug_error *run_shift(struct run *run)
@@ -106,8 +106,7 @@ static struct ghcdebug_error *run_shifts(struct run *run)
     while (!is_done(run)) {
         GD_TRY(report_progress(run));
         GD_TRY(run_shift(run));
-        GD_TRY(gd_process_refresh(run->process));
-        gd_naming_update(run->naming);
+        GD_TRY(gd_subject_refresh(run->subject));
         GD_TRY(gd_ticker_failure(run->ticker, MOST_FAILING_NS));
     }
     bool any = run->profile->summary.samples || (run->unnamed && run->unnamed->len);
@@ -116,9 +115,9 @@ static struct ghcdebug_error *run_shifts(struct run *run)
 
 static void begin_profile(struct run *run)
 {
-    run->profile =
-        gd_account_new(run->process->name, NS_PER_SECOND / run->opts.rate, run->env->memory_limit);
-    run->profile->summary.pid = run->process->proc.pid;
+    run->profile = gd_account_new(run->subject->code.facts.program, NS_PER_SECOND / run->opts.rate,
+                                  gd_ledger_share(run->env, GD_SHARE_TICKS));
+    run->profile->summary.pid = run->subject->code.facts.pid;
     run->timestamp_ns = g_get_real_time() * 1000;
     run->start_ns = gd_monotonic_ns();
     uint64_t most_ms = (UINT64_MAX - run->start_ns) / NS_PER_MS;
@@ -138,22 +137,22 @@ static const char *advice_for(const struct gd_build *build)
 
 static struct ghcdebug_error *sample_process(struct run *run)
 {
-    GD_TRY(gd_process_locate(run->process));
     if (!run->profile)
         begin_profile(run);
     struct ghcdebug_time_summary *summary = &run->profile->summary;
     uint64_t guessed = summary->guessed;
-    GD_TRY(gd_naming_new(run->process, run->profile, &run->naming));
-    run->ticker = gd_ticker_new(run->process, summary->period_ns);
+    run->naming = gd_naming_new(run->subject, run->profile);
+    run->ticker = gd_ticker_new(run->subject, summary->period_ns);
 
     struct ghcdebug_error *err = run_shifts(run);
     summary->duration_ns = gd_monotonic_ns() - run->start_ns;
     struct ghcdebug_error *naming_err = name_samples(run);
     summary->skipped += gd_ticker_skipped(run->ticker);
     if (summary->guessed > guessed)
-        summary->advice = advice_for(&run->process->program.runtime.build);
+        summary->advice = advice_for(&run->subject->runtime->build);
     gd_ticker_free(run->ticker);
     gd_naming_free(run->naming);
+    gd_subject_close(run->subject);
     if (naming_err)
         ghcdebug_error_free(err);
     return naming_err ? naming_err : err;
@@ -163,7 +162,7 @@ static struct ghcdebug_error *sample_process(struct run *run)
 static struct ghcdebug_error *sample_processes(struct run *run, struct gd_origin *origin)
 {
     for (;;) {
-        GD_TRY(gd_origin_process(origin, &run->process));
+        GD_TRY(gd_subject_open(origin, &run->subject));
         struct ghcdebug_error *err = sample_process(run);
         if (ghcdebug_error_code(err) != GHCDEBUG_ERR_ENDED || (run->profile && is_done(run)))
             return err;

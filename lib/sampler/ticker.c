@@ -1,18 +1,13 @@
 #include "sampler/ticker.h"
 
 #include "base/thread.h"
-#include "source/process/tracees.h"
 
-#include <inttypes.h>
-
-#define STATE_CHECK_NS 2000000
-#define MOST_STOP_NS 1000000000
 #define MOST_SAVED_PERIODS 16
 #define MOST_SHIFT_SAMPLES 1024
 #define MOST_REMEMBERED_THREADS 65536
 
 struct gd_ticker {
-    struct gd_process *process;
+    struct gd_subject *subject;
     struct gd_probe *probe;
     GThread *thread;
     GMutex lock; /* Guards `stopping`. While a shift runs, the rest is its thread's. */
@@ -35,12 +30,12 @@ static void plan_tick(struct gd_ticker *ticker)
                       (uint64_t)(g_rand_double(ticker->random) * (double)ticker->period_ns);
 }
 
-struct gd_ticker *gd_ticker_new(struct gd_process *process, uint64_t period_ns)
+struct gd_ticker *gd_ticker_new(struct gd_subject *subject, uint64_t period_ns)
 {
     struct gd_ticker *ticker = g_new(struct gd_ticker, 1);
     *ticker = (struct gd_ticker){
-        .process = process,
-        .probe = gd_probe_new(process),
+        .subject = subject,
+        .probe = gd_probe_new(subject),
         .random = g_rand_new(),
         .period_ns = period_ns,
         .period_start_ns = gd_monotonic_ns(),
@@ -63,22 +58,12 @@ void gd_ticker_free(struct gd_ticker *ticker)
     g_free(ticker);
 }
 
-static bool has_state(const struct gd_ticker *ticker, int64_t id, const char *states)
-{
-    struct gd_proc_stat status;
-    return gd_proc_stat(&ticker->process->proc, id, &status) && strchr(states, status.state);
-}
-
 /* A thread that waits for a processor counts as running too. So each sample is paid for with a
  * period of the time that the thread has had on one, where the kernel tells that. */
-static bool has_earned_sample(struct gd_ticker *ticker, int64_t id)
+static bool has_earned_sample(struct gd_ticker *ticker, int64_t id, uint64_t earned)
 {
-    g_autofree char *name = g_strdup_printf("task/%" PRId64 "/schedstat", id);
-    g_autoptr(GString) text = gd_proc_read(&ticker->process->proc, name);
-    /* Its time on a processor, its time waiting for one, and its turns. */
-    if (!text || g_str_has_prefix(text->str, "0 0 0"))
+    if (earned == UINT64_MAX)
         return true;
-    uint64_t earned = g_ascii_strtoull(text->str, NULL, 10);
     uint64_t most_saved = MOST_SAVED_PERIODS * ticker->period_ns;
     void *known;
     uint64_t spent = earned > most_saved ? earned - ticker->period_ns / 4 : 0;
@@ -93,17 +78,6 @@ static bool has_earned_sample(struct gd_ticker *ticker, int64_t id)
     return affordable;
 }
 
-/* False if the thread has ended, or is held up in the kernel. */
-static bool await_stop(const struct gd_ticker *ticker, struct gd_tracees *tracees, int64_t id)
-{
-    for (uint64_t start = gd_monotonic_ns(); !gd_tracees_poll(tracees);) {
-        uint64_t waited = gd_monotonic_ns() - start;
-        if (waited > MOST_STOP_NS || (waited > STATE_CHECK_NS && !has_state(ticker, id, "Rt")))
-            return false;
-    }
-    return true;
-}
-
 static void note_outcome(struct gd_ticker *ticker, struct ghcdebug_error *err)
 {
     if (!ticker->failure)
@@ -112,29 +86,19 @@ static void note_outcome(struct gd_ticker *ticker, struct ghcdebug_error *err)
     ticker->failure = err;
 }
 
-static void sample_thread(struct gd_ticker *ticker, int64_t id)
-{
-    struct gd_tracees *tracees = gd_tracees_new(ticker->process);
-    note_outcome(ticker, gd_tracees_interrupt(tracees, id));
-    bool stopped = !ticker->failure && await_stop(ticker, tracees, id);
-    const GArray *threads = gd_tracees_stopped(tracees);
-    bool copied = stopped && threads->len &&
-                  gd_probe_copy(ticker->probe, (const void *)threads->data) &&
-                  gd_succeeded(gd_tracees_check(tracees));
-    gd_tracees_free(tracees);
-    if (copied) {
-        struct gd_sample sample = gd_probe_decode(ticker->probe);
-        g_array_append_val(ticker->samples, sample);
-    }
-}
-
 static void sample_running_threads(struct gd_ticker *ticker)
 {
-    g_autoptr(GArray) ids = gd_proc_numbers(&ticker->process->proc, "task");
-    for (guint i = 0; i < ids->len; i++) {
-        int64_t id = g_array_index(ids, int64_t, i);
-        if (has_state(ticker, id, "R") && has_earned_sample(ticker, id))
-            sample_thread(ticker, id);
+    g_autoptr(GArray) threads = gd_subject_busy_threads(ticker->subject);
+    for (guint i = 0; i < threads->len; i++) {
+        struct gd_busy_thread thread = g_array_index(threads, struct gd_busy_thread, i);
+        bool copied = false;
+        if (has_earned_sample(ticker, thread.id, thread.cpu_ns))
+            note_outcome(ticker, gd_subject_stop(ticker->subject, thread.id, gd_probe_copy,
+                                                 ticker->probe, &copied));
+        if (copied) {
+            struct gd_sample sample = gd_probe_decode(ticker->probe);
+            g_array_append_val(ticker->samples, sample);
+        }
     }
 }
 

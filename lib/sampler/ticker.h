@@ -7,7 +7,7 @@
 
 struct gd_ticker;
 
-struct gd_ticker *gd_ticker_new(struct gd_process *process, uint64_t period_ns);
+struct gd_ticker *gd_ticker_new(struct gd_subject *subject, uint64_t period_ns);
 void gd_ticker_free(struct gd_ticker *ticker);
 
 /* The shift takes no sample after `deadline_ns`, by gd_monotonic_ns. */
