@@ -68,6 +68,8 @@ GHCDEBUG_API const struct ghcdebug_retainers *
 ghcdebug_memory_keepers(const struct ghcdebug_memory *memory);
 /** Whether the address lies in one of the `sparse_blocks`. Safe from any thread. */
 GHCDEBUG_API bool ghcdebug_memory_is_sparse(const struct ghcdebug_memory *memory, uint64_t address);
+/** As `ghcdebug memory` writes it. Release it with ghcdebug_free. */
+GHCDEBUG_API char *ghcdebug_memory_json(const struct ghcdebug_memory *memory);
 GHCDEBUG_API void ghcdebug_memory_free(struct ghcdebug_memory *memory);
 
 #endif

@@ -65,6 +65,9 @@ ghcdebug_time_profile_function(const struct ghcdebug_time_profile *profile, size
 /** A recursion is shown once. */
 GHCDEBUG_API const struct ghcdebug_stacks *
 ghcdebug_time_profile_stacks(const struct ghcdebug_time_profile *profile);
+/** With the first `top` functions, or with 0 all. Release it with ghcdebug_free. */
+GHCDEBUG_API char *ghcdebug_time_profile_json(const struct ghcdebug_time_profile *profile,
+                                              uint64_t top);
 GHCDEBUG_API void ghcdebug_time_profile_free(struct ghcdebug_time_profile *profile);
 
 #endif

@@ -52,6 +52,8 @@ ghcdebug_threads_summary(const struct ghcdebug_threads *threads);
 /** By `stack_size`, largest first, and then by lowest id. NULL past the end. */
 GHCDEBUG_API const struct ghcdebug_thread_group *
 ghcdebug_threads_group(const struct ghcdebug_threads *threads, size_t index);
+/** The first `top` groups, or with 0 all. Release it with ghcdebug_free. */
+GHCDEBUG_API char *ghcdebug_threads_json(const struct ghcdebug_threads *threads, uint64_t top);
 GHCDEBUG_API void ghcdebug_threads_free(struct ghcdebug_threads *threads);
 
 #endif

@@ -89,9 +89,8 @@ const char *cli_option_name(const char *name);
 
 /* Prints the JSON that the library made, as one line, and releases it. */
 void cli_put_result(struct cli *cli, char *json);
-/* Write untrusted text: made safe for a terminal, and as a JSON string or null. */
+/* Writes untrusted text, made safe for a terminal. */
 void cli_put_text(FILE *out, const char *text);
-void cli_put_json(FILE *out, const char *text);
 
 /* Each leaves `*out` alone if `text` is NULL. Errors name the option. */
 struct ghcdebug_error *cli_parse_seconds(const char *option, const char *text, uint64_t *out_ms);

@@ -45,30 +45,6 @@ void cli_print_path(FILE *out, const struct ghcdebug_path *path, bool raw, int i
         cli_print_route(out, path->route, indent);
 }
 
-void cli_put_path_json(FILE *out, const struct ghcdebug_path *path)
-{
-    fputs("\"path\":", out);
-    cli_put_json(out, path->text);
-    fputs(",\"root\":", out);
-    cli_put_json(out, path->root || !path->step_count ? path->root : path->steps[0]->name);
-    fputs(",\"steps\":[", out);
-    for (uint64_t i = 0; i < path->step_count; i++) {
-        const struct ghcdebug_step *step = path->steps[i];
-        fputs(i ? ",{\"key\":" : "{\"key\":", out);
-        cli_put_json(out, step->key);
-        fputs(",\"name\":", out);
-        cli_put_json(out, step->name);
-        fprintf(out, ",\"count\":%" PRIu64 ",\"address\":\"0x%" PRIx64 "\"", step->count,
-                step->address);
-        if (step->cycle)
-            fprintf(out, ",\"cycle\":%" PRIu64, step->cycle);
-        if (step->others)
-            fprintf(out, ",\"others\":%" PRIu64, step->others);
-        fputc('}', out);
-    }
-    fputc(']', out);
-}
-
 struct ghcdebug_error *cli_parse_address(const char *option, const char *text, uint64_t *out)
 {
     if (!text)

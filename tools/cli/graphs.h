@@ -22,8 +22,6 @@ struct ghcdebug_figure cli_format_growth(int64_t bytes);
 void cli_print_route(FILE *out, const struct ghcdebug_route *route, int indent);
 /* Its route, or with `raw` its closures. */
 void cli_print_path(FILE *out, const struct ghcdebug_path *path, bool raw, int indent);
-/* The members "path" and "steps" of a JSON object. */
-void cli_put_path_json(FILE *out, const struct ghcdebug_path *path);
 
 struct ghcdebug_error *cli_parse_address(const char *option, const char *text, uint64_t *out);
 

@@ -26,14 +26,6 @@ void cli_put_text(FILE *out, const char *text)
     put_escaped(out, text, GHCDEBUG_SYNTAX_TERMINAL);
 }
 
-void cli_put_json(FILE *out, const char *text)
-{
-    if (text)
-        put_escaped(out, text, GHCDEBUG_SYNTAX_JSON);
-    else
-        fputs("null", out);
-}
-
 void cli_put_result(struct cli *cli, char *json)
 {
     cli_clear_progress();

@@ -64,50 +64,6 @@ static void print_table(FILE *out, const struct ghcdebug_memory *memory)
     }
 }
 
-static void put_buckets(FILE *out, const char *name, const uint64_t *buckets)
-{
-    fprintf(out, ",\"%s\":[", name);
-    for (size_t i = 0; i < GHCDEBUG_BUCKETS; i++)
-        fprintf(out, "%s%" PRIu64, i ? "," : "", buckets[i]);
-    fputc(']', out);
-}
-
-static void put_keepers(FILE *out, const struct ghcdebug_retainers *keepers)
-{
-    const struct ghcdebug_path *path;
-    for (size_t i = 0; keepers && (path = ghcdebug_retainers_path(keepers, i)); i++) {
-        fprintf(out, "%s{\"count\":%" PRIu64 ",\"size\":%" PRIu64 ",", i ? "," : "", path->count,
-                path->size);
-        cli_put_path_json(out, path);
-        fputc('}', out);
-    }
-}
-
-static void print_json(FILE *out, const struct ghcdebug_memory *memory)
-{
-    const struct ghcdebug_memory_overview *summary = ghcdebug_memory_summary(memory);
-    const struct ghcdebug_memory_portion *part;
-    fprintf(out, "{\"complete\":%s,\"total\":%" PRIu64 ",\"total_is_rss\":%s,\"parts\":{",
-            summary->complete ? "true" : "false", summary->total,
-            summary->total_is_rss ? "true" : "false");
-    for (size_t i = 0; (part = ghcdebug_memory_part(memory, i)); i++) {
-        fprintf(out, "%s\"%s\":", i ? "," : "", part->name);
-        if (part->known)
-            fprintf(out, "%" PRId64, part->size);
-        else
-            fputs("null", out);
-    }
-    fputc('}', out);
-    put_buckets(out, "megablocks", summary->megablocks);
-    put_buckets(out, "pinned_blocks", summary->pinned_blocks);
-    fprintf(out,
-            ",\"sparse\":{\"blocks\":%" PRIu64 ",\"survivors\":%" PRIu64 ",\"lost\":%" PRIu64
-            ",\"keepers\":[",
-            summary->sparse_blocks, summary->sparse_survivors, summary->sparse_lost);
-    put_keepers(out, ghcdebug_memory_keepers(memory));
-    fputs("]}}\n", out);
-}
-
 static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
 {
     struct ghcdebug_memory_opts opts = {.size = sizeof opts,
@@ -115,7 +71,10 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     struct ghcdebug_memory *memory;
     CLI_TRY(ghcdebug_heap_memory(heap, &opts, &memory));
     cli_clear_progress();
-    (cli->json ? print_json : print_table)(cli->out, memory);
+    if (cli->json)
+        cli_put_result(cli, ghcdebug_memory_json(memory));
+    else
+        print_table(cli->out, memory);
     bool complete = ghcdebug_memory_summary(memory)->complete;
     ghcdebug_memory_free(memory);
     return cli_incomplete(complete, "a census of the same target tells more");

@@ -1,8 +1,8 @@
 /* ghcdebug sample */
-#include "sample/account.h"
+#include "graphs.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <ghcdebug/sample.h>
 #include <unistd.h>
 
 #define TABLE_ROWS 25
@@ -136,13 +136,65 @@ static struct ghcdebug_error *read_request(const struct cli *cli, struct request
     return read_outputs(cli, request->outputs);
 }
 
+static double percent(const struct ghcdebug_time_summary *summary, uint64_t samples)
+{
+    return 100.0 * (double)samples / (double)summary->samples;
+}
+
+static void print_summary(FILE *out, const struct ghcdebug_time_summary *summary)
+{
+    cli_put_text(out, summary->program);
+    fprintf(out, " (pid %" PRId64 "): %s sample%s in %.1f s\n", summary->pid,
+            CLI_COUNT(summary->samples), summary->samples == 1 ? "" : "s",
+            (double)summary->duration_ns / 1e9);
+    const char *const kinds[] = {"Haskell", "collector", "foreign calls", "runtime",
+                                 "other threads"};
+    const uint64_t counts[] = {summary->haskell, summary->collector, summary->foreign,
+                               summary->runtime, summary->other};
+    for (size_t i = 0, shown = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (counts[i])
+            fprintf(out, "%s%s %.1f%%", shown++ ? ", " : "", kinds[i], percent(summary, counts[i]));
+    }
+    fputc('\n', out);
+}
+
+static void print_function(FILE *out, const struct ghcdebug_time_summary *summary,
+                           const struct ghcdebug_time_function *function)
+{
+    fprintf(out, "%5.1f%%  %5.1f%%  %9s  ", percent(summary, function->self),
+            percent(summary, function->total), CLI_COUNT(function->self));
+    cli_put_text(out, function->name);
+    if (function->location) {
+        fputs("  ", out);
+        cli_put_text(out, function->location);
+    }
+    fputc('\n', out);
+}
+
+static void print_account(FILE *out, const struct ghcdebug_time_profile *profile, uint64_t top)
+{
+    const struct ghcdebug_time_summary *summary = ghcdebug_time_profile_summary(profile);
+    print_summary(out, summary);
+    fputs("\n  self   total    samples  function\n", out);
+    size_t count = 0;
+    const struct ghcdebug_time_function *function;
+    for (; (function = ghcdebug_time_profile_function(profile, count)); count++) {
+        if (count < top)
+            print_function(out, summary, function);
+    }
+    if (count > top)
+        fprintf(out, "and %s more; see --top\n", CLI_COUNT(count - top));
+}
+
 static void put_account(FILE *out, const struct ghcdebug_time_profile *profile, enum layout layout,
                         uint64_t top)
 {
-    if (layout == JSON)
-        cli_put_account_json(out, profile, top ? top : UINT64_MAX);
+    char *json = layout == JSON ? ghcdebug_time_profile_json(profile, top) : NULL;
+    if (json)
+        fprintf(out, "%s\n", json);
     else
-        cli_print_account(out, profile, top ? top : TABLE_ROWS);
+        print_account(out, profile, top ? top : TABLE_ROWS);
+    ghcdebug_free(json);
     fflush(out);
 }
 

@@ -66,55 +66,6 @@ static void print_table(FILE *out, const struct ghcdebug_threads *threads)
         fprintf(out, "\nand %s more; see --top\n", CLI_COUNT(left));
 }
 
-static void put_run(FILE *out, const struct ghcdebug_frame_run *run)
-{
-    fputs("{\"frames\":[", out);
-    for (size_t i = 0; i < run->frame_count; i++) {
-        fputs(i ? "," : "", out);
-        cli_put_json(out, run->frames[i]);
-    }
-    fprintf(out, "],\"repeats\":%" PRIu64 ",\"size\":%" PRIu64 "}", run->repeats, run->size);
-}
-
-static void put_group(FILE *out, const struct ghcdebug_thread_group *group)
-{
-    fprintf(out,
-            "{\"state\":\"%s\",\"count\":%" PRIu64 ",\"stack_size\":%" PRIu64
-            ",\"stack_used\":%" PRIu64 ",\"ids\":[",
-            group->state, group->count, group->stack_size, group->stack_used);
-    for (size_t i = 0; i < group->id_count; i++)
-        fprintf(out, "%s%" PRIu64, i ? "," : "", group->ids[i]);
-    fprintf(out,
-            "],\"id\":%" PRIu64 ",\"address\":\"0x%" PRIx64 "\",\"depth\":%" PRIu64 ",\"label\":",
-            group->id, group->address, group->depth);
-    cli_put_json(out, group->label);
-    fputs(",\"commonest\":{\"frame\":", out);
-    cli_put_json(out, group->commonest);
-    fprintf(out, ",\"count\":%" PRIu64 ",\"size\":%" PRIu64 "},\"stack\":[", group->commonest_count,
-            group->commonest_size);
-    for (size_t i = 0; i < group->run_count; i++) {
-        fputs(i ? "," : "", out);
-        put_run(out, group->runs[i]);
-    }
-    fputs("]}", out);
-}
-
-static void print_json(FILE *out, const struct ghcdebug_threads *threads)
-{
-    const struct ghcdebug_threads_overview *summary = ghcdebug_threads_summary(threads);
-    fprintf(out,
-            "{\"complete\":%s,\"count\":%" PRIu64 ",\"stack_size\":%" PRIu64
-            ",\"stack_used\":%" PRIu64 ",\"groups\":[",
-            summary->complete ? "true" : "false", summary->count, summary->stack_size,
-            summary->stack_used);
-    const struct ghcdebug_thread_group *group;
-    for (size_t i = 0; i < top && (group = ghcdebug_threads_group(threads, i)); i++) {
-        fputs(i ? "," : "", out);
-        put_group(out, group);
-    }
-    fputs("]}\n", out);
-}
-
 static void say_what_is_missing(uint64_t lacks)
 {
     if (lacks & GHCDEBUG_LACKS_EXACT_STACKS)
@@ -130,7 +81,10 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     struct ghcdebug_threads *threads;
     CLI_TRY(ghcdebug_heap_threads(heap, &threads));
     cli_clear_progress();
-    (cli->json ? print_json : print_table)(cli->out, threads);
+    if (cli->json)
+        cli_put_result(cli, ghcdebug_threads_json(threads, top));
+    else
+        print_table(cli->out, threads);
     say_what_is_missing(ghcdebug_heap_facts(heap)->lacks);
     bool complete = ghcdebug_threads_summary(threads)->complete;
     ghcdebug_threads_free(threads);
