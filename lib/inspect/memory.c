@@ -10,7 +10,7 @@
 
 #define PARTS (GHCDEBUG_PART_RETURNED_OR_OUTSIDE + 1)
 #define SPARSE_BYTES (GD_BLOCK / 4)
-#define LEAST_LOSS_FOR_KEEPERS (256 * GD_KIB)
+#define LEAST_LOSS_FOR_RETAINERS (256 * GD_KIB)
 #define BIT_WORDS (GD_BLOCKS_PER_MEGABLOCK / 64)
 /* A pinned block's tally is its live bytes, plus this for each survivor. */
 #define ONE_SURVIVOR (UINT32_C(1) << 20)
@@ -39,7 +39,7 @@ struct ghcdebug_memory {
     struct ghcdebug_memory_overview summary;
     struct ghcdebug_memory_portion parts[PARTS];
     GArray *sparse; /* Of block_set, by rising address. */
-    struct ghcdebug_retainers *keepers;
+    struct ghcdebug_retainers *retainers;
 };
 
 struct window {
@@ -49,7 +49,7 @@ struct window {
     _Atomic uint32_t *pinned; /* A tally for each block, if any is pinned. */
 };
 
-struct survey {
+struct audit {
     struct ghcdebug_heap *heap;
     struct ghcdebug_memory *memory;
     struct window *windows;
@@ -64,10 +64,10 @@ static size_t block_number(uint64_t address)
     return address % GD_MEGABLOCK / GD_BLOCK;
 }
 
-static struct window *window_at(const struct survey *survey, uint64_t address)
+static struct window *window_at(const struct audit *audit, uint64_t address)
 {
-    uint32_t number = gd_heap_window_of(survey->heap, address);
-    return number == GD_NO_WINDOW ? NULL : &survey->windows[number];
+    uint32_t number = gd_heap_window_of(audit->heap, address);
+    return number == GD_NO_WINDOW ? NULL : &audit->windows[number];
 }
 
 /* A pinned group of several blocks is one large object. */
@@ -78,9 +78,9 @@ static bool is_small_pinned(const struct ghcdebug_block *block)
     return kind == GHCDEBUG_BLOCK_PINNED && block->size == GD_BLOCK;
 }
 
-static void add_live(const struct survey *survey, uint64_t address, uint64_t size)
+static void add_live(const struct audit *audit, uint64_t address, uint64_t size)
 {
-    for (struct window *window; size && (window = window_at(survey, address));) {
+    for (struct window *window; size && (window = window_at(audit, address));) {
         uint64_t here = MIN(size, GD_MEGABLOCK - address % GD_MEGABLOCK);
         atomic_fetch_add_explicit(&window->live, here, memory_order_relaxed);
         address += here;
@@ -90,14 +90,14 @@ static void add_live(const struct survey *survey, uint64_t address, uint64_t siz
 
 static bool prepare_block(void *context, const struct ghcdebug_block *block)
 {
-    struct survey *survey = context;
-    struct window *window = window_at(survey, block->address);
+    struct audit *audit = context;
+    struct window *window = window_at(audit, block->address);
     if (!window || block->flags & GHCDEBUG_BLOCK_FREE)
         return true;
     if (is_small_pinned(block) && !window->pinned)
         window->pinned = g_malloc0_n(GD_BLOCKS_PER_MEGABLOCK, sizeof *window->pinned);
     if (block->flags & GHCDEBUG_BLOCK_COMPACT)
-        add_live(survey, block->address, block->size);
+        add_live(audit, block->address, block->size);
     if (block->flags & GHCDEBUG_BLOCK_NURSERY)
         for (uint64_t at = 0; at < MIN(block->size, GD_MEGABLOCK); at += GD_BLOCK)
             gd_set_bit(window->nursery, block_number(block->address + at));
@@ -106,13 +106,13 @@ static bool prepare_block(void *context, const struct ghcdebug_block *block)
 
 static struct ghcdebug_error *count_closure(void *context, const struct ghcdebug_visit *visit)
 {
-    const struct survey *survey = context;
+    const struct audit *audit = context;
     uint64_t address = visit->closure.address, size = visit->closure.size;
-    struct window *window = window_at(survey, address);
+    struct window *window = window_at(audit, address);
     enum ghcdebug_type type = visit->closure.info->type;
     if (!window || type == GHCDEBUG_COMPACT_NFDATA)
         return NULL;
-    add_live(survey, address, size);
+    add_live(audit, address, size);
     if (gd_bit(window->nursery, block_number(address)))
         atomic_fetch_add_explicit(&window->live_in_nursery, size, memory_order_relaxed);
     else if (window->pinned && size <= GD_BLOCK)
@@ -135,85 +135,85 @@ static void add_sparse(struct ghcdebug_memory *memory, uint64_t address)
     gd_set_bit(g_array_index(sets, struct block_set, sets->len - 1).bits, block_number(address));
 }
 
-static void add_pinned(struct survey *survey, uint64_t address, uint32_t tally)
+static void add_pinned(struct audit *audit, uint64_t address, uint32_t tally)
 {
-    struct ghcdebug_memory_overview *summary = &survey->memory->summary;
+    struct ghcdebug_memory_overview *summary = &audit->memory->summary;
     uint64_t live = MIN(tally % ONE_SURVIVOR, GD_BLOCK);
-    survey->live_apart += (int64_t)live;
-    survey->sizes[GHCDEBUG_PART_PINNED] += (int64_t)(GD_BLOCK - live);
+    audit->live_apart += (int64_t)live;
+    audit->sizes[GHCDEBUG_PART_PINNED] += (int64_t)(GD_BLOCK - live);
     summary->pinned_blocks[bucket(live, GD_BLOCK)]++;
     if (live > SPARSE_BYTES)
         return;
     summary->sparse_blocks++;
     summary->sparse_survivors += tally / ONE_SURVIVOR;
     summary->sparse_lost += GD_BLOCK - live;
-    add_sparse(survey->memory, address);
+    add_sparse(audit->memory, address);
 }
 
 static bool account_block(void *context, const struct ghcdebug_block *block)
 {
-    struct survey *survey = context;
-    uint64_t start = MAX(block->address - block->address % GD_MEGABLOCK, survey->end);
-    survey->end = (block->address + block->size + GD_MEGABLOCK - 1) & ~(GD_MEGABLOCK - 1);
-    survey->mapped += survey->end - MIN(start, survey->end);
+    struct audit *audit = context;
+    uint64_t start = MAX(block->address - block->address % GD_MEGABLOCK, audit->end);
+    audit->end = (block->address + block->size + GD_MEGABLOCK - 1) & ~(GD_MEGABLOCK - 1);
+    audit->mapped += audit->end - MIN(start, audit->end);
 
-    const struct window *window = window_at(survey, block->address);
+    const struct window *window = window_at(audit, block->address);
     uint32_t tally =
         window && is_small_pinned(block) ? window->pinned[block_number(block->address)] : 0;
     int64_t size = (int64_t)block->size;
     if (block->flags & GHCDEBUG_BLOCK_FREE)
-        survey->sizes[window ? GHCDEBUG_PART_MEGABLOCK : GHCDEBUG_PART_FREE] += size;
+        audit->sizes[window ? GHCDEBUG_PART_MEGABLOCK : GHCDEBUG_PART_FREE] += size;
     else if (block->flags & GHCDEBUG_BLOCK_NURSERY)
-        survey->sizes[GHCDEBUG_PART_NURSERY] += size;
+        audit->sizes[GHCDEBUG_PART_NURSERY] += size;
     else if (tally)
-        add_pinned(survey, block->address, tally);
+        add_pinned(audit, block->address, tally);
     else
-        survey->filled += block->flags & GHCDEBUG_BLOCK_COMPACT ? size : (int64_t)block->used;
+        audit->filled += block->flags & GHCDEBUG_BLOCK_COMPACT ? size : (int64_t)block->used;
     return true;
 }
 
-static void account_heap(struct survey *survey)
+static void account_heap(struct audit *audit)
 {
-    int64_t *sizes = survey->sizes;
-    for (uint32_t i = 0; i < gd_heap_window_count(survey->heap); i++) {
-        const struct window *window = &survey->windows[i];
-        survey->memory->summary.megablocks[bucket(window->live, GD_MEGABLOCK)]++;
+    int64_t *sizes = audit->sizes;
+    for (uint32_t i = 0; i < gd_heap_window_count(audit->heap); i++) {
+        const struct window *window = &audit->windows[i];
+        audit->memory->summary.megablocks[bucket(window->live, GD_MEGABLOCK)]++;
         sizes[GHCDEBUG_PART_NURSERY] -= window->live_in_nursery;
-        survey->live_apart += window->live_in_nursery;
+        audit->live_apart += window->live_in_nursery;
     }
     sizes[GHCDEBUG_PART_GARBAGE] =
-        MAX(survey->filled + survey->live_apart - sizes[GHCDEBUG_PART_LIVE], 0);
-    sizes[GHCDEBUG_PART_OVERHEAD] = (int64_t)survey->mapped;
+        MAX(audit->filled + audit->live_apart - sizes[GHCDEBUG_PART_LIVE], 0);
+    sizes[GHCDEBUG_PART_OVERHEAD] = (int64_t)audit->mapped;
     for (size_t part = 0; part < GHCDEBUG_PART_OVERHEAD; part++)
         sizes[GHCDEBUG_PART_OVERHEAD] -= sizes[part];
 }
 
 /* The kernel tells how much of the heap is resident, and not which of the parts. */
-static void divide_resident(struct survey *survey, const struct ghcdebug_facts *facts,
+static void divide_resident(struct audit *audit, const struct ghcdebug_facts *facts,
                             bool has_returned)
 {
     uint64_t reserved = MIN(facts->heap_rss, facts->rss);
-    uint64_t held = MIN(reserved, survey->mapped);
+    uint64_t resident = MIN(reserved, audit->mapped);
     reserved += MIN(facts->returned_rss, facts->rss - reserved);
-    survey->sizes[GHCDEBUG_PART_NOT_RESIDENT] = (int64_t)held - (int64_t)survey->mapped;
-    survey->sizes[GHCDEBUG_PART_RETURNED] = (int64_t)(reserved - held);
+    audit->sizes[GHCDEBUG_PART_NOT_RESIDENT] = (int64_t)resident - (int64_t)audit->mapped;
+    audit->sizes[GHCDEBUG_PART_RETURNED] = (int64_t)(reserved - resident);
     if (has_returned)
-        survey->sizes[GHCDEBUG_PART_OUTSIDE] = (int64_t)(facts->rss - reserved);
+        audit->sizes[GHCDEBUG_PART_OUTSIDE] = (int64_t)(facts->rss - reserved);
     else
-        survey->sizes[GHCDEBUG_PART_RETURNED_OR_OUTSIDE] = (int64_t)(facts->rss - held);
+        audit->sizes[GHCDEBUG_PART_RETURNED_OR_OUTSIDE] = (int64_t)(facts->rss - resident);
 }
 
-static void fill_parts(struct survey *survey)
+static void fill_parts(struct audit *audit)
 {
-    const struct ghcdebug_facts *facts = ghcdebug_heap_facts(survey->heap);
-    struct ghcdebug_memory *memory = survey->memory;
+    const struct ghcdebug_facts *facts = ghcdebug_heap_facts(audit->heap);
+    struct ghcdebug_memory *memory = audit->memory;
     bool has_detail = !(facts->lacks & GHCDEBUG_LACKS_BLOCK_DETAIL);
     bool has_rss = has_detail && facts->rss && facts->heap_rss && facts->rss < GD_ADDRESS_LIMIT;
     bool has_returned = has_detail && !(facts->lacks & GHCDEBUG_LACKS_RETURNED);
     if (has_rss)
-        divide_resident(survey, facts, has_returned);
+        divide_resident(audit, facts, has_returned);
     else
-        survey->sizes[GHCDEBUG_PART_RETURNED] = (int64_t)MIN(facts->returned_rss, GD_ADDRESS_LIMIT);
+        audit->sizes[GHCDEBUG_PART_RETURNED] = (int64_t)MIN(facts->returned_rss, GD_ADDRESS_LIMIT);
     const bool known[PARTS] = {
         [GHCDEBUG_PART_LIVE] = true,
         [GHCDEBUG_PART_PINNED] = true,
@@ -226,25 +226,25 @@ static void fill_parts(struct survey *survey)
         struct ghcdebug_memory_portion *part = &memory->parts[i];
         *part = part_texts[i];
         part->known = known[i] || (i < GHCDEBUG_PART_RETURNED && has_detail);
-        part->size = part->known ? survey->sizes[i] : 0;
+        part->size = part->known ? audit->sizes[i] : 0;
         memory->summary.total += part->size;
     }
     memory->summary.total_is_rss = has_rss;
 }
 
-static struct ghcdebug_error *take_survey(struct survey *survey)
+static struct ghcdebug_error *take_audit(struct audit *audit)
 {
     struct ghcdebug_walk_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_WALK_PARALLEL};
     struct gd_walk_result walked;
-    GD_TRY(ghcdebug_heap_blocks(survey->heap, prepare_block, survey));
-    GD_TRY(gd_walk(survey->heap, &opts, count_closure, survey, &walked));
+    GD_TRY(ghcdebug_heap_blocks(audit->heap, prepare_block, audit));
+    GD_TRY(gd_walk(audit->heap, &opts, count_closure, audit, &walked));
     for (uint32_t i = 0; i < walked.info_count; i++)
-        survey->sizes[GHCDEBUG_PART_LIVE] += walked.by_info[i].size;
-    survey->memory->summary.complete = !walked.missed;
+        audit->sizes[GHCDEBUG_PART_LIVE] += walked.by_info[i].size;
+    audit->memory->summary.complete = !walked.missed;
     gd_walk_result_clear(&walked);
-    GD_TRY(ghcdebug_heap_blocks(survey->heap, account_block, survey));
-    account_heap(survey);
-    fill_parts(survey);
+    GD_TRY(ghcdebug_heap_blocks(audit->heap, account_block, audit));
+    account_heap(audit);
+    fill_parts(audit);
     return NULL;
 }
 
@@ -253,15 +253,15 @@ static bool is_survivor(void *context, const struct ghcdebug_closure *closure)
     return ghcdebug_memory_is_sparse(context, closure->address);
 }
 
-static struct ghcdebug_error *find_keepers(struct ghcdebug_heap *heap,
-                                           struct ghcdebug_memory *memory)
+static struct ghcdebug_error *find_retainers(struct ghcdebug_heap *heap,
+                                             struct ghcdebug_memory *memory)
 {
     struct ghcdebug_graph *graph;
     struct ghcdebug_retainers_opts opts = {
         .size = sizeof opts, .select = is_survivor, .context = memory, .limit = 5};
     GD_TRY(ghcdebug_heap_detach(heap));
     GD_TRY(ghcdebug_heap_graph(heap, &graph));
-    struct ghcdebug_error *err = ghcdebug_graph_retainers(graph, &opts, &memory->keepers);
+    struct ghcdebug_error *err = ghcdebug_graph_retainers(graph, &opts, &memory->retainers);
     ghcdebug_graph_free(graph);
     return err;
 }
@@ -277,14 +277,13 @@ struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap,
     struct ghcdebug_memory *memory = g_new0(struct ghcdebug_memory, 1);
     memory->sparse = g_array_new(FALSE, FALSE, sizeof(struct block_set));
     uint32_t count = gd_heap_window_count(heap);
-    struct survey survey = {
-        .heap = heap, .memory = memory, .windows = g_new0(struct window, count)};
-    struct ghcdebug_error *err = take_survey(&survey);
+    struct audit audit = {.heap = heap, .memory = memory, .windows = g_new0(struct window, count)};
+    struct ghcdebug_error *err = take_audit(&audit);
     for (uint32_t i = 0; i < count; i++)
-        g_free((void *)survey.windows[i].pinned);
-    g_free(survey.windows);
-    if (!err && ours.flags && memory->summary.sparse_lost >= LEAST_LOSS_FOR_KEEPERS)
-        err = find_keepers(heap, memory);
+        g_free((void *)audit.windows[i].pinned);
+    g_free(audit.windows);
+    if (!err && ours.flags && memory->summary.sparse_lost >= LEAST_LOSS_FOR_RETAINERS)
+        err = find_retainers(heap, memory);
     if (err)
         ghcdebug_memory_free(memory);
     else
@@ -306,7 +305,7 @@ const struct ghcdebug_memory_portion *ghcdebug_memory_part(const struct ghcdebug
 
 const struct ghcdebug_retainers *ghcdebug_memory_keepers(const struct ghcdebug_memory *memory)
 {
-    return memory->keepers;
+    return memory->retainers;
 }
 
 static int compare_with_set(const void *key, const void *element)
@@ -328,6 +327,6 @@ void ghcdebug_memory_free(struct ghcdebug_memory *memory)
     if (!memory)
         return;
     g_array_unref(memory->sparse);
-    ghcdebug_retainers_free(memory->keepers);
+    ghcdebug_retainers_free(memory->retainers);
     g_free(memory);
 }

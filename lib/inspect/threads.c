@@ -1,4 +1,5 @@
 #include "base/cycle.h"
+#include "base/ledger.h"
 #include "base/sorted.h"
 #include "heap/names/thread_text.h"
 #include "inspect/frame_runs.h"
@@ -40,7 +41,7 @@ struct stack {
     const struct tally *commonest;
 };
 
-struct survey {
+struct listing {
     struct ghcdebug_heap *heap;
     struct ghcdebug_reader *reader;
     struct ghcdebug_threads *threads;
@@ -53,50 +54,50 @@ struct survey {
 };
 
 /* An error that spoils one thread only makes the result incomplete. */
-static struct ghcdebug_error *excuse(struct survey *survey, struct ghcdebug_error *err)
+static struct ghcdebug_error *excuse(struct listing *listing, struct ghcdebug_error *err)
 {
     if (!err || !gd_error_is_local(err))
         return err;
-    survey->threads->summary.complete = false;
+    listing->threads->summary.complete = false;
     ghcdebug_error_free(err);
     return NULL;
 }
 
-static struct ghcdebug_error *add_root(struct survey *survey, const struct ghcdebug_root *root)
+static struct ghcdebug_error *add_root(struct listing *listing, const struct ghcdebug_root *root)
 {
     struct ghcdebug_closure closure;
     struct gd_thread thread;
-    GD_TRY(ghcdebug_read_closure(survey->reader, root->address, &closure));
+    GD_TRY(ghcdebug_read_closure(listing->reader, root->address, &closure));
     if (closure.info->type != GHCDEBUG_TSO)
         return NULL;
-    GD_TRY(gd_decode_thread(gd_reader_access(survey->reader), closure.address, &thread));
+    GD_TRY(gd_decode_thread(gd_reader_access(listing->reader), closure.address, &thread));
     struct gd_triple record = {thread.id, closure.address, 0};
-    return thread.finished ? NULL : gd_sorted_add(survey->found, record);
+    return thread.finished ? NULL : gd_sorted_add(listing->found, record);
 }
 
 static bool on_root(void *context, const struct ghcdebug_root *root)
 {
-    struct survey *survey = context;
+    struct listing *listing = context;
     if (root->kind == GHCDEBUG_ROOT_THREAD || root->kind == GHCDEBUG_ROOT_OTHER)
-        survey->err = excuse(survey, add_root(survey, root));
-    return !survey->err;
+        listing->err = excuse(listing, add_root(listing, root));
+    return !listing->err;
 }
 
-static struct ghcdebug_error *find_tally(struct survey *survey, const struct ghcdebug_info *info,
+static struct ghcdebug_error *find_tally(struct listing *listing, const struct ghcdebug_info *info,
                                          struct tally **out)
 {
-    *out = g_hash_table_lookup(survey->by_info, info);
+    *out = g_hash_table_lookup(listing->by_info, info);
     if (*out)
         return NULL;
     g_autofree char *name = NULL;
-    GD_TRY(ghcdebug_describe_info(survey->heap, info, &name));
-    *out = g_hash_table_lookup(survey->threads->tallies, name);
+    GD_TRY(ghcdebug_describe_info(listing->heap, info, &name));
+    *out = g_hash_table_lookup(listing->threads->tallies, name);
     if (!*out) {
         *out = g_new0(struct tally, 1);
         (*out)->name = g_steal_pointer(&name);
-        g_hash_table_insert(survey->threads->tallies, (*out)->name, *out);
+        g_hash_table_insert(listing->threads->tallies, (*out)->name, *out);
     }
-    g_hash_table_insert(survey->by_info, (void *)info, *out);
+    g_hash_table_insert(listing->by_info, (void *)info, *out);
     return NULL;
 }
 
@@ -107,16 +108,16 @@ static bool take_older(void *context, const struct ghcdebug_edge *edge)
 }
 
 /* Underflow frames only join the chunks, and would break up the runs. */
-static struct ghcdebug_error *add_frame(struct survey *survey, const struct ghcdebug_frame *frame)
+static struct ghcdebug_error *add_frame(struct listing *listing, const struct ghcdebug_frame *frame)
 {
-    struct stack *stack = &survey->stack;
+    struct stack *stack = &listing->stack;
     stack->used += frame->size;
     if (frame->info->type == GHCDEBUG_UNDERFLOW_FRAME)
-        return ghcdebug_frame_edges(survey->reader, frame, take_older, &stack->older);
+        return ghcdebug_frame_edges(listing->reader, frame, take_older, &stack->older);
     struct tally *tally;
-    GD_TRY(find_tally(survey, frame->info, &tally));
-    if (tally->thread != survey->address)
-        *tally = (struct tally){.name = tally->name, .thread = survey->address};
+    GD_TRY(find_tally(listing, frame->info, &tally));
+    if (tally->thread != listing->address)
+        *tally = (struct tally){.name = tally->name, .thread = listing->address};
     tally->count++;
     tally->size += frame->size;
     if (!stack->commonest || tally->size > stack->commonest->size)
@@ -128,25 +129,25 @@ static struct ghcdebug_error *add_frame(struct survey *survey, const struct ghcd
 
 static bool on_frame(void *context, const struct ghcdebug_frame *frame)
 {
-    struct survey *survey = context;
-    survey->err = add_frame(survey, frame);
-    return !survey->err;
+    struct listing *listing = context;
+    listing->err = add_frame(listing, frame);
+    return !listing->err;
 }
 
-static struct ghcdebug_error *read_stack(struct survey *survey, uint64_t newest)
+static struct ghcdebug_error *read_stack(struct listing *listing, uint64_t newest)
 {
-    struct stack *stack = &survey->stack;
+    struct stack *stack = &listing->stack;
     struct gd_cycle cycle = {0};
     for (stack->older = newest; stack->older;) {
         struct ghcdebug_closure chunk;
-        GD_TRY(gd_check_cancel(gd_heap_env(survey->heap)));
-        GD_TRY(ghcdebug_read_closure(survey->reader, stack->older, &chunk));
+        GD_TRY(gd_check_cancel(gd_heap_env(listing->heap)));
+        GD_TRY(ghcdebug_read_closure(listing->reader, stack->older, &chunk));
         if (chunk.info->type != GHCDEBUG_STACK || gd_cycle_closes(&cycle, chunk.address))
             return gd_error_at(GHCDEBUG_ERR_BAD_CLOSURE, chunk.address, "a stack has no end");
         stack->size += chunk.size;
         stack->older = 0;
-        GD_TRY(ghcdebug_closure_frames(survey->reader, &chunk, on_frame, survey));
-        GD_TRY(g_steal_pointer(&survey->err));
+        GD_TRY(ghcdebug_closure_frames(listing->reader, &chunk, on_frame, listing));
+        GD_TRY(g_steal_pointer(&listing->err));
     }
     return NULL;
 }
@@ -166,21 +167,21 @@ static char *likeness(const char *state, const char *label, const struct gd_runs
     return digest;
 }
 
-static struct group *find_group(struct survey *survey, const char *state, const char *label)
+static struct group *find_group(struct listing *listing, const char *state, const char *label)
 {
-    GPtrArray *groups = survey->threads->groups;
-    g_autofree char *key = likeness(state, label, &survey->stack.runs);
-    struct group *group = g_hash_table_lookup(survey->by_likeness, key);
+    GPtrArray *groups = listing->threads->groups;
+    g_autofree char *key = likeness(state, label, &listing->stack.runs);
+    struct group *group = g_hash_table_lookup(listing->by_likeness, key);
     if (!group && groups->len >= MOST_GROUPS) {
         g_free(key);
         key = g_strdup(state);
-        group = g_hash_table_lookup(survey->by_likeness, key);
+        group = g_hash_table_lookup(listing->by_likeness, key);
     }
     if (!group) {
         group = g_new0(struct group, 1);
         group->public = (struct ghcdebug_thread_group){.state = state, .ids = group->ids};
         g_ptr_array_add(groups, group);
-        g_hash_table_insert(survey->by_likeness, g_steal_pointer(&key), group);
+        g_hash_table_insert(listing->by_likeness, g_steal_pointer(&key), group);
     }
     return group;
 }
@@ -201,16 +202,16 @@ static void set_runs(struct group *group, const struct gd_runs *runs)
     group->public.run_count = count;
 }
 
-static void set_example(struct group *group, const struct survey *survey, uint64_t id,
+static void set_example(struct group *group, const struct listing *listing, uint64_t id,
                         const char *label)
 {
-    const struct stack *stack = &survey->stack;
+    const struct stack *stack = &listing->stack;
     struct tally commonest = stack->commonest ? *stack->commonest : (struct tally){0};
     g_free(group->label);
     group->public.label = group->label = g_strdup(label);
     group->most_used = stack->used;
     group->public.id = id;
-    group->public.address = survey->address;
+    group->public.address = listing->address;
     group->public.depth = stack->depth;
     group->public.commonest = commonest.name;
     group->public.commonest_count = commonest.count;
@@ -218,46 +219,46 @@ static void set_example(struct group *group, const struct survey *survey, uint64
     set_runs(group, &stack->runs);
 }
 
-static struct ghcdebug_error *add_thread(struct survey *survey)
+static struct ghcdebug_error *add_thread(struct listing *listing)
 {
     struct gd_thread thread;
-    struct stack *stack = &survey->stack;
+    struct stack *stack = &listing->stack;
     g_autofree char *label = NULL;
     *stack = (struct stack){0};
-    GD_TRY(gd_decode_thread(gd_reader_access(survey->reader), survey->address, &thread));
-    GD_TRY(excuse(survey, gd_thread_label(survey->reader, &thread, &label)));
-    GD_TRY(excuse(survey, read_stack(survey, thread.stack)));
+    GD_TRY(gd_decode_thread(gd_reader_access(listing->reader), listing->address, &thread));
+    GD_TRY(excuse(listing, gd_thread_label(listing->reader, &thread, &label)));
+    GD_TRY(excuse(listing, read_stack(listing, thread.stack)));
     gd_runs_finish(&stack->runs);
 
-    struct group *group = find_group(survey, gd_thread_state(&thread), label);
+    struct group *group = find_group(listing, gd_thread_state(&thread), label);
     if (!group->public.count++ || stack->used > group->most_used)
-        set_example(group, survey, thread.id, label);
+        set_example(group, listing, thread.id, label);
     if (group->public.id_count < MOST_IDS)
         group->ids[group->public.id_count++] = thread.id;
     group->public.stack_size += stack->size;
     group->public.stack_used += stack->used;
-    struct ghcdebug_threads_overview *summary = &survey->threads->summary;
+    struct ghcdebug_threads_overview *summary = &listing->threads->summary;
     summary->count++;
     summary->stack_size += stack->size;
     summary->stack_used += stack->used;
     return NULL;
 }
 
-static struct ghcdebug_error *take_survey(struct survey *survey)
+static struct ghcdebug_error *read_threads(struct listing *listing)
 {
-    GD_TRY(excuse(survey, ghcdebug_heap_roots(survey->heap, on_root, survey)));
-    GD_TRY(g_steal_pointer(&survey->err));
-    GD_TRY(gd_sorted_finish(survey->found));
-    uint64_t count = gd_sorted_count(survey->found);
+    GD_TRY(excuse(listing, ghcdebug_heap_roots(listing->heap, on_root, listing)));
+    GD_TRY(g_steal_pointer(&listing->err));
+    GD_TRY(gd_sorted_finish(listing->found));
+    uint64_t count = gd_sorted_count(listing->found);
     for (uint64_t i = 0; i < count; i++) {
         struct gd_triple record;
         if (i % 1024 == 0)
-            GD_TRY(gd_progress(gd_heap_env(survey->heap), "reading stacks", i, count));
-        GD_TRY(gd_sorted_get(survey->found, i, &record));
-        if (record.first == survey->address)
+            GD_TRY(gd_progress(gd_heap_env(listing->heap), "reading stacks", i, count));
+        GD_TRY(gd_sorted_get(listing->found, i, &record));
+        if (record.first == listing->address)
             continue;
-        survey->address = record.first;
-        GD_TRY(add_thread(survey));
+        listing->address = record.first;
+        GD_TRY(add_thread(listing));
     }
     return NULL;
 }
@@ -291,15 +292,16 @@ struct ghcdebug_error *ghcdebug_heap_threads(struct ghcdebug_heap *heap,
     g_autoptr(GHashTable) by_info = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_likeness =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct survey survey = {.heap = heap,
-                            .reader = ghcdebug_heap_reader(heap),
-                            .threads = threads,
-                            .found = gd_sorted_new(env->tmpdir, env->memory_limit / 16),
-                            .by_info = by_info,
-                            .by_likeness = by_likeness};
-    struct ghcdebug_error *err = take_survey(&survey);
-    ghcdebug_error_free(survey.err);
-    gd_sorted_free(survey.found);
+    struct listing listing = {
+        .heap = heap,
+        .reader = ghcdebug_heap_reader(heap),
+        .threads = threads,
+        .found = gd_sorted_new(env->tmpdir, gd_ledger_share(env, GD_SHARE_THREADS)),
+        .by_info = by_info,
+        .by_likeness = by_likeness};
+    struct ghcdebug_error *err = read_threads(&listing);
+    ghcdebug_error_free(listing.err);
+    gd_sorted_free(listing.found);
     g_ptr_array_sort(threads->groups, compare_groups);
     if (err)
         ghcdebug_threads_free(threads);

@@ -6,11 +6,11 @@
  * out and for the tables of symbols. */
 #define BYTES_PER_PREFIX 512
 
-static const char *const place_names[GD_PLACE_COUNT] = {
-    [GD_PLACE_FOREIGN] = "(foreign call)",
-    [GD_PLACE_COLLECTOR] = "(collector)",
-    [GD_PLACE_RUNTIME] = "(runtime)",
-    [GD_PLACE_OTHER] = "(other thread)",
+static const char *const work_names[GD_WORK_COUNT] = {
+    [GD_WORK_FOREIGN] = "(foreign call)",
+    [GD_WORK_COLLECTOR] = "(collector)",
+    [GD_WORK_RUNTIME] = "(runtime)",
+    [GD_WORK_OTHER] = "(other thread)",
 };
 
 static guint hash_function(gconstpointer key)
@@ -69,12 +69,12 @@ struct gd_function *gd_account_function(struct ghcdebug_time_profile *profile, c
     return function;
 }
 
-/* Puts it on the sample's stack, an array of the functions' numbers. */
+/* Puts it on the tick's stack, an array of the functions' numbers. */
 static void enter(struct ghcdebug_time_profile *profile, GArray *stack,
                   struct gd_function *function)
 {
-    function->public.total += function->last_sample != profile->summary.samples;
-    function->last_sample = profile->summary.samples;
+    function->public.total += function->last_tick != profile->summary.samples;
+    function->last_tick = profile->summary.samples;
     gd_push_frame(stack, function->number);
 }
 
@@ -106,11 +106,11 @@ static void add_stack(struct ghcdebug_time_profile *profile, const GArray *stack
 }
 
 static void enter_innermost(struct ghcdebug_time_profile *profile, GArray *stack,
-                            const struct gd_named_sample *sample)
+                            const struct gd_named_tick *tick)
 {
-    if (place_names[sample->place])
-        enter(profile, stack, gd_account_function(profile, place_names[sample->place], NULL));
-    enter(profile, stack, sample->running);
+    if (work_names[tick->work])
+        enter(profile, stack, gd_account_function(profile, work_names[tick->work], NULL));
+    enter(profile, stack, tick->running);
 }
 
 static void enter_truncation(struct ghcdebug_time_profile *profile, GArray *stack)
@@ -118,38 +118,38 @@ static void enter_truncation(struct ghcdebug_time_profile *profile, GArray *stac
     enter(profile, stack, gd_account_function(profile, "(truncated)", NULL));
 }
 
-static void summarise(struct ghcdebug_time_summary *summary, const struct gd_named_sample *sample)
+static void summarise(struct ghcdebug_time_summary *summary, const struct gd_named_tick *tick)
 {
-    uint64_t *counts[GD_PLACE_COUNT] = {
-        [GD_PLACE_HASKELL] = &summary->haskell,     [GD_PLACE_FOREIGN] = &summary->foreign,
-        [GD_PLACE_COLLECTOR] = &summary->collector, [GD_PLACE_RUNTIME] = &summary->runtime,
-        [GD_PLACE_OTHER] = &summary->other,
+    uint64_t *counts[GD_WORK_COUNT] = {
+        [GD_WORK_HASKELL] = &summary->haskell,     [GD_WORK_FOREIGN] = &summary->foreign,
+        [GD_WORK_COLLECTOR] = &summary->collector, [GD_WORK_RUNTIME] = &summary->runtime,
+        [GD_WORK_OTHER] = &summary->other,
     };
-    const struct gd_function *innermost = sample->running;
-    if ((sample->place != GD_PLACE_HASKELL || innermost->in_runtime) && sample->callers->len)
-        innermost = sample->callers->pdata[sample->callers->len - 1];
+    const struct gd_function *innermost = tick->running;
+    if ((tick->work != GD_WORK_HASKELL || innermost->in_runtime) && tick->callers->len)
+        innermost = tick->callers->pdata[tick->callers->len - 1];
     summary->samples++;
-    ++*counts[sample->place];
+    ++*counts[tick->work];
     summary->guessed += innermost->public.guess;
 }
 
-void gd_account_add(struct ghcdebug_time_profile *profile, const struct gd_named_sample *sample)
+void gd_account_add(struct ghcdebug_time_profile *profile, const struct gd_named_tick *tick)
 {
     g_autoptr(GArray) stack = g_array_new(false, false, sizeof(uint64_t));
-    summarise(&profile->summary, sample);
-    sample->running->public.self++;
-    if (sample->truncated)
+    summarise(&profile->summary, tick);
+    tick->running->public.self++;
+    if (tick->truncated)
         enter_truncation(profile, stack);
-    for (guint i = 0; i < sample->callers->len; i++)
-        enter(profile, stack, sample->callers->pdata[i]);
-    enter_innermost(profile, stack, sample);
+    for (guint i = 0; i < tick->callers->len; i++)
+        enter(profile, stack, tick->callers->pdata[i]);
+    enter_innermost(profile, stack, tick);
     bool fits = make_room(profile, stack);
     if (!fits) {
         g_array_set_size(stack, 0);
         enter_truncation(profile, stack);
-        enter_innermost(profile, stack, sample);
+        enter_innermost(profile, stack, tick);
     }
-    profile->summary.truncated += sample->truncated || !fits;
+    profile->summary.truncated += tick->truncated || !fits;
     add_stack(profile, stack);
 }
 

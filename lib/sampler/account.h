@@ -9,8 +9,8 @@
 struct gd_function {
     struct ghcdebug_time_function public;
     uint64_t number;
-    uint64_t last_sample; /* The last that counted towards its total. */
-    bool in_runtime;      /* Such as stg_ap_p, which is worth showing only where it runs itself. */
+    uint64_t last_tick; /* The last that counted towards its total. */
+    bool in_runtime;    /* Such as stg_ap_p, which is worth showing only where it runs itself. */
 };
 
 struct ghcdebug_time_profile {
@@ -23,8 +23,8 @@ struct ghcdebug_time_profile {
     uint64_t most_prefixes;
 };
 
-struct gd_named_sample {
-    enum gd_place place;
+struct gd_named_tick {
+    enum gd_work work;
     struct gd_function *running;
     GPtrArray *callers; /* struct gd_function, outermost first. */
     bool truncated;
@@ -35,7 +35,7 @@ struct ghcdebug_time_profile *gd_account_new(const char *program, uint64_t perio
 /* The same for the same name and location, which are copied. */
 struct gd_function *gd_account_function(struct ghcdebug_time_profile *profile, const char *name,
                                         const char *location);
-void gd_account_add(struct ghcdebug_time_profile *profile, const struct gd_named_sample *sample);
+void gd_account_add(struct ghcdebug_time_profile *profile, const struct gd_named_tick *tick);
 /* Puts the functions in order. Nothing is added afterwards. */
 void gd_account_finish(struct ghcdebug_time_profile *profile);
 

@@ -153,7 +153,7 @@ static struct ghcdebug_error *function_at(struct gd_naming *naming, uint64_t add
     return NULL;
 }
 
-struct ghcdebug_error *gd_naming_add(struct gd_naming *naming, const struct gd_sample *sample)
+struct ghcdebug_error *gd_naming_add(struct gd_naming *naming, const struct gd_tick *tick)
 {
     if (naming->epoch != naming->subject->epoch) {
         naming->epoch = naming->subject->epoch;
@@ -161,17 +161,17 @@ struct ghcdebug_error *gd_naming_add(struct gd_naming *naming, const struct gd_s
         g_hash_table_remove_all(naming->native_code);
     }
     g_autoptr(GPtrArray) callers = g_ptr_array_new();
-    struct gd_named_sample named = {sample->place, NULL, callers, sample->truncated};
-    GD_TRY(function_at(naming, sample->pc, sample->place == GD_PLACE_HASKELL, &named.running));
-    for (guint i = sample->callers->len; i--;) {
+    struct gd_named_tick named = {tick->work, NULL, callers, tick->truncated};
+    GD_TRY(function_at(naming, tick->pc, tick->work == GD_WORK_HASKELL, &named.running));
+    for (guint i = tick->callers->len; i--;) {
         struct gd_function *caller;
-        GD_TRY(function_at(naming, g_array_index(sample->callers, uint64_t, i), true, &caller));
+        GD_TRY(function_at(naming, g_array_index(tick->callers, uint64_t, i), true, &caller));
         if (!caller->in_runtime)
             g_ptr_array_add(callers, caller);
     }
-    if ((named.place == GD_PLACE_RUNTIME || named.place == GD_PLACE_OTHER) &&
+    if ((named.work == GD_WORK_RUNTIME || named.work == GD_WORK_OTHER) &&
         gd_is_collector_function(named.running->public.name))
-        named.place = GD_PLACE_COLLECTOR;
+        named.work = GD_WORK_COLLECTOR;
     gd_account_add(naming->profile, &named);
     return NULL;
 }

@@ -165,7 +165,7 @@ bool gd_probe_copy(void *context, const struct gd_os_thread *stopped)
         return false;
     if (probe->activity.thread)
         copy_haskell_stack(probe);
-    if (probe->activity.place == GD_PLACE_HASKELL) {
+    if (probe->activity.work == GD_WORK_HASKELL) {
         uint64_t sp = stopped->registers[gd_arch.machine_sp];
         keep(probe, sp, gd_machine_stack(stopped).end - sp);
     }
@@ -205,26 +205,26 @@ static bool unwind(struct gd_probe *probe, GArray *callers)
 }
 
 /* An unsafe foreign call leaves no trace but on the machine's stack. */
-static void look_for_foreign_call(struct gd_probe *probe, struct gd_sample *sample)
+static void look_for_foreign_call(struct gd_probe *probe, struct gd_tick *tick)
 {
     uint64_t sp = gd_find_haskell_machine_sp(&probe->memory, &probe->thread);
     uint64_t caller = sp ? gd_find_foreign_caller(&probe->memory, &probe->thread, sp) : 0;
     if (caller)
-        g_array_append_val(sample->callers, caller);
+        g_array_append_val(tick->callers, caller);
     if (caller || !sp)
-        sample->place = GD_PLACE_FOREIGN;
+        tick->work = GD_WORK_FOREIGN;
 }
 
-struct gd_sample gd_probe_decode(struct gd_probe *probe)
+struct gd_tick gd_probe_decode(struct gd_probe *probe)
 {
-    struct gd_sample sample = {
-        .place = probe->activity.place,
+    struct gd_tick tick = {
+        .work = probe->activity.work,
         .pc = probe->thread.registers[gd_arch.pc],
         .callers = g_array_new(false, false, sizeof(uint64_t)),
     };
-    if (sample.place == GD_PLACE_HASKELL)
-        look_for_foreign_call(probe, &sample);
+    if (tick.work == GD_WORK_HASKELL)
+        look_for_foreign_call(probe, &tick);
     if (probe->activity.thread)
-        sample.truncated = !unwind(probe, sample.callers);
-    return sample;
+        tick.truncated = !unwind(probe, tick.callers);
+    return tick;
 }

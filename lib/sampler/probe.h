@@ -6,8 +6,8 @@
 #include "rts/live/activity.h"
 #include "source/subject.h"
 
-struct gd_sample {
-    enum gd_place place;
+struct gd_tick {
+    enum gd_work work;
     uint64_t pc;
     GArray *callers; /* Addresses in Haskell code, as uint64_t, newest first. */
     bool truncated;
@@ -22,6 +22,6 @@ void gd_probe_free(struct gd_probe *probe);
 /* Its context is the probe. False if the runtime is gone or cannot be read. */
 gd_stopped_fn gd_probe_copy;
 /* Of the last copy. `callers` is the caller's. */
-struct gd_sample gd_probe_decode(struct gd_probe *probe);
+struct gd_tick gd_probe_decode(struct gd_probe *probe);
 
 #endif

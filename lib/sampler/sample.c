@@ -1,4 +1,4 @@
-/* The caller's side of sampling. It names the samples of one shift while the next are taken, so
+/* The caller's side of sampling. It names the ticks of one shift while the next are taken, so
  * that reading a large table of symbols leaves no gap in the profile. */
 #include "base/ledger.h"
 #include "heap/target.h"
@@ -28,7 +28,7 @@ struct run {
     struct gd_subject *subject;
     struct gd_ticker *ticker;
     struct gd_naming *naming;
-    GArray *unnamed; /* The last shift's samples, or NULL. */
+    GArray *unnamed; /* The last shift's ticks, or NULL. */
 };
 
 static struct ghcdebug_error *read_opts(const struct ghcdebug_sample_opts *given,
@@ -49,28 +49,28 @@ struct ghcdebug_error *ghcdebug_check_sample_opts(const struct ghcdebug_sample_o
     return read_opts(opts, &checked);
 }
 
-static uint64_t samples_wanted(const struct run *run)
+static uint64_t ticks_wanted(const struct run *run)
 {
     return run->opts.samples - run->profile->summary.samples;
 }
 
 static bool is_done(const struct run *run)
 {
-    return (run->unnamed ? run->unnamed->len : 0) >= samples_wanted(run) ||
+    return (run->unnamed ? run->unnamed->len : 0) >= ticks_wanted(run) ||
            gd_monotonic_ns() >= run->deadline_ns;
 }
 
-static struct ghcdebug_error *name_samples(struct run *run)
+static struct ghcdebug_error *name_ticks(struct run *run)
 {
-    g_autoptr(GArray) samples = g_steal_pointer(&run->unnamed);
-    for (guint i = 0; samples && i < samples->len && samples_wanted(run); i++)
-        GD_TRY(gd_naming_add(run->naming, &g_array_index(samples, struct gd_sample, i)));
+    g_autoptr(GArray) ticks = g_steal_pointer(&run->unnamed);
+    for (guint i = 0; ticks && i < ticks->len && ticks_wanted(run); i++)
+        GD_TRY(gd_naming_add(run->naming, &g_array_index(ticks, struct gd_tick, i)));
     return NULL;
 }
 
 static struct ghcdebug_error *work_beside_shift(struct run *run)
 {
-    GD_TRY(name_samples(run));
+    GD_TRY(name_ticks(run));
     uint64_t now = gd_monotonic_ns();
     uint64_t left_ms = (run->deadline_ns - MIN(now, run->deadline_ns)) / NS_PER_MS + 1;
     return gd_subject_wait(run->subject, MIN(left_ms, SHIFT_MS));
@@ -146,7 +146,7 @@ static struct ghcdebug_error *sample_process(struct run *run)
 
     struct ghcdebug_error *err = run_shifts(run);
     summary->duration_ns = gd_monotonic_ns() - run->start_ns;
-    struct ghcdebug_error *naming_err = name_samples(run);
+    struct ghcdebug_error *naming_err = name_ticks(run);
     summary->skipped += gd_ticker_skipped(run->ticker);
     if (summary->guessed > guessed)
         summary->advice = advice_for(&run->subject->runtime->build);
@@ -170,7 +170,7 @@ static struct ghcdebug_error *sample_processes(struct run *run, struct gd_origin
     }
 }
 
-/* A failure does not cost the samples before it. */
+/* A failure does not cost the ticks before it. */
 static struct ghcdebug_error *conclude(struct run *run, struct ghcdebug_error *err)
 {
     struct ghcdebug_time_profile *profile = run->profile;

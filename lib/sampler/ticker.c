@@ -3,7 +3,7 @@
 #include "base/thread.h"
 
 #define MOST_SAVED_PERIODS 16
-#define MOST_SHIFT_SAMPLES 1024
+#define MOST_SHIFT_TICKS 1024
 #define MOST_REMEMBERED_THREADS 65536
 
 struct gd_ticker {
@@ -15,18 +15,18 @@ struct gd_ticker {
     bool stopping;
     GRand *random;
     uint64_t period_ns, deadline_ns;
-    uint64_t period_start_ns, tick_ns;
+    uint64_t period_start_ns, turn_ns;
     uint64_t skipped;
-    GHashTable *spent; /* By thread, how much of its time on a processor has paid for samples. */
-    GArray *samples;
+    GHashTable *spent; /* By thread, how much of its time on a processor has paid for ticks. */
+    GArray *ticks;
     struct ghcdebug_error *failure;
     uint64_t failing_since_ns;
 };
 
-/* A tick falls anywhere in its period, or it could keep step with the program's own timers. */
-static void plan_tick(struct gd_ticker *ticker)
+/* A turn falls anywhere in its period, or it could keep step with the program's own timers. */
+static void plan_turn(struct gd_ticker *ticker)
 {
-    ticker->tick_ns = ticker->period_start_ns +
+    ticker->turn_ns = ticker->period_start_ns +
                       (uint64_t)(g_rand_double(ticker->random) * (double)ticker->period_ns);
 }
 
@@ -43,7 +43,7 @@ struct gd_ticker *gd_ticker_new(struct gd_subject *subject, uint64_t period_ns)
     };
     g_mutex_init(&ticker->lock);
     g_cond_init(&ticker->changed);
-    plan_tick(ticker);
+    plan_turn(ticker);
     return ticker;
 }
 
@@ -58,9 +58,9 @@ void gd_ticker_free(struct gd_ticker *ticker)
     g_free(ticker);
 }
 
-/* A thread that waits for a processor counts as running too. So each sample is paid for with a
+/* A thread that waits for a processor counts as running too. So each tick is paid for with a
  * period of the time that the thread has had on one, where the kernel tells that. */
-static bool has_earned_sample(struct gd_ticker *ticker, int64_t id, uint64_t earned)
+static bool has_earned_tick(struct gd_ticker *ticker, int64_t id, uint64_t earned)
 {
     if (earned == UINT64_MAX)
         return true;
@@ -92,64 +92,64 @@ static void sample_running_threads(struct gd_ticker *ticker)
     for (guint i = 0; i < threads->len; i++) {
         struct gd_busy_thread thread = g_array_index(threads, struct gd_busy_thread, i);
         bool copied = false;
-        if (has_earned_sample(ticker, thread.id, thread.cpu_ns))
+        if (has_earned_tick(ticker, thread.id, thread.cpu_ns))
             note_outcome(ticker, gd_subject_stop(ticker->subject, thread.id, gd_probe_copy,
                                                  ticker->probe, &copied));
         if (copied) {
-            struct gd_sample sample = gd_probe_decode(ticker->probe);
-            g_array_append_val(ticker->samples, sample);
+            struct gd_tick tick = gd_probe_decode(ticker->probe);
+            g_array_append_val(ticker->ticks, tick);
         }
     }
 }
 
 /* False if the shift ends first. */
-static bool await_tick(struct gd_ticker *ticker)
+static bool await_turn(struct gd_ticker *ticker)
 {
     g_mutex_lock(&ticker->lock);
     while (!ticker->stopping &&
-           g_cond_wait_until(&ticker->changed, &ticker->lock, (gint64)(ticker->tick_ns / 1000)))
+           g_cond_wait_until(&ticker->changed, &ticker->lock, (gint64)(ticker->turn_ns / 1000)))
         continue;
     bool due = !ticker->stopping;
     g_mutex_unlock(&ticker->lock);
     return due;
 }
 
-static void plan_next_tick(struct gd_ticker *ticker)
+static void plan_next_turn(struct gd_ticker *ticker)
 {
     ticker->period_start_ns += ticker->period_ns;
     uint64_t now = gd_monotonic_ns();
     uint64_t late = (now - MIN(now, ticker->period_start_ns)) / ticker->period_ns;
     ticker->skipped += late;
     ticker->period_start_ns += late * ticker->period_ns;
-    plan_tick(ticker);
+    plan_turn(ticker);
 }
 
 static void *run_shift(void *context)
 {
     struct gd_ticker *ticker = context;
-    while (ticker->tick_ns < ticker->deadline_ns && ticker->samples->len < MOST_SHIFT_SAMPLES &&
-           await_tick(ticker)) {
+    while (ticker->turn_ns < ticker->deadline_ns && ticker->ticks->len < MOST_SHIFT_TICKS &&
+           await_turn(ticker)) {
         sample_running_threads(ticker);
-        plan_next_tick(ticker);
+        plan_next_turn(ticker);
     }
     return NULL;
 }
 
-static void clear_sample(void *sample)
+static void clear_tick(void *tick)
 {
-    g_array_unref(((struct gd_sample *)sample)->callers);
+    g_array_unref(((struct gd_tick *)tick)->callers);
 }
 
 struct ghcdebug_error *gd_ticker_start(struct gd_ticker *ticker, uint64_t deadline_ns)
 {
     ticker->stopping = false;
     ticker->deadline_ns = deadline_ns;
-    ticker->samples = g_array_new(false, false, sizeof(struct gd_sample));
-    g_array_set_clear_func(ticker->samples, clear_sample);
+    ticker->ticks = g_array_new(false, false, sizeof(struct gd_tick));
+    g_array_set_clear_func(ticker->ticks, clear_tick);
     struct ghcdebug_error *err =
         gd_start_thread("ghcdebug-ticker", run_shift, ticker, &ticker->thread);
     if (err)
-        g_clear_pointer(&ticker->samples, g_array_unref);
+        g_clear_pointer(&ticker->ticks, g_array_unref);
     return err;
 }
 
@@ -160,7 +160,7 @@ GArray *gd_ticker_stop(struct gd_ticker *ticker)
     g_cond_signal(&ticker->changed);
     g_mutex_unlock(&ticker->lock);
     g_thread_join(ticker->thread);
-    return g_steal_pointer(&ticker->samples);
+    return g_steal_pointer(&ticker->ticks);
 }
 
 uint64_t gd_ticker_skipped(const struct gd_ticker *ticker)

@@ -24,13 +24,13 @@ START_TEST(a_recursion_is_kept_once)
 END_TEST
 
 /* Each letter is a function, outermost first. */
-static void add(struct ghcdebug_time_profile *profile, const char *letters, enum gd_place place)
+static void add(struct ghcdebug_time_profile *profile, const char *letters, enum gd_work work)
 {
     g_autoptr(GPtrArray) callers = g_ptr_array_new();
     for (const char *letter = letters; *letter; letter++)
         g_ptr_array_add(callers, gd_account_function(profile, (char[]){*letter, 0}, NULL));
     struct gd_function *running = g_ptr_array_steal_index(callers, callers->len - 1);
-    gd_account_add(profile, &(struct gd_named_sample){place, running, callers, false});
+    gd_account_add(profile, &(struct gd_named_tick){work, running, callers, false});
 }
 
 static void assert_function(const struct ghcdebug_time_profile *profile, size_t index,
@@ -46,9 +46,9 @@ START_TEST(a_function_counts_once_in_a_sample)
 {
     struct ghcdebug_time_profile *profile = gd_account_new("app", 10, 1 << 20);
     gd_account_function(profile, "never shown", NULL);
-    add(profile, "mfgf", GD_PLACE_HASKELL);
-    add(profile, "mf", GD_PLACE_HASKELL);
-    add(profile, "mc", GD_PLACE_FOREIGN);
+    add(profile, "mfgf", GD_WORK_HASKELL);
+    add(profile, "mf", GD_WORK_HASKELL);
+    add(profile, "mc", GD_WORK_FOREIGN);
     gd_account_finish(profile);
     assert_function(profile, 0, "f", 2, 2);
     assert_function(profile, 1, "c", 1, 1);
@@ -61,14 +61,14 @@ START_TEST(a_function_counts_once_in_a_sample)
 END_TEST
 
 struct tally {
-    uint64_t stacks, samples;
+    uint64_t stacks, ticks;
 };
 
 static bool count_stack(void *context, const struct ghcdebug_stack *stack)
 {
     struct tally *tally = context;
     tally->stacks++;
-    tally->samples += stack->count;
+    tally->ticks += stack->count;
     return true;
 }
 
@@ -77,12 +77,12 @@ START_TEST(past_the_memory_limit_stacks_are_cut_and_the_account_stays_exact)
     struct ghcdebug_time_profile *profile = gd_account_new("app", 10, 16384);
     for (int i = 0; i < 676; i++)
         add(profile, (char[]){'M', (char)('a' + i / 26), '.', (char)('a' + i % 26), 'F', 0},
-            GD_PLACE_HASKELL);
+            GD_WORK_HASKELL);
     gd_account_finish(profile);
     struct tally tally = {0};
     ghcdebug_stacks_each(ghcdebug_time_profile_stacks(profile), count_stack, &tally);
     ck_assert_uint_lt(tally.stacks, 32);
-    ck_assert_uint_eq(tally.samples, 676);
+    ck_assert_uint_eq(tally.ticks, 676);
     ck_assert_uint_eq(ghcdebug_time_profile_summary(profile)->truncated, 676 - (tally.stacks - 1));
     assert_function(profile, 0, "F", 676, 676);
     assert_function(profile, 2, "M", 0, 676);
@@ -93,7 +93,7 @@ END_TEST
 START_TEST(options_that_cannot_be_honoured_are_refused)
 {
     struct ghcdebug_sample_opts opts = {.size = sizeof opts, .rate = 1001};
-    assert_fails(ghcdebug_check_sample_opts(&opts), GHCDEBUG_ERR_USAGE, "--rate");
+    assert_fails(ghcdebug_check_sample_opts(&opts), GHCDEBUG_ERR_USAGE, "`rate`");
     struct ghcdebug_target_opts paused = {.size = sizeof paused, .flags = GHCDEBUG_TARGET_PAUSE};
     struct ghcdebug_target *target;
     struct ghcdebug_time_profile *profile;

@@ -50,14 +50,14 @@ static void print_table(FILE *out, const struct ghcdebug_memory *memory)
     print_parts(out, memory);
     print_histogram(out, "Megablocks (1 MiB)", summary->megablocks);
     print_histogram(out, "Pinned blocks (4 KiB)", summary->pinned_blocks);
-    const struct ghcdebug_retainers *keepers = ghcdebug_memory_keepers(memory);
+    const struct ghcdebug_retainers *retainers = ghcdebug_memory_keepers(memory);
     if (summary->sparse_blocks)
         fprintf(out,
                 "\nNearly empty pinned blocks: %s, which lose %s. Objects that keep them: %s%s\n",
                 CLI_COUNT(summary->sparse_blocks), CLI_SIZE(summary->sparse_lost),
-                CLI_COUNT(summary->sparse_survivors), keepers ? ", held by" : ".");
+                CLI_COUNT(summary->sparse_survivors), retainers ? ", held by" : ".");
     const struct ghcdebug_path *path;
-    for (size_t i = 0; keepers && (path = ghcdebug_retainers_path(keepers, i)); i++) {
+    for (size_t i = 0; retainers && (path = ghcdebug_retainers_path(retainers, i)); i++) {
         fprintf(out, "%12s  ", CLI_COUNT(path->count));
         cli_put_text(out, path->text);
         fputc('\n', out);

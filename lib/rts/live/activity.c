@@ -54,16 +54,16 @@ struct gd_activity gd_find_activity(const struct gd_runtime *runtime, struct gd_
         if (!runs_on(runtime, at, owner))
             continue;
         if (at->in_haskell)
-            return (struct gd_activity){GD_PLACE_HASKELL, at->thread, at};
-        return (struct gd_activity){.place =
-                                        state->collecting ? GD_PLACE_COLLECTOR : GD_PLACE_RUNTIME};
+            return (struct gd_activity){GD_WORK_HASKELL, at->thread, at};
+        return (struct gd_activity){.work =
+                                        state->collecting ? GD_WORK_COLLECTOR : GD_WORK_RUNTIME};
     }
     for (const struct gd_capability *at = first; at < end; at++) {
         uint64_t thread = find_caller(runtime, memory, at->calls, owner);
         if (thread)
-            return (struct gd_activity){.place = GD_PLACE_FOREIGN, .thread = thread};
+            return (struct gd_activity){.work = GD_WORK_FOREIGN, .thread = thread};
     }
-    return (struct gd_activity){.place = GD_PLACE_OTHER};
+    return (struct gd_activity){.work = GD_WORK_OTHER};
 }
 
 bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
@@ -85,7 +85,7 @@ bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory
         if (is_threaded(runtime) && !is_owner(runtime, owner, gd_peek_word(memory, task)))
             return false;
         capability->thread = gd_load64(bytes + at->capability_thread);
-        *out = (struct gd_activity){GD_PLACE_HASKELL, capability->thread, capability};
+        *out = (struct gd_activity){GD_WORK_HASKELL, capability->thread, capability};
         return true;
     }
     return false;
@@ -113,9 +113,8 @@ uint64_t gd_find_foreign_caller(struct gd_memory *memory, const struct gd_os_thr
                                 uint64_t haskell_sp)
 {
     uint64_t lowest = MAX(owner->registers[gd_arch.machine_sp], haskell_sp - MOST_ARGUMENT_BYTES);
-    for (uint64_t slot = haskell_sp - gd_arch.call_frame_bytes; slot >= lowest;
-         slot -= CALL_ALIGNMENT) {
-        uint64_t word = gd_peek_word(memory, slot);
+    for (uint64_t at = haskell_sp - gd_arch.call_frame_bytes; at >= lowest; at -= CALL_ALIGNMENT) {
+        uint64_t word = gd_peek_word(memory, at);
         if (is_code(memory, word))
             return word;
     }

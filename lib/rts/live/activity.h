@@ -4,21 +4,21 @@
 
 #include "rts/live/state.h"
 
-enum gd_place {
-    GD_PLACE_HASKELL,
-    GD_PLACE_FOREIGN,
-    GD_PLACE_COLLECTOR,
-    GD_PLACE_RUNTIME,
-    GD_PLACE_OTHER,
-    GD_PLACE_COUNT
+enum gd_work {
+    GD_WORK_HASKELL,
+    GD_WORK_FOREIGN,
+    GD_WORK_COLLECTOR,
+    GD_WORK_RUNTIME,
+    GD_WORK_OTHER,
+    GD_WORK_COUNT
 };
 
 struct gd_activity {
-    /* As the runtime sees it: an unsafe foreign call is GD_PLACE_HASKELL, and the ends of a
-     * collection are GD_PLACE_RUNTIME. */
-    enum gd_place place;
+    /* As the runtime sees it: an unsafe foreign call is GD_WORK_HASKELL, and the ends of a
+     * collection are GD_WORK_RUNTIME. */
+    enum gd_work work;
     uint64_t thread;                        /* The TSO that it works for, or 0. */
-    const struct gd_capability *capability; /* For GD_PLACE_HASKELL. Borrowed from the state. */
+    const struct gd_capability *capability; /* For GD_WORK_HASKELL. Borrowed from the state. */
 };
 struct gd_activity gd_find_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
                                     const struct gd_state *state, const struct gd_os_thread *owner);

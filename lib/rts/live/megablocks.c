@@ -67,7 +67,7 @@ static void consider_mark(void *context, uint64_t variable, uint64_t mark)
     }
 }
 
-GArray *gd_unheld_extents(const struct gd_runtime *runtime, struct gd_memory *memory)
+GArray *gd_unused_extents(const struct gd_runtime *runtime, struct gd_memory *memory)
 {
     struct search search = {runtime, memory, NULL, 0};
     gd_each_candidate(runtime, memory, GD_VARIABLE_HIGH_WATER_MARK, consider_mark, &search);

@@ -7,6 +7,6 @@
 
 /* The extents of the heap that it does not hold, by rising address; the last reaches the heap's
  * end. NULL if the allocator is not to be found. The program must be stopped. */
-GArray *gd_unheld_extents(const struct gd_runtime *runtime, struct gd_memory *memory);
+GArray *gd_unused_extents(const struct gd_runtime *runtime, struct gd_memory *memory);
 
 #endif

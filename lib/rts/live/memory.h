@@ -53,7 +53,7 @@ enum ghcdebug_type gd_peek_info_type(struct gd_memory *memory, uint64_t info_poi
 enum ghcdebug_type gd_peek_type(struct gd_memory *memory, uint64_t closure);
 
 /* Calls `each` for the words of an extent that are not 0, as far as it can be read. */
-typedef void gd_word_fn(void *context, uint64_t slot, uint64_t word);
+typedef void gd_word_fn(void *context, uint64_t at, uint64_t word);
 void gd_each_word(struct gd_memory *memory, struct gd_extent extent, gd_word_fn *each,
                   void *context);
 

@@ -129,9 +129,9 @@ static void add_root(struct finder *finder, uint64_t address, enum ghcdebug_root
         g_array_append_val(finder->roots, root);
 }
 
-static void consider_caf_list(void *context, uint64_t slot, uint64_t word)
+static void consider_caf_list(void *context, uint64_t at, uint64_t word)
 {
-    (void)slot;
+    (void)at;
     struct finder *finder = context;
     uint64_t link = gd_untag(word) + finder->runtime->layout.header_size + GD_WORD;
     if ((word & GD_TAG_MASK) == CAF_LIST_TAG && !gd_within(finder->runtime->heap, word) &&
@@ -141,9 +141,9 @@ static void consider_caf_list(void *context, uint64_t slot, uint64_t word)
 }
 
 /* By 9.6 the nonmoving collector keeps the weak pointers that survive on a list of its own. */
-static void consider_weak_list(void *context, uint64_t slot, uint64_t word)
+static void consider_weak_list(void *context, uint64_t at, uint64_t word)
 {
-    (void)slot;
+    (void)at;
     struct finder *finder = context;
     if (gd_within(finder->runtime->heap, word) &&
         gd_peek_block_flags(finder->runtime, finder->memory, word) & GHCDEBUG_BLOCK_NONMOVING &&

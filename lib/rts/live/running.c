@@ -65,16 +65,16 @@ static uint64_t first_whole_frame(struct gd_memory *memory, uint64_t sp, uint64_
 struct word_search {
     struct gd_extent range;
     uint64_t except;
-    uint64_t found, slot;
+    uint64_t found, at;
 };
 
-static void consider_word(void *context, uint64_t slot, uint64_t word)
+static void consider_word(void *context, uint64_t at, uint64_t word)
 {
     struct word_search *search = context;
     if (!search->found && word % GD_WORD == 0 && word != search->except &&
         gd_within(search->range, word)) {
         search->found = word;
-        search->slot = slot;
+        search->at = at;
     }
 }
 
@@ -256,7 +256,7 @@ static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine,
     if (flight->registers[which] == value)
         return machine.start;
     gd_each_word(flight->memory, machine, consider_word, &search);
-    return search.found ? search.slot : machine.end;
+    return search.found ? search.at : machine.end;
 }
 
 /* For a thread whose Haskell code we have not found, such as the interpreter's. */

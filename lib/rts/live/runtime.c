@@ -3,7 +3,7 @@
 #include "rts/block.h"
 
 #define MOST_CAPABILITIES 4096
-#define MOST_SLOTS 64
+#define MOST_CANDIDATES 64
 #define FIRST_TABLE_ENTRIES 64
 #define MOST_TABLE_ENTRIES (UINT64_C(1) << 31)
 /* The runtime makes more stable pointers than this, to its own static closures, as it starts. */
@@ -28,8 +28,8 @@ struct ghcdebug_error *gd_runtime_init(struct gd_runtime *runtime, const struct 
     *runtime = (struct gd_runtime){
         .build = *build,
         .variables = g_array_new(false, false, sizeof(struct gd_extent)),
-        .capability_slots = g_array_new(false, false, sizeof(uint64_t)),
-        .stable_pointer_slots = g_array_new(false, false, sizeof(uint64_t)),
+        .capability_variables = g_array_new(false, false, sizeof(uint64_t)),
+        .stable_pointer_variables = g_array_new(false, false, sizeof(uint64_t)),
     };
     if (!build->version)
         return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
@@ -42,8 +42,8 @@ struct ghcdebug_error *gd_runtime_init(struct gd_runtime *runtime, const struct 
 void gd_runtime_deinit(struct gd_runtime *runtime)
 {
     g_clear_pointer(&runtime->variables, g_array_unref);
-    g_clear_pointer(&runtime->capability_slots, g_array_unref);
-    g_clear_pointer(&runtime->stable_pointer_slots, g_array_unref);
+    g_clear_pointer(&runtime->capability_variables, g_array_unref);
+    g_clear_pointer(&runtime->stable_pointer_variables, g_array_unref);
 }
 
 uint32_t gd_peek_block_flags(const struct gd_runtime *runtime, struct gd_memory *memory,
@@ -72,12 +72,12 @@ void gd_each_candidate(const struct gd_runtime *runtime, struct gd_memory *memor
 }
 
 /* A library's variable may have been moved into the program, which leaves its symbol behind. */
-static void find_slots(struct search *search, enum gd_variable variable, gd_word_fn *consider,
-                       GArray *slots)
+static void find_variable(struct search *search, enum gd_variable variable, gd_word_fn *consider,
+                          GArray *found_at)
 {
-    g_array_set_size(slots, 0);
+    g_array_set_size(found_at, 0);
     gd_each_candidate(search->runtime, search->memory, variable, consider, search);
-    if (!slots->len && search->runtime->symbols[variable])
+    if (!found_at->len && search->runtime->symbols[variable])
         each_variable(search->runtime, search->memory, consider, search);
 }
 
@@ -98,27 +98,27 @@ static bool is_capability(const struct gd_runtime *runtime, struct gd_memory *me
 
 /* The variable is the array in some releases, and points to it in others. */
 static uint64_t capability_array(const struct gd_runtime *runtime, struct gd_memory *memory,
-                                 uint64_t slot, uint64_t word)
+                                 uint64_t at, uint64_t word)
 {
     if (is_capability(runtime, memory, word, 0))
-        return slot;
+        return at;
     return is_capability(runtime, memory, gd_peek_word(memory, word), 0) ? word : 0;
 }
 
-static void consider_capabilities(void *context, uint64_t slot, uint64_t word)
+static void consider_capabilities(void *context, uint64_t at, uint64_t word)
 {
     struct search *search = context;
-    GArray *slots = search->runtime->capability_slots;
-    if (word % GD_WORD == 0 && slots->len < MOST_SLOTS &&
-        capability_array(search->runtime, search->memory, slot, word))
-        g_array_append_val(slots, slot);
+    GArray *found_at = search->runtime->capability_variables;
+    if (word % GD_WORD == 0 && found_at->len < MOST_CANDIDATES &&
+        capability_array(search->runtime, search->memory, at, word))
+        g_array_append_val(found_at, at);
 }
 
 static GArray *capabilities_at(const struct gd_runtime *runtime, struct gd_memory *memory,
-                               uint64_t slot)
+                               uint64_t at)
 {
     GArray *found = g_array_new(false, false, sizeof(uint64_t));
-    uint64_t array = capability_array(runtime, memory, slot, gd_peek_word(memory, slot));
+    uint64_t array = capability_array(runtime, memory, at, gd_peek_word(memory, at));
     while (array && found->len < MOST_CAPABILITIES) {
         uint64_t address = gd_peek_word(memory, array + found->len * GD_WORD);
         if (!is_capability(runtime, memory, address, found->len))
@@ -132,9 +132,9 @@ static GArray *capabilities_at(const struct gd_runtime *runtime, struct gd_memor
 GArray *gd_list_capabilities(const struct gd_runtime *runtime, struct gd_memory *memory)
 {
     GArray *longest = g_array_new(false, false, sizeof(uint64_t));
-    for (guint i = 0; i < runtime->capability_slots->len; i++) {
-        GArray *found =
-            capabilities_at(runtime, memory, g_array_index(runtime->capability_slots, uint64_t, i));
+    for (guint i = 0; i < runtime->capability_variables->len; i++) {
+        GArray *found = capabilities_at(runtime, memory,
+                                        g_array_index(runtime->capability_variables, uint64_t, i));
         bool longer = found->len > longest->len;
         g_array_unref(longer ? longest : found);
         longest = longer ? found : longest;
@@ -144,8 +144,8 @@ GArray *gd_list_capabilities(const struct gd_runtime *runtime, struct gd_memory 
 
 uint64_t gd_locate_capabilities(struct gd_runtime *runtime, struct gd_memory *memory)
 {
-    find_slots(&(struct search){runtime, memory}, GD_VARIABLE_CAPABILITIES, consider_capabilities,
-               runtime->capability_slots);
+    find_variable(&(struct search){runtime, memory}, GD_VARIABLE_CAPABILITIES,
+                  consider_capabilities, runtime->capability_variables);
     g_autoptr(GArray) capabilities = gd_list_capabilities(runtime, memory);
     if (!capabilities->len)
         return 0;
@@ -223,30 +223,31 @@ static uint64_t table_entries(const struct gd_runtime *runtime, struct gd_memory
     return whole;
 }
 
-static void consider_table(void *context, uint64_t slot, uint64_t word)
+static void consider_table(void *context, uint64_t at, uint64_t word)
 {
     struct search *search = context;
-    GArray *slots = search->runtime->stable_pointer_slots;
+    GArray *found_at = search->runtime->stable_pointer_variables;
     struct table_scan scan = {.table = word};
-    if (slots->len < MOST_SLOTS && begins_like_table(search->runtime, search->memory, &scan) &&
+    if (found_at->len < MOST_CANDIDATES &&
+        begins_like_table(search->runtime, search->memory, &scan) &&
         gd_peek_type(search->memory, gd_peek_word(search->memory, word)) != GHCDEBUG_INVALID_OBJECT)
-        g_array_append_val(slots, slot);
+        g_array_append_val(found_at, at);
 }
 
 bool gd_locate_stable_pointers(struct gd_runtime *runtime, struct gd_memory *memory)
 {
-    find_slots(&(struct search){runtime, memory}, GD_VARIABLE_STABLE_POINTERS, consider_table,
-               runtime->stable_pointer_slots);
-    return runtime->stable_pointer_slots->len > 0;
+    find_variable(&(struct search){runtime, memory}, GD_VARIABLE_STABLE_POINTERS, consider_table,
+                  runtime->stable_pointer_variables);
+    return runtime->stable_pointer_variables->len > 0;
 }
 
 /* The smaller tables that it has outgrown are kept until the next collection. */
 struct gd_extent gd_stable_pointer_table(const struct gd_runtime *runtime, struct gd_memory *memory)
 {
     struct gd_extent largest = {0};
-    for (guint i = 0; i < runtime->stable_pointer_slots->len; i++) {
+    for (guint i = 0; i < runtime->stable_pointer_variables->len; i++) {
         uint64_t table =
-            gd_peek_word(memory, g_array_index(runtime->stable_pointer_slots, uint64_t, i));
+            gd_peek_word(memory, g_array_index(runtime->stable_pointer_variables, uint64_t, i));
         uint64_t size = table_entries(runtime, memory, table) * GD_WORD;
         if (size > largest.end - largest.start)
             largest = (struct gd_extent){table, table + size};

@@ -1,4 +1,4 @@
-/* Finding a runtime's variables, by their symbols or by the shape of what they point to. Either
+/* Finding a runtime's variables, by their symbols or by the look of what they point to. Either
  * way, nothing is believed until it has been checked against the runtime's invariants. */
 #ifndef GD_RTS_LIVE_RUNTIME_H
 #define GD_RTS_LIVE_RUNTIME_H
@@ -29,7 +29,7 @@ struct gd_runtime {
     struct gd_extent heap;               /* The address space that it has reserved. */
 
     /* The addresses of the variables that may be these two. */
-    GArray *capability_slots, *stable_pointer_slots;
+    GArray *capability_variables, *stable_pointer_variables;
 };
 
 /* Refuses an unknown series. Call gd_runtime_deinit either way. */

@@ -130,10 +130,10 @@ static struct ghcdebug_error *check_program(struct core *core)
     if (access(tried, R_OK) == 0)
         return gd_error(GHCDEBUG_ERR_BAD_FILE,
                         "%s is not the binary that the core file %s came from; give that very "
-                        "build with --exe",
+                        "build with `exe`",
                         tried, core->path);
     return gd_error(GHCDEBUG_ERR_NOT_FOUND,
-                    "cannot read %s, the binary of the core file %s; say where it is with --exe",
+                    "cannot read %s, the binary of the core file %s; say where it is with `exe`",
                     tried, core->path);
 }
 
@@ -146,7 +146,7 @@ static struct ghcdebug_error *check_libraries(const struct core *core)
         if (file->fd < 0 && strstr(file->module.path, "/libHS"))
             return gd_error(GHCDEBUG_ERR_NOT_FOUND,
                             "the core file %s needs %s, which %s; put the right one beside the "
-                            "binary, and name that with --exe",
+                            "binary, and name that with `exe`",
                             core->path, file->module.path,
                             file->differs ? "has changed" : "is missing");
     }
@@ -180,7 +180,8 @@ static struct ghcdebug_error *taken_during(const struct core *core, const char *
 {
     return gd_error(GHCDEBUG_ERR_BAD_FILE,
                     "the core file %s was taken in the middle of %s, when the heap cannot be read; "
-                    "take another, or use 'ghcdebug snapshot --pid N', which picks its moment",
+                    "take another, or read the running program with "
+                    "`ghcdebug_target_open_pid(pid)`, which picks its moment",
                     core->path, what);
 }
 

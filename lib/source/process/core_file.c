@@ -43,7 +43,7 @@ static struct ghcdebug_error *check_holds(const struct parser *parser, uint64_t 
     if (size && offset + size > parser->file_size)
         return gd_error(GHCDEBUG_ERR_BAD_FILE,
                         "the core file %s is cut short: it has %s bytes of at least %s; make room "
-                        "on the disk, raise the program's own core limit (prlimit --core, "
+                        "on the disk, raise the program's own core limit (ulimit -c, "
                         "LimitCORE=) and, if core_pattern pipes cores to a handler, that "
                         "handler's (coredump.conf), and take another",
                         parser->name, ghcdebug_format_count((int64_t)parser->file_size).text,

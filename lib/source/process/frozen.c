@@ -118,8 +118,8 @@ static void add_run(GArray *runs, uint64_t start, uint64_t end)
 static void list_runs(struct gd_frozen *frozen)
 {
     struct gd_program *program = frozen->program;
-    g_autoptr(GArray) unheld = gd_unheld_extents(&program->runtime, &program->memory);
-    if (!unheld)
+    g_autoptr(GArray) unused = gd_unused_extents(&program->runtime, &program->memory);
+    if (!unused)
         frozen->source.facts.lacks |= GHCDEBUG_LACKS_RETURNED;
     const GArray *mappings = program->binaries.mappings;
     for (guint i = 0; i < mappings->len; i++) {
@@ -128,7 +128,7 @@ static void list_runs(struct gd_frozen *frozen)
             continue;
         for (uint64_t at = mapping->extent.start; mapping->extent.end - at >= GD_MEGABLOCK;
              at += GD_MEGABLOCK)
-            add_run(unheld && gd_find_extent(unheld, at) ? frozen->returned : frozen->runs, at,
+            add_run(unused && gd_find_extent(unused, at) ? frozen->returned : frozen->runs, at,
                     at + GD_MEGABLOCK);
     }
 }

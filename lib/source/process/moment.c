@@ -110,8 +110,9 @@ static struct ghcdebug_error *give_up(const struct search *search)
         return gd_error(GHCDEBUG_ERR_REFUSED,
                         "%s was suspended while %s; let it go on with SIGCONT", process->title,
                         doing);
-    return gd_error(GHCDEBUG_ERR_TIMEOUT, "%s was still %s when the time ran out; raise --timeout",
-                    process->title, doing);
+    return gd_error(GHCDEBUG_ERR_TIMEOUT,
+                    "%s was still %s when the time ran out; raise `timeout_ms`", process->title,
+                    doing);
 }
 
 static struct ghcdebug_error *check_time(const struct search *search, uint64_t now)
