@@ -11,7 +11,7 @@ ORDER = """stub base rts transport source heap walk haskell census graph inspect
 # All that the later folders may know of sources.
 SEAM = re.compile(r"source/(\w+\.h|symbols/.*)")
 # Flags of other programs, which a remedy may name.
-FOREIGN = re.compile(r"--(nonmoving-gc|cap-add|show-iface|info|core)\b")
+FOREIGN = re.compile(r"--(nonmoving-gc|cap-add|show-iface|numeric-version|expand-pkgroot|info|core)\b")
 FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z-]+|-- COMMAND|-o(?= |$))")
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|'(?:\\.|[^'\\])*'|"((?:\\.|[^"\\])*)\"""", re.DOTALL)
 

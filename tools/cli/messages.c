@@ -14,16 +14,10 @@ void cli_set_name(const char *name)
     program_name = name;
 }
 
-static void put_escaped(FILE *out, const char *text, enum ghcdebug_syntax syntax)
-{
-    char *escaped = ghcdebug_escape(text, syntax);
-    fputs(escaped, out);
-    free(escaped);
-}
-
 void cli_put_text(FILE *out, const char *text)
 {
-    put_escaped(out, text, GHCDEBUG_SYNTAX_TERMINAL);
+    g_autofree char *escaped = ghcdebug_escape(text, GHCDEBUG_SYNTAX_TERMINAL);
+    fputs(escaped, out);
 }
 
 void cli_put_result(struct cli *cli, char *json)
