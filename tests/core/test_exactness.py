@@ -1,4 +1,4 @@
-"""The exactness suite through the stub, over the matrix of docs/compatibility.md."""
+"""The exactness suite through the stub, over the matrix of docs/reference/compatibility.md."""
 
 import exactness
 import harness
