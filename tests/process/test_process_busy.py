@@ -88,7 +88,7 @@ def test_a_thread_whose_needs_are_unknown_makes_the_census_incomplete():
 @pytest.mark.parametrize("ghc", harness.GHCS)
 @pytest.mark.parametrize("moments", [10, pytest.param(500, marks=pytest.mark.slow)])
 def test_any_moment_gives_the_right_count_or_none(ghc, moments):
-    found = []
+    found: list[object] = []
     with busy("mutate", "-A16m", ghc=ghc) as program:
         while len(found) < moments:
             attaching.suspend(program.pid)

@@ -38,7 +38,8 @@ static bool step_out(const struct gd_binaries *binaries, struct gd_memory *memor
     Elf *elf = piece ? elf_begin(piece->file->fd, ELF_C_READ, NULL) : NULL;
     Dwarf_CFI *tables = dwarf_getcfi_elf(elf);
     Dwarf_Frame *frame = NULL;
-    bool is_c = tables && dwarf_cfi_addrframe(tables, pc - piece->file->module.bias, &frame) == 0;
+    bool is_c =
+        piece && tables && dwarf_cfi_addrframe(tables, pc - piece->file->module.bias, &frame) == 0;
     if (!tables || (is_c && !return_from(frame, memory, registers)))
         registers[gd_arch.pc] = 0;
     free(frame);
