@@ -31,6 +31,7 @@
 #include <ghcdebug/output.h>
 #include <ghcdebug/profile.h>
 #include <ghcdebug/programs.h>
+#include <ghcdebug/query.h>
 #include <ghcdebug/resume.h>
 #include <ghcdebug/retainers.h>
 #include <ghcdebug/routes.h>

@@ -8,6 +8,7 @@ lib_deps = [
   dependency('libdw', static: standalone),
   dependency('liblzma', static: standalone),
   dependency('liblz4', static: standalone),
+  dependency('sqlite3', static: standalone),
   dependency('zlib', static: standalone),
   dependency('threads'),
   cc.find_library('m'),

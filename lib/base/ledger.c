@@ -13,7 +13,7 @@ static const struct {
     [GD_SHARE_DECOMPRESSOR] = {2, 3}, [GD_SHARE_CAPTURE] = {1, 2},  [GD_SHARE_IMAGE] = {1, 4},
     [GD_SHARE_STATICS] = {1, 16},     [GD_SHARE_SYMBOLS] = {1, 32}, [GD_SHARE_SNAPSHOT] = {1, 10},
     [GD_SHARE_THREADS] = {1, 16},     [GD_SHARE_COPIES] = {1, 32},  [GD_SHARE_WRITERS] = {1, 1},
-    [GD_SHARE_TICKS] = {1, 1},
+    [GD_SHARE_QUERY] = {1, 16},       [GD_SHARE_TICKS] = {1, 1},
 };
 
 uint64_t gd_ledger_share(const struct gd_env *env, enum gd_share share)

@@ -15,6 +15,7 @@ enum gd_share {
     GD_SHARE_SNAPSHOT, /* Decoded windows of a snapshot. */
     GD_SHARE_THREADS,  /* Sorting the threads. */
     GD_SHARE_COPIES,   /* Each sorted table of the search for duplicates. */
+    GD_SHARE_QUERY,    /* Each sort of a query, and SQLite's pages. */
     /* While nothing else runs. */
     GD_SHARE_WRITERS, /* The workers that write a snapshot. */
     GD_SHARE_TICKS,   /* The time sampler's stacks. */

@@ -69,7 +69,7 @@ struct ghcdebug_error *gd_term_slice(const struct gd_term *term, struct gd_slice
         *out = (struct gd_slice){GD_BYTES, .buffer = term->closure};
         GD_TRY(ghcdebug_closure_payload(term->reader, &term->closure, &out->used.address,
                                         &out->length));
-        out->used.size = out->length;
+        out->room = out->used.size = out->length;
         return NULL;
     }
     if (!term->form || !term->form->encoding || !gd_term_has_words(term))
@@ -78,6 +78,7 @@ struct ghcdebug_error *gd_term_slice(const struct gd_term *term, struct gd_slice
     if (out->encoding == GD_UNBOXED && term->declared)
         out->element = gd_element_declared(term->declared);
     GD_TRY(find_buffer(term, out));
+    out->room = out->used.size;
     return narrow(term, out);
 }
 

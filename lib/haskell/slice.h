@@ -10,6 +10,7 @@ struct gd_slice {
     /* For GD_UNBOXED, unless the term's declared type tells `element`, the address is 0 and the
      * size is the most that it can be. */
     struct gd_range used;
+    uint64_t room; /* The bytes of the whole buffer, if there is one. */
     const struct gd_form *element;
     struct ghcdebug_closure buffer; /* Its address is 0 if the bytes are outside the heap. */
 };

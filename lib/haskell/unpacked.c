@@ -7,8 +7,7 @@ const struct gd_form *gd_form_of_field(const struct gd_field *field)
     return gd_form_named(field->inner->key, field->pointers, field->width / GD_WORD);
 }
 
-/* The outermost library value that has the pointer, or else the field that is just that pointer. */
-static const struct gd_field *field_with(const struct gd_record *record, uint32_t pointer)
+const struct gd_field *gd_unpacked_field_at(const struct gd_record *record, uint32_t pointer)
 {
     const struct gd_field *field = gd_record_field_at(record, pointer);
     while (field && field->form == GD_FIELD_UNPACKED && !gd_form_of_field(field))
@@ -19,7 +18,7 @@ static const struct gd_field *field_with(const struct gd_record *record, uint32_
 const struct gd_form *gd_unpacked_at(const struct gd_record *record, uint32_t pointer,
                                      uint32_t *first)
 {
-    const struct gd_field *field = field_with(record, pointer);
+    const struct gd_field *field = gd_unpacked_field_at(record, pointer);
     *first = field ? field->pointer : pointer;
     return field ? gd_form_of_field(field) : NULL;
 }
@@ -37,7 +36,7 @@ struct ghcdebug_error *gd_term_member(const struct gd_term *owner, uint32_t poin
     struct gd_term whole = gd_term_of(owner->reader, &owner->closure);
     const struct ghcdebug_info *info = whole.closure.info;
     const struct gd_field *field =
-        gd_is_from_library(info) ? NULL : field_with(gd_record_of(heap, info), pointer);
+        gd_is_from_library(info) ? NULL : gd_unpacked_field_at(gd_record_of(heap, info), pointer);
     if (field && field->form == GD_FIELD_UNPACKED) {
         *out = gd_term_unpacked(&whole, field);
         return NULL;

@@ -9,6 +9,9 @@
 /* NULL unless the field is an unpacked constructor of a library type. */
 const struct gd_form *gd_form_of_field(const struct gd_field *field);
 
+/* The outermost library value that has the pointer, or else the field that is just that pointer. */
+const struct gd_field *gd_unpacked_field_at(const struct gd_record *record, uint32_t pointer);
+
 /* The unpacked library value that a pointer of a record belongs to, however deeply it is nested,
  * and the first pointer of that value. NULL if there is none, or if `record` is NULL. */
 const struct gd_form *gd_unpacked_at(const struct gd_record *record, uint32_t pointer,

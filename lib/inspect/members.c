@@ -1,4 +1,6 @@
 /* Lists a value's fields or elements. */
+#include "inspect/members.h"
+
 #include "haskell/elements.h"
 #include "haskell/records/records.h"
 #include "inspect/literals.h"
@@ -58,7 +60,8 @@ static void add(struct listing *listing, uint64_t address, const char *number)
     g_string_truncate(listing->name, 0);
 }
 
-static bool add_edge(void *context, const struct ghcdebug_edge *edge)
+void gd_append_edge_name(GString *out, struct ghcdebug_heap *heap, const struct ghcdebug_info *info,
+                         enum ghcdebug_edge_kind kind, uint64_t index)
 {
     static const char *const kinds[] = {
         [GHCDEBUG_EDGE_SRT] = "its code",
@@ -66,15 +69,19 @@ static bool add_edge(void *context, const struct ghcdebug_edge *edge)
         [GHCDEBUG_EDGE_WEAK_VALUE] = "value",
         [GHCDEBUG_EDGE_WEAK_FINALIZER] = "finalizer",
     };
-    struct listing *listing = context;
-    const struct ghcdebug_info *info = listing->term.closure.info;
-    if ((size_t)edge->kind < G_N_ELEMENTS(kinds) && kinds[edge->kind])
-        g_string_append(listing->name, kinds[edge->kind]);
+    if ((size_t)kind < G_N_ELEMENTS(kinds) && kinds[kind])
+        g_string_append(out, kinds[kind]);
     else if (ghcdebug_type_family(info->type) == GHCDEBUG_FAMILY_CONSTRUCTOR)
-        gd_append_field_name(listing->name, ghcdebug_reader_heap(listing->term.reader), info,
-                             (uint32_t)listing->seen);
+        gd_append_field_name(out, heap, info, (uint32_t)index);
     else
-        g_string_printf(listing->name, "pointer %" PRIu64, listing->seen + 1);
+        g_string_append_printf(out, "pointer %" PRIu64, index + 1);
+}
+
+static bool add_edge(void *context, const struct ghcdebug_edge *edge)
+{
+    struct listing *listing = context;
+    gd_append_edge_name(listing->name, ghcdebug_reader_heap(listing->term.reader),
+                        listing->term.closure.info, edge->kind, listing->seen);
     add(listing, edge->target, NULL);
     return has_room(listing);
 }

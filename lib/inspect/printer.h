@@ -2,9 +2,8 @@
 #ifndef GD_INSPECT_PRINTER_H
 #define GD_INSPECT_PRINTER_H
 
-#include "haskell/elements.h"
+#include "inspect/show.h"
 
-#include <ghcdebug/show.h>
 #include <inttypes.h>
 
 /* The precedences of Haskell's showsPrec. */
@@ -70,6 +69,7 @@ struct ghcdebug_error *gd_show_constructor(struct printer *printer, const struct
 /* A value that may lie within a closure that is being shown, and so is no cycle. */
 struct ghcdebug_error *gd_show_unpacked(struct printer *printer, const struct gd_term *value,
                                         struct spot spot);
-struct ghcdebug_error *gd_is_nullary(const struct gd_term *value, bool *out);
+struct ghcdebug_error *gd_show_declared(struct printer *printer, const struct gd_term *owner,
+                                        struct gd_field field, struct spot spot);
 
 #endif

@@ -185,8 +185,8 @@ static struct ghcdebug_error *read_options(const struct ghcdebug_show_opts *give
     return NULL;
 }
 
-struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t pointer,
-                                     const struct ghcdebug_show_opts *opts, char **out)
+struct ghcdebug_error *gd_show(struct ghcdebug_reader *reader, struct gd_shown shown,
+                               const struct ghcdebug_show_opts *opts, char **out)
 {
     struct printer printer = {.reader = reader};
     struct gd_term value;
@@ -196,11 +196,14 @@ struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t po
         *out = g_strdup("one value");
         return NULL;
     }
-    GD_TRY(gd_term_read(reader, pointer, &value));
+    GD_TRY(shown.item.number.kind ? NULL : gd_term_read(reader, shown.item.pointer, &value));
     printer.out = g_string_new(NULL);
     printer.path = g_hash_table_new(NULL, NULL);
+    struct spot whole = {FREE, printer.opts.depth};
     struct ghcdebug_error *err =
-        gd_show_value(&printer, &value, (struct spot){FREE, printer.opts.depth});
+        shown.item.number.kind ? show_number(&printer, &shown.item.number, whole)
+        : shown.field          ? gd_show_declared(&printer, &value, *shown.field, whole)
+                               : gd_show_value(&printer, &value, whole);
     g_hash_table_destroy(printer.path);
     if (is_full(&printer)) {
         size_t length = printer.opts.length;
@@ -212,4 +215,10 @@ struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t po
     if (!err)
         *out = text;
     return err;
+}
+
+struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t pointer,
+                                     const struct ghcdebug_show_opts *opts, char **out)
+{
+    return gd_show(reader, (struct gd_shown){.item = {.pointer = pointer}}, opts, out);
 }

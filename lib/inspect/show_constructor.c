@@ -14,8 +14,8 @@ struct constructor {
 static struct ghcdebug_error *show_fields(struct printer *printer, const struct constructor *value,
                                           struct spot spot);
 
-static struct ghcdebug_error *show_declared(struct printer *printer, const struct gd_term *owner,
-                                            struct gd_field field, struct spot spot)
+struct ghcdebug_error *gd_show_declared(struct printer *printer, const struct gd_term *owner,
+                                        struct gd_field field, struct spot spot)
 {
     if (field.form == GD_FIELD_SUM) {
         struct gd_field sum = field;
@@ -46,7 +46,7 @@ static struct ghcdebug_error *show_field(struct printer *printer, const struct c
 {
     uint32_t pointers = value->owner->closure.info->pointers;
     if (value->record)
-        return show_declared(printer, value->owner, value->record->fields[index], spot);
+        return gd_show_declared(printer, value->owner, value->record->fields[index], spot);
     if (index < pointers)
         return gd_show_pointer(printer, value->owner, index, spot);
     /* A word may be an Int, a Double, or several small fields with padding between them. */

@@ -233,6 +233,17 @@ struct ghcdebug_error *gd_live_window(struct gd_live *live, uint32_t window,
     return err;
 }
 
+struct ghcdebug_error *gd_live_has(struct gd_live *live, uint32_t window, uint64_t address,
+                                   bool *out)
+{
+    const uint64_t *visited = NULL;
+    g_mutex_lock(&live->lock);
+    struct ghcdebug_error *err = gd_marks_visited(&live->marks, window, &visited);
+    *out = visited && gd_bit(visited, address % GD_MEGABLOCK / GD_WORD);
+    g_mutex_unlock(&live->lock);
+    return err;
+}
+
 const uint64_t *gd_live_statics(const struct gd_live *live, size_t *count)
 {
     *count = live->statics->len;

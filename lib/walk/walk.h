@@ -14,6 +14,9 @@ struct gd_live;
  * region only its COMPACT_NFDATA is. Safe from any thread. */
 struct ghcdebug_error *gd_live_window(struct gd_live *live, uint32_t window,
                                       uint64_t bits[GD_LIVE_WORDS]);
+/* One of those bits. */
+struct ghcdebug_error *gd_live_has(struct gd_live *live, uint32_t window, uint64_t address,
+                                   bool *out);
 /* By rising address. */
 const uint64_t *gd_live_statics(const struct gd_live *live, size_t *count);
 /* It holds up to half of the memory limit until then. */
