@@ -155,6 +155,16 @@ def test_a_missing_compiler_is_named(running, tmp_path):
     assert values(running.pid, env=without_compiler(tmp_path), notices=wanted)["Order"] == "?{}"
 
 
+def test_no_compiler_runs_while_the_program_is_held(tmp_path):
+    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
+    with harness.Debuggee(build(harness.DEFAULT_GHC, ["-O"])) as debuggee:
+        target = ["--pid", debuggee.pid, "--pause"]
+        found = harness.run("retainers", "--pid", debuggee.pid, "--of", "Main.Order", "--types", "none")
+        address = re.findall(r"at (0x\w+)", found.stdout)[0]
+        assert "the program is held" in harness.run("show", *target, address, env=environment).stderr
+    assert not list(tmp_path.glob("ghcdebug/*/*"))
+
+
 def test_bad_types_are_refused_by_name(running, types_file, tmp_path):
     for path, cause in [(tmp_path / "absent", "No such file"), (running.program, "neither a folder")]:
         assert cause in harness.run("info", "--pid", running.pid, "--types", path, status=2).stderr
@@ -259,6 +269,26 @@ def test_a_cabal_build_is_found_unasked(tmp_path, flags):
     shutil.copy(program, tmp_path)
     with harness.Debuggee(tmp_path / "records") as installed:
         check_unpacked(printed(installed.pid, project), harness.DEFAULT_GHC)
+
+
+@pytest.mark.slow
+def test_a_package_in_cabals_store_is_found(tmp_path):
+    library, program = CABAL.split("executable other")[0].split("executable records")
+    (tmp_path / "shop-0.1/lib").mkdir(parents=True)
+    (tmp_path / "shop-0.1/shop.cabal").write_text(library)
+    shutil.copy(SOURCES[0], tmp_path / "shop-0.1/lib")
+    subprocess.run(["tar", "czf", "shop-0.1.tar.gz", "--remove-files", "shop-0.1"], cwd=tmp_path, check=True)
+    shutil.copy(SOURCES[1], tmp_path)
+    (tmp_path / "app.cabal").write_text(f"cabal-version: 2.2\nname: app\nversion: 1\nexecutable records{program}")
+    (tmp_path / "cabal.project").write_text("packages: . shop-0.1.tar.gz\n")
+    (tmp_path / "config").touch()
+    command = ["cabal", "--config-file=config", f"--store-dir={tmp_path}/store", "build", "app"]
+    environment = {**os.environ, "LC_ALL": "C.UTF-8", "CABAL_DIR": str(tmp_path)}
+    subprocess.run([*command, "-w", harness.compiler(harness.DEFAULT_GHC)], cwd=tmp_path, env=environment, check=True)
+    assert list(tmp_path.glob("store/**/Parts.hi")) and not list(tmp_path.glob("dist-newstyle/**/Parts.hi"))
+    (binary,) = tmp_path.glob("dist-newstyle/**/x/records/build/records/records")
+    with harness.Debuggee(binary) as debuggee:
+        check_unpacked(printed(debuggee.pid, env=environment), harness.DEFAULT_GHC)
 
 
 def test_the_layout_of_a_stack_project_is_found_unasked(running, tmp_path):

@@ -90,13 +90,14 @@ main = do
   let n :: Num a => Int -> a
       n k = fromIntegral (zero + k)
   [a, b, c, d, e] <- mapM (evaluate . n) [1, 2, 3, 4, 5] :: IO [Int]
+  whole <- evaluate (T.pack (replicate (n 9) 't'))
   cell <- newIORef a
   shared <- newTVarIO M.empty
   keep (Order (n 11) a (n 9 + 0.5) b c)
   keep (Narrow (n (-1)) (n 2 + 0.5) (n 3) (n 4) e (n (-6)) (n (-7)) (n 8) 'x' (nullPtr `plusPtr` 16))
   keep $
     Nested (Point (n 21) (n 22) (n 23) a) (Id 24) (Wrap (Wrap (Id 25))) (-26) 27 (b, c) () (d :*: e) a
-  keep (Library (T.drop 2 (T.copy (T.pack (replicate (n 9) 't')))) (B.replicate (n 5) 'b') (Ref cell) shared Nothing)
+  keep (Library (snd (T.splitAt 2 whole)) (B.replicate (n 5) 'b') (Ref cell) shared Nothing)
   keep (Sums (Circle (n 31)) (Rect (n 32) (n (-33)) a) (Just b) True 34)
   keep (Families (IntCell (n 41) a) (BoolCell (Id 42)))
   case (n 51, n 52) of (I# i, D# f) -> keep (Unboxed i (# a, f #) b)
