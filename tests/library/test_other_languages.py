@@ -123,6 +123,15 @@ def test_the_json_is_that_of_the_command(snapshot, command):
         assert RESULTS[command](heap) == harness.report(*words, snapshot)
 
 
+def test_query(snapshot):
+    sql = "SELECT name, count(*) FROM closure GROUP BY key"
+    with frozen(snapshot) as heap:
+        query = out("query_open", heap, None)
+        answer = parsed(out("query_json", query, sql.encode()))
+        pointer("query_close", query)
+    assert answer["rows"] and answer == harness.report("query", snapshot, sql)
+
+
 def test_show_and_snapshot(snapshot, tmp_path):
     with frozen(snapshot) as heap:
         address = an_order(heap)
