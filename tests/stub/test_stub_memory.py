@@ -74,6 +74,7 @@ def test_a_slow_reader_of_a_snapshot_does_not_hold_the_program(tmp_path):
         set_headroom(10)
         command = [harness.GHCDEBUG, "snapshot", "--max-pause", "1h", program.socket, "-o", "-"]
         with harness.started(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0, pipesize=4096) as client:
+            assert client.stdout and client.stderr
             start = client.stdout.read(1)
             assert program.ask("transfers", timeout=30) == "0" and client.poll() is None
             (tmp_path / "heap").write_bytes(start + client.stdout.read())

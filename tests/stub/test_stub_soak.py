@@ -10,7 +10,7 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parent))
 from stub_wire import DYNAMIC, THREADED, Client, assert_census_works, assert_unharmed, service
 
-COLLECTORS = {"copying": [], "compacting": ["-c"], "nonmoving": ["--nonmoving-gc"]}
+COLLECTORS: dict[str, list[str]] = {"copying": [], "compacting": ["-c"], "nonmoving": ["--nonmoving-gc"]}
 CENSUS_EVERY = 50
 
 
