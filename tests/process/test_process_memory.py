@@ -28,7 +28,8 @@ def test_freed_heap_is_no_leak_in_c(ghc, delayed, tmp_path):
         stub, *others = [report("memory", *target)["parts"] for target in targets]
         others.append(report("memory", attaching.gcore(program))["parts"])
         assert sum(shares("--pid", program.pid)) == pytest.approx(100, abs=0.5)
-    assert stub["returned"] > 20 * MIB if delayed else stub["returned"] < MIB
+    # conda-forge's 8.10.7 gives memory back at once.
+    assert stub["returned"] > 20 * MIB if delayed and ghc != "8.10.7" else stub["returned"] < MIB
     assert stub["outside-heap"] < 16 * MIB
     for parts in others:
         assert parts["returned"] == pytest.approx(stub["returned"], abs=MIB)
