@@ -98,7 +98,8 @@ START_TEST(options_that_cannot_be_honoured_are_refused)
     struct ghcdebug_target *target;
     struct ghcdebug_time_profile *profile;
     assert_ok(ghcdebug_target_launch((const char *[]){"true", NULL}, &paused, &target));
-    assert_fails(ghcdebug_target_sample(target, NULL, &profile), GHCDEBUG_ERR_USAGE, "--pause");
+    assert_fails(ghcdebug_target_sample(target, NULL, &profile), GHCDEBUG_ERR_USAGE,
+                 "GHCDEBUG_TARGET_PAUSE");
     ck_assert_int_eq(ghcdebug_target_finish(target), 0);
     ghcdebug_target_close(target);
 }
