@@ -86,7 +86,7 @@ static struct ghcdebug_error *name_code(struct ghcdebug_graph *graph, const stru
     if (gd_class_of(graph, node)->caf) {
         next = node;
         node = gd_visible_parent(graph, next);
-        while (gd_parent(graph, next) != node)
+        while (next && gd_parent(graph, next) != node)
             next = gd_parent(graph, next);
         if (gd_class_is_code(gd_class_of(graph, node)))
             return gd_graph_name(graph, node, false, strings, out);

@@ -49,9 +49,9 @@ def stacks_in_every_format(browser, files, census):
 
 
 def under(stacks, *names):
-    """The weight of the stacks that have these frames in this order."""
+    """The weight of the stacks that have these frames in this order, whatever their fields."""
     def has_all(stack):
-        rest = iter(stack)
+        rest = (frame.split(": ")[-1] for frame in stack)
         return all(name in rest for name in names)
 
     return sum(weight for stack, weight in stacks.items() if has_all(stack))
@@ -60,8 +60,8 @@ def under(stacks, *names):
 def test_by_dominator(browser, snapshot, tmp_path):
     census = harness.report("census", snapshot)
     sizes, counts = stacks_in_every_format(browser, export_all(tmp_path, snapshot), census)
-    assert under(sizes, "Main.Service", "Map.Bin") == SESSIONS * SESSION_BYTES - 16 * STATIC_KEYS
-    assert under(counts, "Main.Service", "Map.Bin", "Main.Session", "ByteArray#") == SESSIONS
+    assert under(sizes, "Main.Service", "Map") == SESSIONS * SESSION_BYTES - 16 * STATIC_KEYS
+    assert under(counts, "Main.Service", "Map", "Main.Session", "ByteArray#") == SESSIONS
 
 
 def test_by_cost_centre(browser, tmp_path):
@@ -96,11 +96,11 @@ def test_the_page_of_a_live_program_with_a_hostile_name(browser, tmp_path):
     def width(title):
         return browser.find_element("css selector", f'.frame[title="{title}"]').size["width"]
 
-    assert width("Map.Bin") < width("live heap") / 2
-    browser.find_element("css selector", '.frame[title="Map.Bin"]').click()
-    assert width("Main.Session") / width("live heap") == pytest.approx((24 + 64) / SESSION_BYTES, abs=0.01)
-    browser.find_element("css selector", "#flame-search").send_keys("session")
-    assert [text.split(" · ")[0] for text in texts(browser, ".frame:not(.faded, .outer)")] == ["Main.Session"]
+    assert width("Map") < width("live heap") / 2
+    browser.find_element("css selector", '.frame[title="Map"]').click()
+    assert width("value: Main.Session") / width("live heap") == pytest.approx((24 + 64) / SESSION_BYTES, abs=0.01)
+    browser.find_element("css selector", "#flame-search").send_keys("main.session")
+    assert [text.split(" · ")[0] for text in texts(browser, ".frame:not(.faded, .outer)")] == ["value: Main.Session"]
     readers.assert_sound(browser)
 
 

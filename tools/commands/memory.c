@@ -59,7 +59,7 @@ static void print_table(FILE *out, const struct ghcdebug_memory *memory)
     const struct ghcdebug_path *path;
     for (size_t i = 0; retainers && (path = ghcdebug_retainers_path(retainers, i)); i++) {
         fprintf(out, "%12s  ", CLI_COUNT(path->count));
-        cli_put_text(out, path->text);
+        cli_put_text(out, path->route->text);
         fputc('\n', out);
     }
 }
