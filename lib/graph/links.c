@@ -110,6 +110,8 @@ static struct gd_link follow_library_value(struct gd_inside inside, uint32_t poi
 
 static enum gd_via plain_via(const struct gd_class *from, const struct gd_class *to)
 {
+    if (from->is_indirection) /* Only a root is not passed over. */
+        return GD_VIA_NOTHING;
     if (from->caf)
         return GD_VIA_CONTENTS;
     if (gd_class_family(from) == GHCDEBUG_FAMILY_CONSTRUCTOR)

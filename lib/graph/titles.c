@@ -64,18 +64,17 @@ static struct ghcdebug_error *read_value(struct ghcdebug_graph *graph, uint32_t 
                                          const struct gd_link *link, const struct gd_type **type,
                                          struct gd_term *out)
 {
-    uint32_t first;
-    const struct gd_form *unpacked = NULL;
-    if (link->via == GD_VIA_FIELD && gd_link_of(graph, node)->step == link->step)
-        unpacked = gd_unpacked_at(gd_record_of(graph->heap, gd_label(graph, link->from)->info),
-                                  link->pointer, &first);
-    if (!unpacked || !has_length(unpacked->type) || unpacked->type->kind == GD_KIND_CHANNEL)
-        return gd_term_read(graph->reader, gd_index_address(graph->index, node), out);
-    struct gd_term record;
-    *type = unpacked->type;
-    GD_TRY(gd_term_read(graph->reader, gd_index_address(graph->index, gd_owner(graph, node)),
-                        &record));
-    return gd_term_member(&record, link->pointer, out);
+    if (link->via == GD_VIA_FIELD && gd_link_of(graph, node)->step == link->step) {
+        struct gd_term record;
+        GD_TRY(gd_term_read(graph->reader, gd_index_address(graph->index, gd_owner(graph, node)),
+                            &record));
+        GD_TRY(gd_term_member(&record, link->pointer, out));
+        if (gd_term_is(out, GD_KIND_CONTAINER) || gd_term_is(out, GD_KIND_STRING)) {
+            *type = gd_term_type(out);
+            return NULL;
+        }
+    }
+    return gd_term_read(graph->reader, gd_index_address(graph->index, node), out);
 }
 
 static struct ghcdebug_error *measure(struct ghcdebug_graph *graph, uint32_t node,

@@ -181,6 +181,15 @@ START_TEST(a_route_begins_at_a_caf_and_names_the_code_that_uses_it)
     assert_only_route("Item", "CAF 0x*, used by function 0x* -> Main.Item");
 }
 
+START_TEST(a_root_that_was_a_thunk_is_like_any_other)
+{
+    root(pair(fake_info(fake, GHCDEBUG_IND, 1, 0, NULL, 0), new_item(), 0));
+    open_graph();
+    assert_only_route("Item", "stable pointer -> Main.Item");
+    ck_assert_int_eq(gd_link_of(graph, 1)->via, GD_VIA_NOTHING);
+    ck_assert_int_eq(gd_link_of(graph, 2)->via, GD_VIA_NOTHING);
+}
+
 START_TEST(data_that_a_new_thunk_leads_to_has_not_grown)
 {
     uint64_t list = items(100, nil), state = in_cell(list);
@@ -210,5 +219,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_thunk_that_keeps_older_records_is_named);
     tcase_add_loop_test(tests, a_weak_value_and_a_finalizer_say_so, 0, 2);
     tcase_add_test(tests, a_route_begins_at_a_caf_and_names_the_code_that_uses_it);
+    tcase_add_test(tests, a_root_that_was_a_thunk_is_like_any_other);
     tcase_add_test(tests, data_that_a_new_thunk_leads_to_has_not_grown);
 }
