@@ -8,7 +8,8 @@
 struct ghcdebug_members;
 
 /** As ghcdebug_describe_closure, but a library's value is told by its type, and a container with
- * its length, which is counted up to 10,000 where it is not stored: "HashMap of 4,025". */
+ * its length: "HashMap of 4,025". A list is counted up to 10,000. Release it with ghcdebug_free().
+ */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_describe_value(struct ghcdebug_reader *reader,
                                                             const struct ghcdebug_closure *closure,
                                                             char **out);

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 
 #define DEFAULT_LIMIT 1000
-#define MOST_COUNTED 10000
+#define MOST_IN_A_ROW 10000
 
 struct ghcdebug_members {
     GArray *all;
@@ -33,8 +33,11 @@ struct ghcdebug_error *ghcdebug_describe_value(struct ghcdebug_reader *reader,
     struct gd_length length = {0};
     if (!term.form)
         return ghcdebug_describe_closure(reader, closure, out);
+    /* A caller that goes through the cells of one list would count it again for each. */
+    uint64_t most =
+        term.form->type == &gd_type_list || term.form->is_node ? MOST_IN_A_ROW : UINT64_MAX;
     if (!gd_term_is(&term, GD_KIND_STRING))
-        GD_TRY(gd_unless_local(gd_term_length(&term, MOST_COUNTED, &length)));
+        GD_TRY(gd_unless_local(gd_term_length(&term, most, &length)));
     *out = length.count || length.is_exact
                ? g_strdup_printf("%s of %s%s", term.form->type->name,
                                  length.is_exact ? "" : "at least ",

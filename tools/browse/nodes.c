@@ -106,7 +106,7 @@ static void add_extras(struct ghcdebug_reader *reader, const struct ghcdebug_clo
 /* A value such as "Rec 1 2" need not repeat what the label "Main.Rec" has said. */
 static void drop_constructor(char *value, const char *description)
 {
-    size_t length = strcspn(value, " "), label_length = strlen(description);
+    size_t length = strcspn(value, " "), label_length = strcspn(description, " ");
     if (length > label_length || strncmp(description + label_length - length, value, length) != 0)
         return;
     if (length < label_length && description[label_length - length - 1] != '.')
