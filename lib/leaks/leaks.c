@@ -1,64 +1,23 @@
-/* Gathers the suspects, ranks them, and has the first few explained. */
-#include "leaks/suspect.h"
+/* Looks at a heap, has the suspects ranked, and the first few explained. */
+#include "leaks/mechanism.h"
+#include "leaks/past.h"
 
 #define DEFAULT_LIMIT 5
-#define LEAST_FLOOR (64 * GD_KIB)
-#define FLOOR_SHARE 5000
-#define MOST_SUSPECTS 1000
 #define MOST_DUPLICATES 2000
 
-/* A large container is often meant to be so, and a long chain of thunks hardly ever. So one heap
- * ranks by size times `weight`, and the surer kinds are told from a smaller size on. */
-static const struct {
-    const char *kind;
-    uint64_t weight;
-    uint64_t least;
-} traits[] = {
-    [GD_LEAK_THUNK_CHAIN] = {"thunk-chain", 16, 128 * GD_KIB},
-    [GD_LEAK_STREAM] = {"caf", 16, 256 * GD_KIB},
-    [GD_LEAK_TABLE] = {"caf", 2, 2 * GD_MIB},
-    [GD_LEAK_CONTAINER] = {"container", 2, 2 * GD_MIB},
-    [GD_LEAK_PINNED] = {"pinned", 16, GD_MIB},
-    [GD_LEAK_STACK] = {"stack", 16, 256 * GD_KIB},
-    [GD_LEAK_THREADS] = {"threads", 16, 256 * GD_KIB},
-    [GD_LEAK_DUPLICATES] = {"duplicates", 4, GD_MIB},
-    [GD_LEAK_SOME_DUPLICATES] = {"duplicates", 1, 2 * GD_MIB},
+enum list {
+    FINDINGS,
+    SETTLED,
+    LARGEST,
+    LISTS
 };
 
 struct ghcdebug_leaks {
     struct ghcdebug_leaks_overview summary;
-    GArray *findings;
-    GArray *suspects; /* Largest first, for a later heap to be compared with. */
+    GArray *lists[LISTS]; /* struct ghcdebug_finding */
+    struct gd_past *past;
     struct ghcdebug_retainers *store;
 };
-
-static int compare_sizes(const void *left, const void *right)
-{
-    const struct gd_suspect *a = left, *b = right;
-    return (a->size < b->size) - (a->size > b->size);
-}
-
-static int64_t score(const struct gd_suspect *suspect)
-{
-    return suspect->growth ? suspect->growth
-                           : (int64_t)(suspect->size * traits[suspect->leak].weight);
-}
-
-static int compare_scores(const void *left, const void *right)
-{
-    return (score(left) < score(right)) - (score(left) > score(right));
-}
-
-static bool is_worth_telling(const struct gd_suspect *suspect,
-                             const struct ghcdebug_leaks_opts *opts)
-{
-    uint64_t least = opts->min_size ? opts->min_size : traits[suspect->leak].least;
-    if (!opts->earlier)
-        return suspect->size >= least;
-    if (suspect->matched && !opts->min_size)
-        least = MAX(LEAST_FLOOR, suspect->size / 100);
-    return suspect->growth >= (int64_t)MIN(least, INT64_MAX);
-}
 
 /* These walk the heap, with the share of a memory limit that the graph otherwise has. */
 static struct ghcdebug_error *look_around(struct gd_inquiry *inquiry, struct ghcdebug_leaks *leaks)
@@ -66,64 +25,148 @@ static struct ghcdebug_error *look_around(struct gd_inquiry *inquiry, struct ghc
     struct ghcdebug_heap *heap = inquiry->graph->heap;
     if (inquiry->graph->env->memory_limit_given)
         gd_store_vacate(inquiry->graph->store);
-    uint64_t lacks = ghcdebug_heap_facts(heap)->lacks;
     struct ghcdebug_duplicates_opts opts = {.size = sizeof opts, .top = MOST_DUPLICATES};
-    GD_TRY(ghcdebug_heap_threads(heap, &inquiry->threads));
     GD_TRY(ghcdebug_heap_memory(heap, NULL, &inquiry->memory));
-    if (lacks & GHCDEBUG_LACKS_PAYLOADS)
-        leaks->summary.skipped = "duplicates, since the heap is redacted";
+    if (ghcdebug_heap_facts(heap)->lacks & GHCDEBUG_LACKS_PAYLOADS)
+        leaks->summary.skipped = "slices and duplicates, since the heap is redacted";
     else
         GD_TRY(ghcdebug_heap_duplicates(heap, &opts, &inquiry->duplicates));
     return NULL;
 }
 
-static void summarise(struct ghcdebug_leaks *leaks, const struct ghcdebug_summary *census,
-                      const struct ghcdebug_leaks *earlier)
+static const char *keep(struct ghcdebug_leaks *leaks, const char *text)
 {
-    const char *problem = census->problem || !earlier ? census->problem : earlier->summary.problem;
-    leaks->summary.size = (uint64_t)census->total.size;
-    leaks->summary.heaps = earlier ? 2 : 1;
-    leaks->summary.growth = earlier ? census->total.size - (int64_t)earlier->summary.size : 0;
-    leaks->summary.complete = census->complete && (!earlier || earlier->summary.complete);
-    leaks->summary.problem = problem ? g_string_chunk_insert(leaks->store->strings, problem) : NULL;
+    return text ? g_string_chunk_insert_const(leaks->store->strings, text) : NULL;
 }
 
-static struct ghcdebug_error *tell(struct gd_inquiry *inquiry,
-                                   const struct ghcdebug_leaks_opts *opts,
-                                   struct ghcdebug_leaks *leaks)
+static void summarise(struct ghcdebug_leaks *leaks, const struct ghcdebug_summary *census,
+                      const struct ghcdebug_leaks *earlier, bool is_series)
 {
-    g_autoptr(GArray) ranked = g_array_copy(inquiry->suspects);
-    if (opts->earlier)
-        gd_match_suspects(ranked, opts->earlier->suspects);
-    g_array_sort(ranked, compare_scores);
-    uint64_t limit = opts->limit ? opts->limit : DEFAULT_LIMIT;
-    for (guint i = 0; i < ranked->len && leaks->findings->len < limit; i++) {
-        const struct gd_suspect *suspect = &g_array_index(ranked, struct gd_suspect, i);
-        if (!is_worth_telling(suspect, opts))
+    struct ghcdebug_leaks_overview *summary = &leaks->summary;
+    summary->size = (uint64_t)census->total.size;
+    summary->complete = census->complete && (!earlier || earlier->summary.complete);
+    summary->problem =
+        keep(leaks, census->problem || !earlier ? census->problem : earlier->summary.problem);
+    summary->heaps = !earlier ? 1 : is_series ? earlier->summary.heaps + 1 : 2;
+    if (earlier)
+        summary->growth = census->total.size - (int64_t)earlier->summary.size +
+                          (is_series ? earlier->summary.growth : 0);
+}
+
+static struct ghcdebug_error *find_path(struct gd_draft *draft, struct ghcdebug_retainers *store,
+                                        const struct ghcdebug_path **out)
+{
+    static const char outside[] = "outside the Haskell heap";
+    static const struct ghcdebug_route_step step = {"root", outside, outside, .count = 1,
+                                                    .elements = -1};
+    static const struct ghcdebug_route_step *const steps[] = {&step};
+    static const struct ghcdebug_route route = {.text = outside, .steps = steps, .step_count = 1};
+    static const struct ghcdebug_path nowhere = {.root = outside, .text = outside, .route = &route};
+    struct ghcdebug_graph *graph = draft->inquiry->graph;
+    uint32_t node = draft->node ? draft->node : draft->payload->example;
+    struct ghcdebug_path *path;
+    *out = &nowhere;
+    if (!node)
+        return NULL;
+    GD_TRY(gd_graph_add_path(graph, node, store, &path));
+    path->count = (uint64_t)draft->payload->now.values;
+    path->size = (uint64_t)draft->payload->now.own;
+    *out = path;
+    return NULL;
+}
+
+static struct ghcdebug_error *explain(struct gd_inquiry *inquiry, const struct gd_suspect *suspect,
+                                      struct ghcdebug_leaks *leaks, enum list list)
+{
+    g_autoptr(GString) summary = g_string_new(NULL);
+    g_autoptr(GString) remedy = g_string_new(NULL);
+    g_autoptr(GStringChunk) words = g_string_chunk_new(1024);
+    struct gd_draft draft = {.inquiry = inquiry,
+                             .suspect = suspect,
+                             .summary = summary,
+                             .remedy = remedy,
+                             .payload = gd_payload_of(inquiry, suspect->site),
+                             .held = suspect->site,
+                             .words = words};
+    suspect->mechanism->explain(&draft);
+    *summary->str = g_ascii_toupper(*summary->str);
+    struct ghcdebug_finding finding = {.kind = suspect->mechanism->kind,
+                                       .size = (uint64_t)suspect->amount.size,
+                                       .growth = suspect->amount.growth,
+                                       .summary = keep(leaks, summary->str),
+                                       .remedy = keep(leaks, remedy->str),
+                                       .field = keep(leaks, gd_field_above(&draft, draft.held))};
+    GD_TRY(draft.err);
+    GD_TRY(find_path(&draft, leaks->store, &finding.path));
+    g_array_append_val(leaks->lists[list], finding);
+    return NULL;
+}
+
+static bool overlaps(const GArray *suspects, const struct gd_suspect *suspect)
+{
+    for (guint i = 0; i < suspects->len; i++) {
+        const struct gd_suspect *other = &g_array_index(suspects, struct gd_suspect, i);
+        if (gd_site_is_within(suspect->site, other->site) &&
+            (other->site == suspect->site || !other->mechanism->is_extra))
+            return true;
+    }
+    return false;
+}
+
+/* With several heaps, only what goes on growing is a finding. A warm-up has settled, and so has a
+ * fault that one heap shows but that does not grow. */
+static struct ghcdebug_error *sort_out(struct gd_inquiry *inquiry, struct ghcdebug_leaks *leaks,
+                                       GArray **lists)
+{
+    if (leaks->summary.heaps == 1)
+        return gd_rank_suspects(inquiry, false, lists[FINDINGS]);
+    g_autoptr(GArray) faults = g_array_new(false, false, sizeof(struct gd_suspect));
+    g_autoptr(GArray) grown = g_array_new(false, false, sizeof(struct gd_suspect));
+    GD_TRY(gd_rank_suspects(inquiry, false, faults));
+    GD_TRY(gd_rank_suspects(inquiry, true, grown));
+    for (guint i = 0; i < grown->len; i++) {
+        const struct gd_suspect *suspect = &g_array_index(grown, struct gd_suspect, i);
+        bool is_steady = gd_past_is_steady(leaks->past, suspect->site);
+        g_array_append_val(lists[is_steady ? FINDINGS : SETTLED], *suspect);
+    }
+    for (guint i = 0; i < faults->len; i++) {
+        const struct gd_suspect *suspect = &g_array_index(faults, struct gd_suspect, i);
+        if (overlaps(grown, suspect))
             continue;
-        struct ghcdebug_finding finding = {
-            .kind = traits[suspect->leak].kind, .size = suspect->size, .growth = suspect->growth};
-        GD_TRY(gd_explain(inquiry, suspect, leaks->store, &finding));
-        g_array_append_val(leaks->findings, finding);
+        gd_claim(inquiry, suspect);
+        g_array_append_val(lists[SETTLED], *suspect);
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *tell(struct gd_inquiry *inquiry, uint64_t limit,
+                                   struct ghcdebug_leaks *leaks, GArray **lists)
+{
+    GD_TRY(sort_out(inquiry, leaks, lists));
+    GD_TRY(gd_rank_largest(inquiry, lists[LARGEST]));
+    for (enum list list = 0; list < LISTS; list++) {
+        inquiry->by_growth = list == FINDINGS && leaks->summary.heaps > 1;
+        for (guint i = 0; i < MIN(lists[list]->len, limit); i++)
+            GD_TRY(
+                explain(inquiry, &g_array_index(lists[list], struct gd_suspect, i), leaks, list));
     }
     return gd_store_error(inquiry->graph->store);
 }
 
 static struct ghcdebug_error *inquire(struct gd_inquiry *inquiry,
                                       const struct ghcdebug_leaks_opts *opts,
-                                      struct ghcdebug_leaks *leaks)
+                                      struct ghcdebug_leaks *leaks, GArray **lists)
 {
+    const struct gd_past *earlier = opts->earlier ? opts->earlier->past : NULL;
+    bool is_series = opts->flags & GHCDEBUG_LEAKS_SERIES;
     GD_TRY(look_around(inquiry, leaks));
-    summarise(leaks, ghcdebug_graph_summary(inquiry->graph), opts->earlier);
-    inquiry->floor = MAX(LEAST_FLOOR, leaks->summary.size / FLOOR_SHARE);
-    if (opts->min_size)
-        inquiry->floor = MIN(inquiry->floor, MAX(opts->min_size, 2));
-    GD_TRY(gd_detect_tree(inquiry));
-    GD_TRY(gd_detect_pinned(inquiry));
-    gd_detect_duplicates(inquiry);
-    g_array_sort(inquiry->suspects, compare_sizes);
-    g_array_set_size(inquiry->suspects, MIN(inquiry->suspects->len, MOST_SUSPECTS));
-    return tell(inquiry, opts, leaks);
+    summarise(leaks, ghcdebug_graph_summary(inquiry->graph), opts->earlier, is_series);
+    GD_TRY(gd_sites_init(&inquiry->sites, inquiry->graph));
+    GD_TRY(gd_measure(inquiry));
+    if (earlier)
+        gd_past_compare(&inquiry->sites, earlier, is_series);
+    leaks->past = gd_past_new(&inquiry->sites, earlier, is_series);
+    return tell(inquiry, opts->limit ? opts->limit : DEFAULT_LIMIT, leaks, lists);
 }
 
 struct ghcdebug_error *ghcdebug_graph_leaks(struct ghcdebug_graph *graph,
@@ -133,16 +176,21 @@ struct ghcdebug_error *ghcdebug_graph_leaks(struct ghcdebug_graph *graph,
     struct ghcdebug_leaks_opts opts;
     GD_TRY(gd_copy_opts(&opts, sizeof opts, given));
     struct ghcdebug_leaks *leaks = g_new0(struct ghcdebug_leaks, 1);
-    leaks->findings = g_array_new(false, false, sizeof(struct ghcdebug_finding));
-    leaks->suspects = g_array_new(false, false, sizeof(struct gd_suspect));
+    GArray *suspects[LISTS];
+    for (enum list list = 0; list < LISTS; list++) {
+        leaks->lists[list] = g_array_new(false, false, sizeof(struct ghcdebug_finding));
+        suspects[list] = g_array_new(false, false, sizeof(struct gd_suspect));
+    }
     leaks->store = gd_retainers_new();
-    struct gd_inquiry inquiry = {.graph = graph, .suspects = leaks->suspects};
-    struct ghcdebug_error *err = inquire(&inquiry, &opts, leaks);
-    ghcdebug_retainers_free(inquiry.survivors);
-    ghcdebug_dominators_free(inquiry.tree);
+    struct gd_inquiry inquiry = {.graph = graph,
+                                 .min_size = (int64_t)MIN(opts.min_size, INT64_MAX)};
+    struct ghcdebug_error *err = inquire(&inquiry, &opts, leaks, suspects);
+    for (enum list list = 0; list < LISTS; list++)
+        g_array_unref(suspects[list]);
+    g_free(inquiry.claims);
+    gd_sites_clear(&inquiry.sites);
     ghcdebug_duplicates_free(inquiry.duplicates);
     ghcdebug_memory_free(inquiry.memory);
-    ghcdebug_threads_free(inquiry.threads);
     if (err)
         ghcdebug_leaks_free(leaks);
     else
@@ -155,20 +203,36 @@ const struct ghcdebug_leaks_overview *ghcdebug_leaks_summary(const struct ghcdeb
     return &leaks->summary;
 }
 
+static const struct ghcdebug_finding *item_of(const GArray *list, size_t index)
+{
+    return index < list->len ? &g_array_index(list, struct ghcdebug_finding, index) : NULL;
+}
+
 const struct ghcdebug_finding *ghcdebug_leaks_finding(const struct ghcdebug_leaks *leaks,
                                                       size_t index)
 {
-    if (index >= leaks->findings->len)
-        return NULL;
-    return &g_array_index(leaks->findings, struct ghcdebug_finding, index);
+    return item_of(leaks->lists[FINDINGS], index);
+}
+
+const struct ghcdebug_finding *ghcdebug_leaks_settled(const struct ghcdebug_leaks *leaks,
+                                                      size_t index)
+{
+    return item_of(leaks->lists[SETTLED], index);
+}
+
+const struct ghcdebug_finding *ghcdebug_leaks_largest(const struct ghcdebug_leaks *leaks,
+                                                      size_t index)
+{
+    return item_of(leaks->lists[LARGEST], index);
 }
 
 void ghcdebug_leaks_free(struct ghcdebug_leaks *leaks)
 {
     if (!leaks)
         return;
-    g_array_unref(leaks->findings);
-    g_array_unref(leaks->suspects);
+    for (enum list list = 0; list < LISTS; list++)
+        g_array_unref(leaks->lists[list]);
+    gd_past_free(leaks->past);
     ghcdebug_retainers_free(leaks->store);
     g_free(leaks);
 }

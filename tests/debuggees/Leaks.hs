@@ -243,11 +243,13 @@ analyse :: Request -> (Int, String)
 analyse request = if weigh request > 0 then (weigh request, requestPath request) else (0, "")
 {-# NOINLINE analyse #-}
 
+visitOf :: Bool -> Int -> (Int, String) -> Visit
+visitOf True n (!weight, _) = Visit n weight
+visitOf False n analysis = Visit n (fst analysis)
+{-# NOINLINE visitOf #-}
+
 selectVisit :: Handler
-selectVisit app n = do
-  request <- newRequest n
-  let (weight, _) = analyse request
-  replace (appVisits app) n (if fixed app then Visit n $! weight else Visit n weight)
+selectVisit app n = newRequest n >>= replace (appVisits app) n . visitOf (fixed app) n . analyse
 
 -- | Each computation is killed halfway, and its result is kept all the same.
 abandonVisit :: Handler

@@ -87,7 +87,7 @@ def test_the_page_of_a_live_program_with_a_hostile_name(browser, tmp_path):
         assert debuggee.ask("still here") == "still here"
     readers.open_page(browser, (tmp_path / "a.html").as_uri())
     assert texts(browser, "h1") == [name]
-    assert findings and texts(browser, ".finding .badge") == [finding["kind"] for finding in findings]
+    assert findings and texts(browser, "#findings .badge") == [finding["kind"] for finding in findings]
     assert table(browser)["main:Main.Session"]["Closures"] == "5,000"
     browser.find_element("css selector", "#search").send_keys("main.grö")
     assert list(table(browser)) == ["main:Main.Größe"]

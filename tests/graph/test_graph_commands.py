@@ -118,5 +118,5 @@ def test_a_graph_larger_than_the_memory_limit_stays_within_it():
         debuggee.ask("300000")
         command = [harness.GHCDEBUG, "leaks", "--memory-limit", "32M", debuggee.socket]
         done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, command)], capture_output=True, text=True, check=True)
-    assert "chain of length 600,000" in done.stdout
+    assert "chain of 600,000 thunks" in done.stdout
     assert int(done.stderr.split()[-1]) <= 32 * 1024

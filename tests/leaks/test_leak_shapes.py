@@ -1,122 +1,244 @@
-"""A real program with each common leak beside innocent data, and the answer that ends the hunt."""
+"""Real programs with each kind of leak beside larger innocent data, and the answers that end the hunt."""
 
-import contextlib
 import re
+import threading
 
 import harness
 import pytest
 
-REQUESTS = 40_000
-# About 2.5 MiB: more than several of the leaks.
-PRODUCTS = 30_000
+REQUESTS = 20_000
+# About 6 MiB: more than most of the leaks.
+PRODUCTS = 70_000
 
 
-@contextlib.contextmanager
-def leaking(mode, products=PRODUCTS, requests=REQUESTS, program=None):
-    with harness.Debuggee(program or harness.build("Leaks"), mode, products) as debuggee:
-        assert debuggee.ask(str(requests)) == "ok"
-        yield debuggee
-
-
-def findings(*arguments):
+def leaks(*arguments):
     report = harness.report("leaks", *arguments)
     assert report["complete"]
-    return report["findings"]
+    return report
 
 
-def names(path):
-    return [(step["name"], step["count"]) for step in path["steps"]]
+def kinds(findings):
+    return [finding["kind"] for finding in findings]
 
 
-# The mode, the kind, what the summary must say, and what the path must pass.
+def heaps(debuggee, folder, *requests):
+    """A snapshot after each number of requests."""
+    paths = [folder / f"{debuggee.pid}-{i}.snapshot" for i in range(len(requests))]
+    with debuggee:
+        for path, count in zip(paths, requests):
+            assert debuggee.ask(str(count)) == "ok"
+            harness.run("snapshot", debuggee.socket, "-o", path)
+    return paths
+
+
+def leaking(mode, *arguments, products=PRODUCTS, ghc=harness.DEFAULT_GHC):
+    return harness.Debuggee(harness.build("Leaks", ghc), mode, products, *arguments)
+
+
+ONE_HEAP, TWO_HEAPS = True, False
+# The mode, the kind, whether one heap tells, the field, and what the summary and the remedy say.
+# With "fixed", the program does what that remedy says.
 SHAPES = [
-    ("tvar", "thunk-chain", r"chain of length 80,000 .* in TVar .*Main\.openAndClose", "TVar"),
-    ("field", "thunk-chain", r"length 40,000 .* field 2 of Main\.Stats.*Main\.countRequest", "Main.Stats"),
-    ("records", "thunk-chain", r"length 40,000 .* lazy fields of Main\.Tally", "IORef"),
-    ("counters", "thunk-chain", r"200 thunk chains, the largest of length 199.*Map\.Bin", "IORef"),
-    ("caf", "caf", r"CAF Main\.primes .* stream .* list of 39,999 nodes", "CAF Main.primes"),
-    # GHC 9.8 leaves each Row a thunk.
-    ("pinned", "pinned", r"[12],\d\d\d nearly empty pinned blocks.*Main\.(keep)?Row", "Row"),
-    ("stack", "stack", r"stack of thread \d+.* 40,00\d are ~?Main\.acceptLoop", "stack x"),
-    ("arrays", "container", r"2,000 Main\.Packet and 2,000 ByteArray#, held by TVar", "TQueue"),
-    ("sessions", "container", r"Main\.App.* 400 threads that have finished", "ThreadId"),
-    ("environments", "container", r"30 Main\.Environment.* thunk ~?Main\.reload", "(:) x 30 "),
-    ("cache", "container", r"Map of 40,000 nodes with 40,000 Main\.Claims", "IORef"),
-    ("threads", "threads", r"2,000 are alike: blocked on an MVar", "thread x"),
-    ("duplicates", "duplicates", r'66\d copies of "Mozilla', "IORef"),
+    ("tvar", "thunk-chain", ONE_HEAP, "App.appStreams", r"80,000 thunks from ~?Main\.openAndClose", "modifyTVar'"),
+    ("field", "thunk-chain", ONE_HEAP, "Stats.statsRequests", r"40,000 thunks from ~?Main\.countRequest", "(statsRequests :: !Int)"),
+    ("records", "thunk-chain", ONE_HEAP, "Tally.tally", r"40,000 thunks", "Make the field strict"),
+    ("counters", "thunk-chain", ONE_HEAP, "App.appCounts", r"200 chains .* length 199", "Data.Map.Strict"),
+    ("caf", "caf", ONE_HEAP, None, r"CAF Main\.primes .* 39,999 cells", "function of an argument"),
+    ("stream", "stream", ONE_HEAP, None, r"captured by ~?Main\.runJobs", "Compute what that needs first"),
+    ("pinned", "pinned", ONE_HEAP, "Row.rowName", r"[12],\d\d\d small pinned", "ShortByteString"),
+    ("tickets", "slice", ONE_HEAP, "Ticket.ticketId", r"2,000 ByteStrings of about 32 B.* 3\.9 KiB", "Data.ByteString.copy"),
+    ("logins", "slice", ONE_HEAP, "Login.loginUser", r"2,000 Texts", "Data.Text.copy"),
+    ("log", "buffer", TWO_HEAPS, "App.appLog", r"A ByteString", "bound its length"),
+    ("duplicates", "duplicates", ONE_HEAP, "App.appAgents", r'66\d copies of "Mozilla', "Share equal values"),
+    ("summaries", "lazy-value", ONE_HEAP, "App.appSummaries", r"2,000 thunks .* takes 16 B", "Data.IntMap.Strict"),
+    ("visits", "lazy-value", ONE_HEAP, "Visit.visitWeight", r"1,000 Main\.Request", "(visitWeight :: !Int)"),
+    ("selectors", "lazy-value", ONE_HEAP, "Visit.visitWeight", r"lazy pattern", "bang pattern"),
+    ("abandoned", "lazy-value", ONE_HEAP, "Visit.visitWeight", r"interrupted", "Do not store"),
+    ("environments", "lazy-value", ONE_HEAP, "App.appDiagnostics", r"One thunk from ~?Main\.reload.* 30 Main\.Environment", "$!"),
+    ("cleanup", "closure-chain", ONE_HEAP, "App.appCleanup", r"40,00\d functions from ~?Main\.addCleanup", "Run each step"),
+    ("callbacks", "capture", ONE_HEAP, "App.appCallbacks", r"1,000 Main\.Request", "outside the function"),
+    ("arrays", "unread-channel", ONE_HEAP, "App.appOutbox", r"TQueue .* 2,000 unread .* Main\.Packet", "Read it"),
+    ("chan", "unread-channel", ONE_HEAP, "App.appEvents", r"A Chan .* 40,000 unread", "read it"),
+    ("tchan", "unread-channel", ONE_HEAP, "App.appNews", r"TChan .* 40,000 unread", "newBroadcastTChanIO"),
+    ("stack", "stack", ONE_HEAP, None, r"Main\.acceptLoop.* recurs 40,00\d", "last action"),
+    ("handlers", "stack", ONE_HEAP, None, r"Main\.\S+ recurs 40,00\d", "loop outside"),
+    ("sessions", "finished-threads", ONE_HEAP, "App.appSessions", r"400 threads have finished", "remove its entry"),
+    ("threads", "threads", ONE_HEAP, "App.appNever", r"2,000 threads .* blocked on an MVar in ~?Main\.awaitReply", "killThread"),
+    ("timers", "timers", ONE_HEAP, None, r"4,000 timeouts", "unregisterTimeout"),
+    ("stable", "stable-pointers", ONE_HEAP, None, r"4,000 Main\.Session", "freeStablePtr"),
+    ("finalizers", "finalizers", ONE_HEAP, "App.appPool", r"4,000 weak pointers", "call finalize"),
+    ("compact", "compact", TWO_HEAPS, "", r"App\.appRegion", "make a new region"),
+    ("malloc", "foreign", TWO_HEAPS, None, r"No ForeignPtrs", "Free what malloc"),
+    ("buffers", "foreign", TWO_HEAPS, "App.appBuffers", r"4,000 ForeignPtrs .* 2,000 more", "finalizeForeignPtr"),
+    ("cache", "container", TWO_HEAPS, "App.appCache", r"Map of 40,000 entries .* 40,000 Main\.Claims", "expiry"),
+    ("connections", "two-owners", TWO_HEAPS, "App.app", r"(?=.*App\.appConnections)(?=.*App\.appByPeer)", "from both"),
+    ("undo", "container", TWO_HEAPS, "App.appUndo", r"2,000 lists", "Clear each cell"),
+    ("history", "container", TWO_HEAPS, "App.appHistory", r"40,000 Main\.Step", "bound their number"),
 ]
 
 
-@pytest.mark.parametrize("mode, kind, summary, passes", SHAPES, ids=[shape[0] for shape in SHAPES])
-def test_the_first_finding_names_the_culprit(mode, kind, summary, passes):
-    with leaking(mode) as debuggee:
-        first, *others = findings(debuggee.socket)
-    assert first["kind"] == kind
-    assert re.search(summary, first["summary"]), first["summary"]
-    assert passes in first["path"]
-    assert first["size"] > 500_000 and first["remedy"]
-    assert {other["kind"] for other in others} == {"container"}
-    assert "Main.Product" in others[0]["summary"]
+@pytest.mark.parametrize("mode, kind, shows_in_one, field, summary, remedy", SHAPES, ids=[shape[0] for shape in SHAPES])
+def test_the_first_finding_names_the_culprit_and_its_remedy_ends_the_growth(
+    mode, kind, shows_in_one, field, summary, remedy, tmp_path
+):
+    before, after = heaps(leaking(mode), tmp_path, REQUESTS, REQUESTS)
+    alone, compared = leaks(after), leaks(before, after)
+    assert kinds(alone["findings"]) == ([kind] if shows_in_one else [])
+    assert kinds(compared["findings"]) == ([kind, "container"] if mode == "buffers" else [kind])
+    for first in [*alone["findings"], compared["findings"][0]]:
+        assert first["field"] is None if field is None else field in first["field"]
+        assert re.search(summary, first["summary"].replace(", 1,000 more than before", "")), first["summary"]
+        assert remedy in first["remedy"]
+    assert 0.35 < first["growth"] / first["size"] < 0.85
+    assert any("70,000 Main.Product" in large["summary"] for large in alone["largest"])
+
+    cured = leaks(*heaps(leaking(mode, "fixed", products=10), tmp_path, REQUESTS, REQUESTS))
+    assert cured["findings"] == cured["settled"] == []
+    assert cured["growth"] < 50_000
 
 
-@pytest.mark.parametrize("ghc", harness.GHCS)
+@pytest.mark.parametrize("ghc", harness.GHCS[1:])
+@pytest.mark.parametrize("mode", ["tickets", "logins", "tchan", "timers", "sessions", "visits", "handlers"])
+def test_other_compilers_and_their_libraries(ghc, mode):
+    _, kind, _, field, _, remedy = next(shape for shape in SHAPES if shape[0] == mode)
+    with leaking(mode, products=10, ghc=ghc) as debuggee:
+        debuggee.ask(str(REQUESTS))
+        [finding] = leaks(debuggee.socket)["findings"]
+    assert (finding["kind"], finding["field"]) == (kind, field) and remedy in finding["remedy"]
+
+
+HEALTHY = ["queue", "seq", "table", "lru", "pool", "memo", "broadcast", "dictionary", "lazy", "ring", "versions"]
+
+
+@pytest.mark.parametrize("mode", HEALTHY)
+def test_a_healthy_program_has_no_finding(mode, tmp_path):
+    before, after = heaps(harness.Debuggee(harness.build("Healthy"), mode), tmp_path, 11_000, 26_000)
+    compared = leaks(before, after)
+    # What one heap shows and has not grown is among the settled.
+    assert compared["findings"] == compared["settled"] == []
+    assert compared["largest"] or compared["size"] < 1 << 20
+
+
+def test_a_web_service_has_its_four_leaks_named(tmp_path):
+    before, after = heaps(harness.Debuggee(harness.build_web()), tmp_path, 1500, 1500)
+    expected = {
+        ("slice", "Session.sesToken"),
+        ("lazy-value", "Audit.auditItems"),
+        ("unread-channel", "Env.envEvents"),
+        ("thunk-chain", "Stats.statBytes"),
+    }
+    alone = leaks(after)
+    assert {(finding["kind"], finding["field"]) for finding in alone["findings"]} == expected
+    assert "Env.envCatalogue" in alone["largest"][0]["summary"]
+    first = alone["findings"][0]
+    assert "Env.envSessions -> TVar -> HashMap of 3,000 -> value -> Session.sesToken -> Text of" in first["route"]
+    grown = leaks("--top", 10, before, after)["findings"]
+    assert kinds(grown[:3]) == ["slice", "lazy-value", "unread-channel"]
+    # The two tables gain entries as well, until every customer has come.
+    assert {(finding["kind"], finding["field"]) for finding in grown} - expected == {
+        ("container", "Env.envSessions"), ("container", "Env.envAudit")}
+
+
+@pytest.mark.parametrize("arguments, expected", [((), ["slice"]), (("fixed",), [])])
+def test_a_slice_of_a_vector_keeps_the_dead_cells(arguments, expected):
+    with harness.Debuggee(harness.build_web(), *arguments) as debuggee:
+        debuggee.ask("rank")
+        findings = leaks(debuggee.socket)["findings"]
+    assert kinds(findings) == expected
+    for finding in findings:
+        assert "100 Vectors of about 3 elements" in finding["summary"] and "Data.Vector.force" in finding["remedy"]
+
+
+@pytest.mark.parametrize("ghc", [ghc for ghc in harness.GHCS if harness.series(ghc) >= 902])
+@pytest.mark.slow
 def test_a_chain_has_its_source_line_where_the_compiler_gives_one(ghc):
-    has_map = harness.series(ghc) >= 902
-    flags = ("-O", "-threaded", "-finfo-table-map") if has_map else ("-O", "-threaded")
-    with leaking("field", program=harness.build("Leaks", ghc, flags)) as debuggee:
-        summary = findings(debuggee.socket)[0]["summary"]
+    program = harness.build("Leaks", ghc, ("-O", "-threaded", "-finfo-table-map"))
+    with harness.Debuggee(program, "field", 10) as debuggee:
+        debuggee.ask(str(REQUESTS))
+        summary = leaks(debuggee.socket)["findings"][0]["summary"]
     source = (harness.ROOT / "tests/debuggees/Leaks.hs").read_text().split("\n")
     line = next(i for i, text in enumerate(source, 1) if text.endswith("Stats name (total + n)"))
-    assert "Main.Stats" in summary and "countRequest" in summary
-    assert (f"Leaks.hs:{line}" in summary) == has_map
+    assert f"Leaks.hs:{line}" in summary
 
 
-def test_a_healthy_program_has_no_finding():
-    with leaking("idle", products=2000) as debuggee:
-        assert findings(debuggee.socket) == []
-        assert "No findings" in harness.run("leaks", debuggee.socket).stdout
-        assert findings("--min-size", "100k", debuggee.socket)[0]["kind"] == "container"
+def test_a_structure_that_was_small_gets_its_true_growth(tmp_path):
+    before, after = heaps(leaking("cache"), tmp_path, 300, 1500)
+    report = leaks(before, after)
+    [grown] = report["findings"]
+    assert grown["growth"] == pytest.approx(report["growth"], rel=0.02)
+    assert grown["size"] - grown["growth"] == pytest.approx(grown["size"] / 6, rel=0.2)
+    assert "is older than the first" in harness.run("leaks", after, before).stderr
 
 
-def test_memory_outside_the_heap_is_no_finding_and_shows_in_memory():
-    with leaking("malloc", products=2000) as debuggee:
-        assert findings(debuggee.socket) == []
-        parts = harness.report("memory", debuggee.socket)["parts"]
-    assert max(parts, key=lambda name: parts[name] or 0) == "outside-heap"
+def test_a_fault_that_has_stopped_growing_is_told_apart(tmp_path):
+    before, after = heaps(leaking("tickets", products=10), tmp_path, 80_000, REQUESTS)
+    report = leaks(before, after)
+    assert (report["findings"], kinds(report["settled"])) == ([], ["slice"])
+    text = harness.run("leaks", before, after).stdout
+    assert "No findings" in text and "Not growing now" in text
 
 
-def test_retainers_find_the_one_thunk_that_holds_thirty_environments():
-    with leaking("environments") as debuggee:
-        [path] = harness.report("retainers", "--of", "Environment", debuggee.socket)["paths"]
-    *_, (thunk, thunks), cells, environments = names(path)
-    assert "Main.reload" in thunk and thunks == 1
-    assert (cells, environments) == (("(:)", 30), ("Main.Environment", 30))
-    assert "0x" not in path["path"]
+def test_duplicates_agree_with_their_own_command():
+    with leaking("duplicates", products=10) as debuggee:
+        debuggee.ask("40000")
+        [finding] = leaks(debuggee.socket)["findings"]
+        duplicates = harness.report("duplicates", debuggee.socket)
+    assert finding["size"] == pytest.approx(duplicates["wasted"], rel=0.02)
 
 
-def test_retainers_find_the_owner_of_the_arrays():
-    with leaking("arrays") as debuggee:
-        report = harness.report("retainers", "--of", "ARR_WORDS", debuggee.socket)
-    assert report["paths"][0]["count"] == 2000
-    assert "TQueue -> TVar -> (:) x 2,000 -> Main.Packet x 2,000" in report["paths"][0]["path"]
+@pytest.mark.parametrize(
+    "requests, is_steady",
+    [([5000] * 5, True), ([100, 25_000, 20_000, 5000, 5000, 5000], False), ([100, 0, 0, 30_000, 0], False)],
+    ids=["steady", "warm-up", "jump"],
+)
+def test_a_series_tells_steady_growth_from_the_rest(requests, is_steady, tmp_path):
+    series = heaps(harness.Debuggee(harness.build("Healthy"), "warm-up"), tmp_path, *requests)
+    report = leaks(*series)
+    assert report["heaps"] == len(requests)
+    told, other = ("findings", "settled") if is_steady else ("settled", "findings")
+    assert (kinds(report[told]), report[other]) == (["container"], [])
+    assert report[told][0]["growth"] == pytest.approx(report["growth"], rel=0.02)
 
 
-@pytest.mark.parametrize("mode, kind", [("cache", "container"), ("tvar", "thunk-chain")])
-def test_two_heaps_rank_by_growth(mode, kind, tmp_path):
-    before = tmp_path / "before.snapshot"
-    with leaking(mode, products=100_000, requests=4000) as debuggee:
-        harness.run("snapshot", debuggee.socket, "-o", before)
-        assert findings(before, debuggee.socket) == []
-        debuggee.ask("2000")
-        [grown] = findings(before, debuggee.socket)
-    assert grown["kind"] == kind
-    assert grown["growth"] == pytest.approx(grown["size"] / 3, rel=0.05)
+def test_a_long_series_keeps_the_growth_since_its_first_heap(tmp_path):
+    report = leaks(*heaps(leaking("field", products=10), tmp_path, *[500] * 20))
+    [finding] = report["findings"]
+    assert finding["growth"] == pytest.approx(finding["size"] * 19 / 20, rel=0.02)
+
+
+def test_a_running_program_is_sampled_at_an_interval():
+    done = threading.Event()
+
+    def serve():
+        while not done.wait(0.01):
+            debuggee.ask("100")
+
+    with leaking("cache", products=10) as debuggee:
+        load = threading.Thread(target=serve)
+        load.start()
+        try:
+            report = leaks("--interval", "400ms", "--samples", 3, "--min-size", "1k", debuggee.socket)
+        finally:
+            done.set()
+            load.join()
+    assert report["heaps"] == 3
+    assert "App.appCache" in [finding["field"] for finding in report["findings"] + report["settled"]]
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [(["--samples", 3, "a"], "needs --interval"), (["--interval", 1, "--samples", 1, "a"], "--samples"),
+     (["--interval", 1, "a", "b"], "one and --interval")],
+)
+def test_wrong_usage_is_named(arguments, words):
+    assert words in harness.run("leaks", *arguments, status=2).stderr
 
 
 def test_a_redacted_heap_says_what_was_not_looked_for(tmp_path):
     snapshot = tmp_path / "redacted.snapshot"
-    with leaking("tvar") as debuggee:
+    with leaking("tvar", products=10) as debuggee:
+        debuggee.ask(str(REQUESTS))
         harness.run("snapshot", "--redact", debuggee.socket, "-o", snapshot)
-    report = harness.report("leaks", snapshot)
-    assert report["findings"][0]["kind"] == "thunk-chain"
-    assert "duplicates" in report["skipped"]
+    report = leaks(snapshot)
+    assert kinds(report["findings"]) == ["thunk-chain"]
+    assert "slices and duplicates" in report["skipped"]

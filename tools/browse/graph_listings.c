@@ -115,10 +115,10 @@ struct ghcdebug_error *list_key_paths(struct subject *subject, const struct quer
     return NULL;
 }
 
-static void add_finding(struct subject *subject, const struct ghcdebug_finding *finding,
-                        struct node *into)
+static void add_finding(struct subject *subject, const char *kind,
+                        const struct ghcdebug_finding *finding, struct node *into)
 {
-    struct node *node = node_add(subject, into, "%s: %s", finding->kind, finding->summary);
+    struct node *node = node_add(subject, into, "%s: %s", kind, finding->summary);
     node->retained = (int64_t)finding->size;
     GString *details = g_string_new(NULL);
     add_detail(details, "%s", finding->summary);
@@ -137,9 +137,11 @@ struct ghcdebug_error *list_findings(struct subject *subject, const struct query
     CLI_TRY(ghcdebug_graph_leaks(subject->graph, NULL, &leaks));
     const struct ghcdebug_finding *finding;
     for (size_t i = 0; (finding = ghcdebug_leaks_finding(leaks, i)); i++)
-        add_finding(subject, finding, into);
+        add_finding(subject, finding->kind, finding, into);
     if (!into->children)
         node_add(subject, into, "(nothing looks like a leak)");
+    for (size_t i = 0; (finding = ghcdebug_leaks_largest(leaks, i)); i++)
+        add_finding(subject, "large", finding, into);
     if (ghcdebug_leaks_summary(leaks)->skipped)
         node_add(subject, into, "(%s)", ghcdebug_leaks_summary(leaks)->skipped);
     ghcdebug_leaks_free(leaks);

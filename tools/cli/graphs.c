@@ -77,6 +77,14 @@ struct ghcdebug_error *cli_with_graph(struct cli *cli, struct ghcdebug_heap *hea
     return err;
 }
 
+void cli_check_order(struct ghcdebug_heap *heap, int64_t *latest_ns)
+{
+    int64_t taken_ns = ghcdebug_heap_facts(heap)->timestamp_ns;
+    if (taken_ns && taken_ns < *latest_ns)
+        cli_say("the second heap is older than the first, so growth shows as shrinking; swap them");
+    *latest_ns = taken_ns;
+}
+
 struct two_heaps {
     struct cli *cli;
     cli_heap_fn *use[2];
@@ -88,10 +96,7 @@ static struct ghcdebug_error *use_next(void *context, struct ghcdebug_heap *heap
 {
     (void)time;
     struct two_heaps *two = context;
-    int64_t taken_ns = ghcdebug_heap_facts(heap)->timestamp_ns;
-    if (taken_ns && taken_ns < two->latest_ns)
-        cli_say("the second heap is older than the first, so growth shows as shrinking; swap them");
-    two->latest_ns = taken_ns;
+    cli_check_order(heap, &two->latest_ns);
     CLI_TRY(two->use[two->used](two->cli, heap));
     cli_clear_progress();
     two->used++;

@@ -37,5 +37,7 @@ struct ghcdebug_error *cli_with_graph(struct cli *cli, struct ghcdebug_heap *hea
  * two of one target, `interval` seconds apart. Returns the exit status. */
 int cli_with_two_heaps(struct cli *cli, const char *interval, cli_heap_fn *earlier,
                        cli_heap_fn *later);
+/* Says so if the heap is older than `*latest_ns`, which it then sets. */
+void cli_check_order(struct ghcdebug_heap *heap, int64_t *latest_ns);
 
 #endif

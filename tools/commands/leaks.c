@@ -2,16 +2,18 @@
 #include "graphs.h"
 
 #include <ghcdebug/leaks.h>
+#include <ghcdebug/profile.h>
 
 #define LINE_WIDTH 96
 #define INDENT 3
 
 static struct {
-    char *top, *min_size, *interval;
+    char *top, *min_size, *interval, *samples;
+    gboolean raw;
 } given;
 
-static struct ghcdebug_leaks_opts opts = {.size = sizeof opts};
-static struct ghcdebug_leaks *earlier;
+static struct ghcdebug_leaks_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_LEAKS_SERIES};
+static struct ghcdebug_leaks *latest;
 
 #define TEXT G_OPTION_ARG_FILENAME
 static const GOptionEntry options[] = {
@@ -19,6 +21,8 @@ static const GOptionEntry options[] = {
     {"min-size", 0, 0, TEXT, &given.min_size, "Least size of a finding, or least growth", "SIZE"},
     {"interval", 'i', 0, TEXT, &given.interval, "Compare one target with itself, this much later",
      "TIME"},
+    {"samples", 'n', 0, TEXT, &given.samples, "How many heaps to take at that interval (2)", "N"},
+    CLI_RAW_OPTION(&given.raw),
     {0},
 };
 
@@ -41,61 +45,143 @@ static void print_paragraph(FILE *out, const char *text)
     fputc('\n', out);
 }
 
-static void print_table(FILE *out, const struct ghcdebug_leaks *leaks)
+static void print_size(FILE *out, uint64_t size, int64_t growth)
 {
-    const struct ghcdebug_leaks_overview *summary = ghcdebug_leaks_summary(leaks);
-    fprintf(out, "The live heap is %s", CLI_SIZE(summary->size));
-    if (earlier)
-        fprintf(out, " (%s)", cli_format_growth(summary->growth).text);
-    fputs(".\n", out);
-    const struct ghcdebug_finding *finding;
-    for (size_t i = 0; (finding = ghcdebug_leaks_finding(leaks, i)); i++) {
-        fprintf(out, "\n%zu. %s: %s", i + 1, finding->kind, CLI_SIZE(finding->size));
-        if (earlier)
-            fprintf(out, " (%s)", cli_format_growth(finding->growth).text);
-        fputc('\n', out);
-        print_paragraph(out, finding->summary);
-        cli_print_path(out, finding->path, false, INDENT + 2);
-        print_paragraph(out, finding->remedy);
+    fputs(CLI_SIZE(size), out);
+    if (ghcdebug_leaks_summary(latest)->heaps > 1)
+        fprintf(out, " (%s)", cli_format_growth(growth).text);
+}
+
+static void print_finding(FILE *out, const struct ghcdebug_finding *finding)
+{
+    fprintf(out, "%s: ", finding->kind);
+    print_size(out, finding->size, finding->growth);
+    fputc('\n', out);
+    print_paragraph(out, finding->summary);
+    cli_print_path(out, finding->path, given.raw, INDENT + 2);
+    print_paragraph(out, finding->remedy);
+}
+
+static void print_lists(FILE *out)
+{
+    const struct ghcdebug_finding *item;
+    for (size_t i = 0; (item = ghcdebug_leaks_finding(latest, i)); i++) {
+        fprintf(out, "\n%zu. ", i + 1);
+        print_finding(out, item);
     }
-    if (!ghcdebug_leaks_finding(leaks, 0))
-        fputs("No findings: nothing in it looks like a leak. If the process grows all the same, "
-              "try\n`ghcdebug memory`.\n",
+    for (size_t i = 0; (item = ghcdebug_leaks_settled(latest, i)); i++) {
+        fputs(i ? "\n-  " : "\nNot growing now:\n\n-  ", out);
+        print_finding(out, item);
+    }
+    for (size_t i = 0; (item = ghcdebug_leaks_largest(latest, i)); i++) {
+        fputs(i ? "-  " : "\nThe largest data that shows no sign of a fault:\n-  ", out);
+        print_size(out, item->size, item->growth);
+        fputc('\n', out);
+        print_paragraph(out, item->summary);
+    }
+}
+
+static void print_table(FILE *out)
+{
+    const struct ghcdebug_leaks_overview *summary = ghcdebug_leaks_summary(latest);
+    fputs("The live heap is ", out);
+    print_size(out, summary->size, summary->growth);
+    if (summary->heaps > 2)
+        fprintf(out, ", over %s heaps", CLI_COUNT(summary->heaps));
+    fputs(".\n", out);
+    if (!ghcdebug_leaks_finding(latest, 0))
+        fputs(summary->heaps > 1
+                  ? "No findings: nothing in it goes on growing. If the process does, "
+                    "try `ghcdebug memory`.\n"
+                  : "No findings: one heap shows no fault. To see what grows, give "
+                    "--interval or a later heap.\n",
               out);
+    print_lists(out);
     if (summary->skipped)
         fprintf(out, "\nNot looked for: %s.\n", summary->skipped);
 }
 
-static struct ghcdebug_error *remember(struct cli *cli, struct ghcdebug_graph *graph)
+static struct ghcdebug_error *report(struct cli *cli)
 {
-    (void)cli;
-    return ghcdebug_graph_leaks(graph, &opts, &earlier);
-}
-
-static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *graph)
-{
-    struct ghcdebug_leaks *leaks;
-    opts.earlier = earlier;
-    CLI_TRY(ghcdebug_graph_leaks(graph, &opts, &leaks));
+    const struct ghcdebug_leaks_overview *summary = ghcdebug_leaks_summary(latest);
     cli_clear_progress();
     if (cli->json)
-        cli_put_result(cli, ghcdebug_leaks_json(leaks));
+        cli_put_result(cli, ghcdebug_leaks_json(latest));
     else
-        print_table(cli->out, leaks);
-    const struct ghcdebug_leaks_overview *summary = ghcdebug_leaks_summary(leaks);
-    struct ghcdebug_error *err = cli_incomplete(summary->complete, summary->problem);
-    ghcdebug_leaks_free(leaks);
-    return err;
+        print_table(cli->out);
+    return cli_incomplete(summary->complete, summary->problem);
 }
 
-static struct ghcdebug_error *use_earlier(struct cli *cli, struct ghcdebug_heap *heap)
+static struct ghcdebug_error *look_at_graph(struct cli *cli, struct ghcdebug_graph *graph)
 {
-    return cli_with_graph(cli, heap, remember);
+    (void)cli;
+    struct ghcdebug_leaks *leaks;
+    opts.earlier = latest;
+    CLI_TRY(ghcdebug_graph_leaks(graph, &opts, &leaks));
+    ghcdebug_leaks_free(latest);
+    latest = leaks;
+    return NULL;
 }
 
-static struct ghcdebug_error *use_later(struct cli *cli, struct ghcdebug_heap *heap)
+static struct ghcdebug_error *look(void *cli, struct ghcdebug_heap *heap, double time)
 {
-    return cli_with_graph(cli, heap, report);
+    (void)time;
+    static int64_t latest_ns;
+    cli_check_order(heap, &latest_ns);
+    CLI_TRY(cli_with_graph(cli, heap, look_at_graph));
+    cli_clear_progress();
+    return NULL;
+}
+
+/* Leaves the last target open. */
+static struct ghcdebug_error *look_at_all(struct cli *cli, uint64_t interval_ms, uint64_t samples,
+                                          struct ghcdebug_target **target)
+{
+    for (size_t i = 0; i < cli->target_count + g_strv_length(cli->words); i++) {
+        cli_close(g_steal_pointer(target), CLI_DONE);
+        if (i >= cli->target_count)
+            cli->targets[1].name = cli->words[i - cli->target_count];
+        CLI_TRY(cli_open(cli, MIN(i, 1), target));
+        CLI_TRY(ghcdebug_target_each_heap(*target, interval_ms, samples, look, cli));
+    }
+    return NULL;
+}
+
+/* A series that is cut short still tells what it saw. */
+static struct ghcdebug_error *look_and_report(struct cli *cli, struct ghcdebug_target **target)
+{
+    uint64_t interval_ms = 0, samples = given.interval ? 2 : 1;
+    CLI_TRY(cli_parse_seconds("--interval", given.interval, &interval_ms));
+    CLI_TRY(cli_parse_count("--samples", given.samples, 2, &samples));
+    CLI_TRY(look_at_all(cli, interval_ms, samples, target));
+    uint64_t heaps = latest ? ghcdebug_leaks_summary(latest)->heaps : 0;
+    if (heaps < 2)
+        return ghcdebug_error_new(GHCDEBUG_ERR_ENDED,
+                                  "the run ended before there were two heaps to compare");
+    if (heaps < samples)
+        cli_say("the run ended after %s heaps", CLI_COUNT(heaps));
+    return report(cli);
+}
+
+static struct ghcdebug_error *report_on_one(struct cli *cli, struct ghcdebug_heap *heap)
+{
+    CLI_TRY(look(cli, heap, 0));
+    return report(cli);
+}
+
+static int run_on_targets(struct cli *cli)
+{
+    if (given.samples && !given.interval)
+        return cli_usage("--samples needs --interval");
+    if (cli->target_count == 2 && given.interval)
+        return cli_usage("give two targets, or one and --interval");
+    if (*cli->words && !(cli->targets[0].name && cli->targets[1].name))
+        return cli_usage("give each of more than two targets by its name");
+    if (cli->target_count == 1 && !given.interval)
+        return cli_with_heap(cli, report_on_one);
+    struct ghcdebug_target *target = NULL;
+    int status = cli_fail(look_and_report(cli, &target));
+    return cli_close(target, status);
 }
 
 static int run(struct cli *cli)
@@ -107,25 +193,25 @@ static int run(struct cli *cli)
         return cli_fail(err);
     if (given.min_size)
         opts.min_size = MAX(opts.min_size, 1);
-    if (cli->target_count == 1 && !given.interval)
-        return cli_with_heap(cli, use_later);
-    int status = cli_with_two_heaps(cli, given.interval, use_earlier, use_later);
-    ghcdebug_leaks_free(earlier);
+    int status = run_on_targets(cli);
+    ghcdebug_leaks_free(latest);
     return status;
 }
 
 CLI_COMMAND(50) = {
     .name = "leaks",
-    .arguments = "TARGET [LATER]",
-    .summary = "Name the likeliest leaks, who holds them, and the usual remedy.",
-    .examples = "With two heaps it lists only what grew, and ranks by growth.\n\n"
-                "Examples:\n"
-                "  ghcdebug leaks app.sock\n"
-                "  ghcdebug leaks --interval 60 --pid 4100\n"
-                "  ghcdebug leaks --format json monday.snapshot tuesday.snapshot",
+    .arguments = "TARGET [LATER...]",
+    .summary = "Name the likeliest leaks, the fields that hold them, and their cures.",
+    .examples =
+        "One heap shows faults such as chains of thunks. Two show what grows, and more tell\n"
+        "steady growth from a warm-up.\n\n"
+        "Examples:\n"
+        "  ghcdebug leaks app.sock\n"
+        "  ghcdebug leaks --interval 20s --samples 6 --pid 4100\n"
+        "  ghcdebug leaks --format json monday.snapshot tuesday.snapshot",
     .options = options,
     .least_targets = 1,
     .most_targets = 2,
-    .traits = CLI_REPORTS,
+    .traits = CLI_REPORTS | CLI_TAKES_WORDS,
     .run = run,
 };

@@ -19,7 +19,7 @@
  * @property {string} by
  * @property {number} size
  * @property {number} count
- * @property {{findings: Finding[], skipped: string | null}} leaks as `leaks --format json`
+ * @property {{findings: Finding[], largest: Finding[], skipped: string | null}} leaks as `leaks --format json`
  * @property {Entry[]} census
  * @property {{total: number, total_is_rss: boolean, parts: Part[]}} memory
  */
@@ -79,6 +79,7 @@ function showReport(report) {
   showWarning(report.problem ? `Part of the heap could not be decoded, so sizes are too low: ${visible(report.problem)}` : "");
   byId("findings").append(...report.leaks.findings.map(findingElement));
   if (!report.leaks.findings.length) byId("findings").append(make("p", "dim", "Nothing in this heap looks like a leak."));
+  byId("largest").append(...report.leaks.largest.map((item) => findingElement({ ...item, kind: "large", remedy: "" })));
   if (report.leaks.skipped) byId("findings").append(make("p", "dim", visible(report.leaks.skipped)));
   byId("flame-title").textContent = report.by === "dominator" ? "What holds the heap" : "What made the heap, by cost centre";
   new Flame(report).render();

@@ -1,0 +1,38 @@
+/* Functions that each capture the one before: an action, builder or continuation that is extended
+ * for every item. They are values already, so strictness is no cure. */
+#include "leaks/mechanism.h"
+
+#define LEAST_LENGTH 64
+#define SURE_LENGTH 1000
+
+static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
+{
+    const struct gd_site *site = suspect->site;
+    if (!gd_site_is_code(site) || site->now.values < site->now.heads + LEAST_LENGTH / 4)
+        return false;
+    struct gd_chain chain = gd_follow_chain(&inquiry->sites, site->example);
+    if (chain.functions < LEAST_LENGTH || 3 * chain.functions < chain.thunks)
+        return false;
+    suspect->evidence = chain.functions >= SURE_LENGTH ? GD_NEAR_CERTAIN : GD_POSSIBLE;
+    suspect->crowd = site->now.values;
+    suspect->amount = gd_crowd_amount(inquiry, suspect);
+    return true;
+}
+
+static void explain(struct gd_draft *draft)
+{
+    const struct gd_site *site = draft->suspect->site;
+    struct gd_chain chain = gd_follow_chain(&draft->inquiry->sites, site->example);
+    GD_SAY(draft, "A chain of %s functions%s has built up %s. Each captures the one before it.",
+           GD_COUNT(chain.functions), gd_from(draft, chain.common), gd_where(draft, site));
+    if (site->now.heads > 1)
+        GD_SAY(draft, " It is the largest of %s.", GD_COUNT(site->now.heads));
+    GD_ADVISE(draft, "An action or function that is extended with >>, . or <> for each item keeps "
+                     "every earlier one, and evaluating it frees nothing. Run each step when it is "
+                     "due, or keep the pending steps in a Map and delete those that are done.");
+    draft->payload = site;
+    draft->node = chain.last;
+}
+
+const struct gd_mechanism gd_closure_chain = {"closure-chain", 128 * GD_KIB, .detect = detect,
+                                              .explain = explain};

@@ -1,0 +1,156 @@
+/* Short slices of long buffers: a Text, ByteString or Vector keeps its whole array. */
+#include "leaks/mechanism.h"
+
+#include "haskell/slice.h"
+#include "haskell/unpacked.h"
+
+#define LEAST_BUFFER 128
+#define LEAST_BYTES_TO_ASK (32 * (int64_t)GD_KIB)
+#define KEPT_PER_USED 4
+#define ALL UINT32_MAX
+
+/* What a slice points to is the buffer, or a ForeignPtr's contents in front of it. */
+static uint32_t buffer_behind(struct ghcdebug_graph *graph, uint32_t node)
+{
+    const struct gd_class *class = gd_class_of(graph, node);
+    if (class->is_positional && gd_type_of(class->info) == &gd_type_foreign_ptr) {
+        struct gd_edges_of edges = gd_edges_of(graph, node);
+        uint32_t pointer;
+        if (!gd_next_edge(&edges, &node, &pointer))
+            return GD_NO_NODE;
+        class = gd_class_of(graph, node);
+    }
+    bool is_array =
+        gd_class_is(class, GHCDEBUG_ARR_WORDS) || gd_class_family(class) == GHCDEBUG_FAMILY_ARRAY;
+    return is_array && class->weight >= LEAST_BUFFER ? node : GD_NO_NODE;
+}
+
+/* The slice that a pointer belongs to, which may be unpacked into a record. */
+static struct ghcdebug_error *read_slice(struct ghcdebug_graph *graph, uint32_t node,
+                                         uint32_t pointer, struct gd_term *term,
+                                         struct gd_slice *out)
+{
+    *out = (struct gd_slice){0};
+    GD_TRY(gd_term_read(graph->reader, gd_index_address(graph->index, node), term));
+    if (!term->form)
+        GD_TRY(gd_term_member(term, pointer, term));
+    return term->form ? gd_term_slice(term, out) : NULL;
+}
+
+/* Asking for a record's fields may run a compiler, so that is only for a buffer of some weight. */
+static bool may_be_slice(struct gd_inquiry *inquiry, uint32_t node, uint32_t buffer)
+{
+    const struct gd_class *class = gd_class_of(inquiry->graph, node);
+    if (gd_class_family(class) != GHCDEBUG_FAMILY_CONSTRUCTOR)
+        return false;
+    const struct gd_form *form = gd_form_of(class->info);
+    if (form)
+        return form->encoding;
+    return class->info->non_pointers &&
+           gd_site_of(&inquiry->sites, buffer)->now.size >= LEAST_BYTES_TO_ASK;
+}
+
+/* Adds up what all slices of each buffer use, plus one. Anything else that points to it uses all.
+ */
+static struct ghcdebug_error *add_uses(struct gd_inquiry *inquiry, struct gd_column *used,
+                                       uint32_t node)
+{
+    struct ghcdebug_graph *graph = inquiry->graph;
+    const struct gd_class *class = gd_class_of(graph, node);
+    if (!class->weight || gd_class_is(class, GHCDEBUG_WEAK) ||
+        gd_type_of(class->info) == &gd_type_foreign_ptr)
+        return NULL;
+    struct gd_edges_of edges = gd_edges_of(graph, node);
+    for (uint32_t target, pointer; gd_next_edge(&edges, &target, &pointer);) {
+        uint32_t buffer = buffer_behind(graph, target);
+        if (!buffer || gd_get(used, buffer) == ALL)
+            continue;
+        struct gd_term term;
+        struct gd_slice slice = {0};
+        if (may_be_slice(inquiry, node, buffer))
+            GD_TRY(gd_unless_local(read_slice(graph, node, pointer, &term, &slice)));
+        uint64_t sum = slice.encoding ? MAX(gd_get(used, buffer), 1) + slice.used.size : ALL;
+        gd_set(used, buffer, (uint32_t)MIN(sum, ALL));
+    }
+    return NULL;
+}
+
+/* The dead cells of a boxed array keep their values too. */
+static struct ghcdebug_error *measure(struct gd_inquiry *inquiry)
+{
+    struct ghcdebug_graph *graph = inquiry->graph;
+    if (ghcdebug_heap_facts(graph->heap)->lacks & GHCDEBUG_LACKS_PAYLOADS)
+        return NULL;
+    GD_SCRATCH *used = gd_column_new(graph->store, graph->end);
+    GD_FOCUS(graph->class_of, used, graph->first_edge, graph->edges);
+    for (uint32_t node = 1; node < graph->end; node++) {
+        GD_TRY(gd_checkpoint(graph, "measuring slices", node, graph->end));
+        GD_TRY(add_uses(inquiry, used, node));
+    }
+    for (uint32_t node = 0; ++node < graph->end;) {
+        uint64_t bytes = gd_get(used, node), size = bytes ? gd_class_of(graph, node)->weight : 0;
+        if (!bytes || KEPT_PER_USED * bytes > size)
+            continue;
+        struct gd_site *site = gd_site_of(&inquiry->sites, node);
+        int64_t kept = gd_owned_size(&inquiry->sites, node);
+        site->now.slices++;
+        site->now.slack += kept - (int64_t)((double)kept * (double)(bytes - 1) / (double)size);
+    }
+    return NULL;
+}
+
+static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
+{
+    const struct gd_site *site = suspect->site;
+    struct gd_amount left = gd_unclaimed(inquiry, site);
+    suspect->amount = (struct gd_amount){MIN(site->now.slack, left.size), site->change.slack};
+    suspect->evidence = site->now.slices >= 16 ? GD_NEAR_CERTAIN : GD_POSSIBLE;
+    return site->now.slack;
+}
+
+/* The slice that owns the largest buffer of the site's example. */
+static void read_example(struct gd_draft *draft, struct gd_term *term, struct gd_slice *slice)
+{
+    const struct gd_sites *sites = &draft->inquiry->sites;
+    uint32_t node = draft->suspect->site->example;
+    for (int i = 0; node && i < 4 && !buffer_behind(sites->graph, node); i++)
+        node = gd_get(sites->child, node);
+    uint32_t owner = node ? gd_owner(sites->graph, node) : GD_NO_NODE;
+    if (owner)
+        gd_draft_try(draft, read_slice(sites->graph, owner, gd_link_of(sites->graph, node)->pointer,
+                                       term, slice));
+}
+
+static void explain(struct gd_draft *draft)
+{
+    const struct gd_site *site = draft->suspect->site;
+    struct gd_term term = {0};
+    struct gd_slice slice = {0};
+    read_example(draft, &term, &slice);
+    const struct gd_type *type = slice.encoding ? gd_term_type(&term) : site->type;
+    const char *noun = type ? type->name : "slice", *where = gd_where(draft, site);
+    bool is_boxed = slice.encoding == GD_POINTERS;
+    const char *used = is_boxed ? gd_words(draft, "%s elements", GD_COUNT(slice.length))
+                                : gd_words(draft, "%s", GD_SIZE(slice.used.size));
+    int64_t kept = site->now.slack / site->now.slices + (int64_t)slice.used.size;
+    if (site->now.slices == 1)
+        GD_SAY(draft, "One %s of %s, %s, keeps", noun, used, where);
+    else
+        GD_SAY(draft, "%s %ss of about %s, %s, each keep", GD_COUNT(site->now.slices), noun, used,
+               where);
+    GD_SAY(draft,
+           is_boxed ? " a whole array alive, with %s in cells that are out of reach."
+                    : " a buffer of %s alive.",
+           GD_SIZE(kept));
+    GD_ADVISE(draft, "Copy the slice when you store it");
+    GD_ADVISE(draft, "%s.", type && type->copy ? gd_words(draft, ": %s", type->copy) : "");
+    if (is_boxed && gd_class_is_mutable(gd_class_of(
+                        draft->inquiry->graph,
+                        gd_index_node(draft->inquiry->graph->index, slice.buffer.address))))
+        GD_ADVISE(draft,
+                  " If the array is to be used again, overwrite each cell that you give up.");
+    draft->payload = site;
+}
+
+const struct gd_mechanism gd_slices = {"slice", 256 * GD_KIB, .measure = measure, .detect = detect,
+                                       .explain = explain};
