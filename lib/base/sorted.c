@@ -168,6 +168,14 @@ struct ghcdebug_error *gd_sorted_get(struct gd_sorted *sorted, uint64_t index,
 struct ghcdebug_error *gd_sorted_rank(struct gd_sorted *sorted, uint64_t key, uint64_t *out)
 {
     uint64_t low = 0, high = sorted->count;
+    /* Keys often come in order, and then the page in hand saves reading a dozen others. */
+    if (sorted->length && sorted->start < sorted->count) {
+        uint64_t last = MIN(sorted->length, sorted->count - sorted->start) - 1;
+        if (sorted->buffer[0].key <= key && key < sorted->buffer[last].key) {
+            low = sorted->start;
+            high = low + last;
+        }
+    }
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
         struct gd_triple record;
