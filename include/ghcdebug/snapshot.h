@@ -57,18 +57,28 @@ ghcdebug_snapshot_fn(void *context, const struct ghcdebug_snapshot_summary *summ
 struct ghcdebug_snapshot_series_opts {
     uint64_t size;        /**< sizeof this struct. */
     uint64_t flags;       /**< ghcdebug_snapshot_flag bits. */
-    uint64_t interval_ms; /**< Required. A tick that is overrun is skipped. */
+    uint64_t interval_ms; /**< Required, but with `when`: how often to read counters. */
     uint64_t samples;     /**< Stop after this many. Default: no bound. */
     uint64_t keep;        /**< Keep the first and this many of the latest. Default: keep all. */
     ghcdebug_snapshot_fn *written; /**< Called after each file is in place. */
     void *context;
+    /** Up to NULL: wait for any of "live=2G", "rss=2G", "rss=80%", "growth=100M", "growth=20%" and
+     * "overflow", or for "peak" alone. A heap that nears +RTS -M is saved under each of them. */
+    const char *const *when;
 };
 
 /** Writes one snapshot at once and then one per interval. For the `path` "heap.snapshot" they are
  * "heap-0001.snapshot" and so on, numbered after any that exist. It deletes only files that it
- * wrote. Once one is written, cancellation and the program's end are success. */
+ * wrote. Once one is written, cancellation and the program's end are success.
+ *
+ * With `when` it reads the runtime's counters, which does not stop the program, until the moment
+ * comes. Without `keep` or `samples` it then writes `path` itself and returns. For "peak" and
+ * "overflow" it replaces `path` by each larger heap until the end, and then calls `written`. */
 GHCDEBUG_API struct ghcdebug_error *
 ghcdebug_snapshot_series(struct ghcdebug_target *target, const char *path,
                          const struct ghcdebug_snapshot_series_opts *opts);
+/** Refuses wrong options, so that no command is launched for nothing. */
+GHCDEBUG_API struct ghcdebug_error *
+ghcdebug_snapshot_series_check(const char *path, const struct ghcdebug_snapshot_series_opts *opts);
 
 #endif

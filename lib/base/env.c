@@ -16,7 +16,6 @@
 #define DEFAULT_MAX_PAUSE_MS 2000
 #define DEFAULT_TIMEOUT_MS 30000
 #define DEFAULT_MEMORY_LIMIT (128 * GD_MIB)
-#define LEAST_MEMORY_LIMIT (32 * GD_MIB)
 #define MOST_DEFAULT_THREADS 4
 
 struct ghcdebug_cancel {
@@ -81,7 +80,7 @@ static struct ghcdebug_error *check_opts(const struct ghcdebug_target_opts *opts
 {
     if (opts->flags & ~(uint64_t)(GHCDEBUG_TARGET_GC | GHCDEBUG_TARGET_PAUSE))
         return gd_error(GHCDEBUG_ERR_USAGE, "unknown target flag; upgrade libghcdebug");
-    if (opts->memory_limit && opts->memory_limit < LEAST_MEMORY_LIMIT)
+    if (opts->memory_limit && opts->memory_limit < GD_LEAST_MEMORY_LIMIT)
         return gd_error(GHCDEBUG_ERR_USAGE, "`memory_limit` must be at least 32 MiB");
     if (opts->threads > GHCDEBUG_MAX_WORKERS)
         return gd_error(GHCDEBUG_ERR_USAGE, "`threads` must be at most %d", GHCDEBUG_MAX_WORKERS);
@@ -138,7 +137,7 @@ void gd_env_deinit(struct gd_env *env)
 
 struct ghcdebug_error *gd_check_cancel(const struct gd_env *env)
 {
-    if (ghcdebug_cancel_triggered(env->cancel))
+    if (ghcdebug_cancel_triggered(env->cancel) || env->abandoned)
         return gd_error(GHCDEBUG_ERR_CANCELLED, "cancelled");
     return NULL;
 }

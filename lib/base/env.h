@@ -8,6 +8,7 @@
 
 #define GD_KIB (UINT64_C(1) << 10)
 #define GD_MIB (UINT64_C(1) << 20)
+#define GD_LEAST_MEMORY_LIMIT (32 * GD_MIB)
 
 #define GD_TYPES_MAGIC "ghcdebug-types "
 
@@ -26,6 +27,7 @@ struct gd_env {
     char *types;
     struct ghcdebug_cancel *cancel; /* Never NULL. */
     bool owns_cancel;
+    _Atomic bool abandoned; /* Cancels the work in hand, for the library itself. */
     ghcdebug_progress_fn *progress;
     ghcdebug_notice_fn *notice;
     void *context;

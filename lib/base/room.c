@@ -14,6 +14,13 @@
 #define MOST_LEFT_ON_DISK (1024 * GD_MIB)
 #define SPARE_DESCRIPTORS 16
 
+uint64_t gd_memory_headroom(void)
+{
+    struct gds_limits limits;
+    gds_limits_find(&limits, "/proc");
+    return gds_headroom(&limits);
+}
+
 struct gd_room gd_room_in(const char *folder)
 {
     struct statfs filesystem;
@@ -27,10 +34,7 @@ struct gd_room gd_room_in(const char *folder)
     if (room.is_memory) {
         /* The pages count against our own cgroups, among which are all that we share with the
          * program. Its next collection may need as much again as its heap. */
-        struct gds_limits limits;
-        gds_limits_find(&limits, "/proc");
-        uint64_t headroom = gds_headroom(&limits);
-        room.size = MIN(room.size, headroom / 2);
+        room.size = MIN(room.size, gd_memory_headroom() / 2);
     }
     return room;
 }

@@ -12,6 +12,9 @@ struct gd_room gd_room_in(const char *folder);
 /* For a file there whose size was not known at the start: whether it may grow by `size` more. */
 bool gd_may_grow(int fd, const char *folder, uint64_t size);
 
+/* How much more memory we may take before the kernel kills something. */
+uint64_t gd_memory_headroom(void);
+
 /* Fails unless there are descriptors to spare. Without them libuv aborts, and a file of /proc that
  * cannot be opened looks like one that says nothing. */
 struct ghcdebug_error *gd_check_descriptors(void);

@@ -172,8 +172,7 @@ static struct ghcdebug_error *sample_until_end(struct gd_loop *loop)
             gd_loop_fall_short(loop, "a sample was missed: %s", ghcdebug_error_message(err));
         if (is(err, GHCDEBUG_ERR_ENDED) && loop->taken && !loop->reconnect) {
             ghcdebug_error_free(err);
-            gd_notice(loop->env, "the program has ended, after %" PRIu64 " sample%s", loop->taken,
-                      loop->taken == 1 ? "" : "s");
+            gd_notice(loop->env, "the program has ended");
             break;
         }
         GD_TRY(err ? recover(loop, err) : loop->publish(loop));

@@ -131,6 +131,7 @@ static inline const char *gd_source_build_id(const struct gd_source *source)
     return source->module_count ? source->modules->build_id : source->build_id;
 }
 
+struct gd_gauge;
 struct gd_origin;
 
 struct gd_origin_ops {
@@ -142,6 +143,8 @@ struct gd_origin_ops {
     void (*close)(struct gd_origin *origin);
     /* Optional: once the program has ended, an error unless it is known to have ended well. */
     struct ghcdebug_error *(*check_end)(struct gd_origin *origin);
+    /* Optional: see gauge.h. With `memory` the readings have `rss` and `limit`. */
+    struct ghcdebug_error *(*gauge)(struct gd_origin *origin, bool memory, struct gd_gauge **out);
     bool is_live; /* A running program, and not a file. */
 };
 

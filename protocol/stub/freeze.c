@@ -191,6 +191,11 @@ void gds_freezes_forbid(void)
     gds_unlock();
 }
 
+bool gds_freezes_forbidden(void)
+{
+    return forbidden;
+}
+
 bool gds_freezes_idle(void)
 {
     return current == NULL;

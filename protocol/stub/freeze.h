@@ -24,6 +24,8 @@ uint64_t gds_freeze_end(struct gds_freeze *freeze);
 
 /* Ends the current freeze and refuses any more, as the runtime is shutting down. */
 void gds_freezes_forbid(void);
+/* With the lock held: whether that has happened. */
+bool gds_freezes_forbidden(void);
 /* With the lock held: whether no keeper is running. */
 bool gds_freezes_idle(void);
 void gds_freezes_after_fork(void);

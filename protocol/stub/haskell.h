@@ -11,8 +11,8 @@ struct gds_server;
 /* Each returns once the socket listens, or NULL. A NULL path asks for the default. */
 struct gds_server *ghcdebug_stub_listen_unix(const char *path);
 struct gds_server *ghcdebug_stub_listen_tcp(const char *host, uint16_t port);
-/* Drops its clients too. NULL is allowed. */
-void ghcdebug_stub_close(struct gds_server *server);
+/* Drops its clients too. NULL is allowed. `failed` tells them how the action ended. */
+void ghcdebug_stub_close(struct gds_server *server, bool failed);
 
 /* True the first time. The caller then has ghcdebug_stub_at_exit run as a C finalizer, for
  * a runtime that cannot be made to tell us of its end any sooner. */

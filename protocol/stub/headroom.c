@@ -99,16 +99,18 @@ static void take_membership(void *context, char *line)
 }
 
 /* A container's mount shows only the part of the hierarchy under `root`. */
-static void place(struct gds_cgroup *cgroup, const char *root, const char *mount)
+static void place(struct gds_cgroup *cgroup, const char *root, const char *prefix,
+                  const char *mount)
 {
     size_t hidden = strcmp(root, "/") == 0 ? 0 : strlen(root);
     if (cgroup->mount_length || !*cgroup->path || strncmp(cgroup->path, root, hidden) != 0 ||
-        !strchr("/", cgroup->path[hidden]))
+        !strchr("/", cgroup->path[hidden]) || strncmp(cgroup->path + hidden, "/..", 3) == 0)
         return;
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s%s", mount, cgroup->path + hidden) < (int)sizeof path) {
+    if (snprintf(path, sizeof path, "%s%s%s", prefix, mount, cgroup->path + hidden) <
+        (int)sizeof path) {
         memcpy(cgroup->path, path, sizeof path);
-        cgroup->mount_length = strlen(mount);
+        cgroup->mount_length = strlen(prefix) + strlen(mount);
     }
 }
 
@@ -126,14 +128,28 @@ static void take_mount(void *context, char *line)
     for (size_t i = 0; i < 5; i++)
         fields[i] = strsep(&line, " ");
     if (fields[3] && fields[4])
-        place(is_v2 ? &limits->v2 : &limits->v1, fields[3], fields[4]);
+        place(is_v2 ? &limits->v2 : &limits->v1, fields[3], limits->root, fields[4]);
 }
 
 void gds_limits_find(struct gds_limits *limits, const char *proc)
 {
-    *limits = (struct gds_limits){.proc = proc};
+    *limits = (struct gds_limits){.proc = proc, .root = ""};
     each_line(proc, "self/cgroup", take_membership, limits);
     each_line(proc, "self/mountinfo", take_mount, limits);
+}
+
+/* Our own mounts come first, as they may show more ancestors than its own do. */
+void gds_limits_find_of(struct gds_limits *limits, const char *proc, long pid)
+{
+    char folder[PATH_MAX / 2], root[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s/%ld", proc, pid);
+    snprintf(root, sizeof root, "%s/root", folder);
+    *limits = (struct gds_limits){.proc = proc, .root = ""};
+    each_line(folder, "cgroup", take_membership, limits);
+    each_line(proc, "self/mountinfo", take_mount, limits);
+    limits->root = root;
+    each_line(folder, "mountinfo", take_mount, limits);
+    limits->root = "";
 }
 
 static uint64_t statistic(const char *folder, const char *key)
@@ -150,11 +166,15 @@ static uint64_t reclaimable_in(const char *folder, const struct cgroup_files *fi
            gds_min(active, statistic(folder, files->mapped));
 }
 
-static uint64_t room_in(const char *folder, const struct cgroup_files *files)
+static uint64_t limit_in(const char *folder, const struct cgroup_files *files)
 {
     uint64_t limit = read_number(folder, files->limit, "");
-    if (files->soft_limit)
-        limit = gds_min(limit, read_number(folder, files->soft_limit, ""));
+    return files->soft_limit ? gds_min(limit, read_number(folder, files->soft_limit, "")) : limit;
+}
+
+static uint64_t room_in(const char *folder, const struct cgroup_files *files)
+{
+    uint64_t limit = limit_in(folder, files);
     if (limit >= NO_LIMIT)
         return UNKNOWN;
     uint64_t usage = read_number(folder, files->usage, "");
@@ -162,7 +182,9 @@ static uint64_t room_in(const char *folder, const struct cgroup_files *files)
     return limit - gds_min(limit, usage);
 }
 
-static uint64_t room_under(const struct gds_cgroup *cgroup, const struct cgroup_files *files)
+static uint64_t least_under(const struct gds_cgroup *cgroup, const struct cgroup_files *files,
+                            uint64_t (*figure)(const char *folder,
+                                               const struct cgroup_files *files))
 {
     uint64_t least = UNKNOWN;
     char folder[PATH_MAX];
@@ -171,7 +193,7 @@ static uint64_t room_under(const struct gds_cgroup *cgroup, const struct cgroup_
          cgroup->mount_length && end && end >= folder + cgroup->mount_length;
          end = strrchr(folder, '/')) {
         *end = '\0';
-        least = gds_min(least, room_in(folder, files));
+        least = gds_min(least, figure(folder, files));
     }
     return least;
 }
@@ -190,7 +212,16 @@ static uint64_t room_on_host(const char *proc)
 uint64_t gds_headroom(const struct gds_limits *limits)
 {
     return gds_min(room_on_host(limits->proc),
-                   gds_min(room_under(&limits->v1, &v1_files), room_under(&limits->v2, &v2_files)));
+                   gds_min(least_under(&limits->v1, &v1_files, room_in),
+                           least_under(&limits->v2, &v2_files, room_in)));
+}
+
+uint64_t gds_memory_limit(const struct gds_limits *limits)
+{
+    uint64_t kib = read_number(limits->proc, "meminfo", "\nMemTotal:");
+    return gds_min(kib == UNKNOWN ? UNKNOWN : kib * 1024,
+                   gds_min(least_under(&limits->v1, &v1_files, limit_in),
+                           least_under(&limits->v2, &v2_files, limit_in)));
 }
 
 struct gds_resident gds_resident(const char *proc)

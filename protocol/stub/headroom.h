@@ -15,9 +15,15 @@ struct gds_cgroup {
 struct gds_limits {
     const char *proc; /* Where procfs is. */
     struct gds_cgroup v1, v2;
+    const char *root; /* While mounts are read: where their paths begin. */
 };
 
 void gds_limits_find(struct gds_limits *limits, const char *proc);
+/* Those of another process, which may be in another container. */
+void gds_limits_find_of(struct gds_limits *limits, const char *proc, long pid);
+/* The lowest limit of the cgroups and their ancestors, or the host's memory. UINT64_MAX if unknown.
+ */
+uint64_t gds_memory_limit(const struct gds_limits *limits);
 /* The least that the host and the cgroups, with their ancestors, allow. UINT64_MAX if unknown. */
 uint64_t gds_headroom(const struct gds_limits *limits);
 

@@ -41,6 +41,10 @@ static void parse_field(struct gds_request *request, struct gds_text key, struct
         request->hold = gds_unpack_bool(in);
     } else if (gds_text_is(key, "gc")) {
         request->gc = gds_unpack_bool(in);
+    } else if (gds_text_is(key, "linger")) {
+        request->linger = gds_unpack_bool(in);
+    } else if (gds_text_is(key, "memory")) {
+        request->memory = gds_unpack_bool(in);
     } else {
         gds_unpack_skip(in);
     }

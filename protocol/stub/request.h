@@ -9,7 +9,7 @@ struct gds_request {
     uint64_t id;
     struct gds_text op, token;
     uint64_t version, wait_ms, max_pause_ms, address, first;
-    bool hold, gc;
+    bool hold, gc, linger, memory;
     struct gds_order order;
     uint64_t order_bytes;
 };

@@ -24,6 +24,25 @@ uint64_t gds_runtime_heap_size(void)
     return mblocks_allocated * MBLOCK_SIZE;
 }
 
+/* These fields come before any whose place depends on -threaded. */
+void gds_runtime_count(struct gds_group reply)
+{
+    uint64_t small = 0, large = 0;
+    for (const generation *each = g0;; each = each->to) {
+        small += each->n_words * sizeof(W_);
+        large += each->n_large_words * sizeof(W_) + each->n_compact_blocks * BLOCK_SIZE;
+        if (each == oldest_gen)
+            break;
+    }
+    const GC_FLAGS *flags = &RtsFlags.GcFlags;
+    gds_pack_uint(gds_field(reply, "small"), small);
+    gds_pack_uint(gds_field(reply, "large"), large);
+    gds_pack_uint(gds_field(reply, "majors"), oldest_gen->collections);
+    gds_pack_uint(gds_field(reply, "max_heap"), (uint64_t)flags->maxHeapSize * BLOCK_SIZE);
+    gds_pack_uint(gds_field(reply, "nursery"),
+                  (uint64_t)flags->minAllocAreaSize * BLOCK_SIZE * enabled_capabilities);
+}
+
 static void pack_layout(struct gds_group map)
 {
 #define MEMBER(name) size_t name;

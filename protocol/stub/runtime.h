@@ -12,6 +12,8 @@ void gds_runtime_name(struct gds_group reply, uint64_t address);
 bool gds_runtime_threaded(void);
 /* Roughly, as the program may be running. */
 uint64_t gds_runtime_heap_size(void);
+/* Adds the sizes of the generations to a reply, likewise. The runtime must not have shut down. */
+void gds_runtime_count(struct gds_group reply);
 
 /* One attempt to stop the program. The lock guards `withdrawn` and `committed`. */
 struct gds_stop {

@@ -27,6 +27,7 @@ struct client {
     struct gds_server *server; /* NULL if the slot is free. */
     int fd;
     uint16_t port; /* Its own, over TCP. */
+    struct gds_wishes wishes;
 };
 
 struct gds_server {
@@ -60,7 +61,8 @@ static void *serve_client(void *slot)
     /* TCP sizes its own buffer better. */
     if (*server->listener.path)
         setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
-    gds_session_run(fd, client->port, &server->policy, gds_listener_admits(&server->listener, fd));
+    gds_session_run(fd, client->port, &server->policy, gds_listener_admits(&server->listener, fd),
+                    &client->wishes);
     gds_lock();
     client->server = NULL;
     gds_unlock();
@@ -94,7 +96,7 @@ static void accept_client(struct gds_server *server, struct client *slot)
     int fd = closing ? -1
                      : gds_own(accept4(server->listener.fd, (struct sockaddr *)&peer, &size,
                                        SOCK_CLOEXEC | SOCK_NONBLOCK));
-    *slot = (struct client){server, fd, peer.sin_family == AF_UNIX ? 0 : ntohs(peer.sin_port)};
+    *slot = (struct client){server, fd, peer.sin_family == AF_UNIX ? 0 : ntohs(peer.sin_port), {0}};
     bool started = fd >= 0 && gds_spawn(serve_client, slot);
     if (started)
         server->users++;
@@ -209,12 +211,35 @@ static void shut_down(struct gds_server *server)
     gds_announce();
 }
 
-void ghcdebug_stub_close(struct gds_server *server)
+/* With the lock held. */
+static uint64_t longest_linger(const struct gds_server *server)
+{
+    uint64_t longest = 0;
+    for (size_t i = 0; i < MAX_CLIENTS; i++)
+        longest =
+            gds_max(longest, server->clients[i].server ? server->clients[i].wishes.linger : 0);
+    return longest;
+}
+
+/* With the lock held. */
+static void take_leave(const struct gds_server *server, bool failed)
+{
+    uint64_t start = gds_now();
+    while (longest_linger(server) && gds_await(start + longest_linger(server)))
+        continue;
+    for (size_t i = 0; i < MAX_CLIENTS; i++) {
+        if (server->clients[i].server && server->clients[i].wishes.farewell)
+            send(server->clients[i].fd, failed ? "\1" : "\0", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+}
+
+void ghcdebug_stub_close(struct gds_server *server, bool failed)
 {
     if (!server || server->pid != getpid())
         return;
-    uint64_t deadline = gds_now() + CLOSE_PATIENCE;
     gds_lock();
+    take_leave(server, failed);
+    uint64_t deadline = gds_now() + CLOSE_PATIENCE;
     shut_down(server);
     while ((server->users > 1 || (!servers && !gds_freezes_idle())) && gds_await(deadline))
         continue;

@@ -3,6 +3,7 @@
 
 #include "breakpoint.h"
 #include "freeze.h"
+#include "headroom.h"
 #include "modules.h"
 #include "peer.h"
 #include "request.h"
@@ -21,6 +22,7 @@
 
 struct session {
     const struct gds_policy *policy;
+    struct gds_wishes *wishes;
     bool admitted, greeted;
     uint16_t client_port;
     struct gds_freeze *freeze;
@@ -85,6 +87,7 @@ static bool hello(struct session *session)
     gds_pack_uint(gds_field(reply, "pid"), (uint64_t)getpid());
     gds_pack_uint(gds_field(reply, "client_port"), session->client_port);
     gds_pack_string(gds_field(reply, "program"), program_invocation_short_name);
+    gds_pack_bool(gds_field(reply, "watchable"), true);
     gds_runtime_describe(reply);
     return end_reply(session);
 }
@@ -101,6 +104,14 @@ static uint64_t end_freeze(struct session *session)
     session->freeze = NULL;
     session->peer.renewed = NULL;
     return freeze ? gds_freeze_end(freeze) : 0;
+}
+
+static void set_linger(struct session *session, uint64_t linger)
+{
+    gds_lock();
+    session->wishes->linger = linger;
+    gds_announce();
+    gds_unlock();
 }
 
 static void pass_breakpoint(struct session *session)
@@ -163,6 +174,9 @@ static bool freeze(struct session *session)
         return false;
     session->peer.renewed = &session->freeze->renewed;
     session->peer.ticket = ticket;
+    if (request->linger)
+        set_linger(session, gds_min(session->policy->max_pause,
+                                    duration_or(request->max_pause_ms, DEFAULT_MAX_PAUSE)));
     describe_freeze(begin_reply(session), session->freeze);
     return end_reply(session);
 }
@@ -178,7 +192,40 @@ static bool resume(struct session *session)
 {
     end_freeze(session);
     pass_breakpoint(session);
+    set_linger(session, 0);
     return renew(session);
+}
+
+static void pack_memory(struct gds_group reply)
+{
+    struct gds_limits limits;
+    gds_limits_find(&limits, "/proc");
+    gds_pack_uint(gds_field(reply, "rss"), gds_resident("/proc").total);
+    gds_pack_uint(gds_field(reply, "limit"), gds_memory_limit(&limits));
+}
+
+static bool counters(struct session *session)
+{
+    struct gds_group reply = begin_reply(session);
+    /* The lock keeps the runtime from freeing its generations. */
+    gds_lock();
+    if (!gds_freezes_forbidden())
+        gds_runtime_count(reply);
+    gds_unlock();
+    if (session->request.memory)
+        pack_memory(reply);
+    return end_reply(session);
+}
+
+/* The reply goes first, so that the farewell cannot land inside it. */
+static bool farewell(struct session *session)
+{
+    renew(session);
+    gds_peer_flush(&session->peer);
+    gds_lock();
+    session->wishes->farewell = true;
+    gds_unlock();
+    return true;
 }
 
 static void announce_bytes(struct session *session)
@@ -284,9 +331,10 @@ static bool dispatch(struct session *session)
         const char *op;
         bool (*handle)(struct session *session);
     } handlers[] = {
-        {"read", read_memory}, {"name", name},       {"renew", renew},
-        {"freeze", freeze},    {"release", release}, {"resume", resume},
-        {"hello", hello},      {"modules", modules}, {"read_module", read_module},
+        {"read", read_memory},  {"name", name},         {"renew", renew},
+        {"freeze", freeze},     {"release", release},   {"resume", resume},
+        {"hello", hello},       {"modules", modules},   {"read_module", read_module},
+        {"counters", counters}, {"farewell", farewell},
     };
     const struct gds_request *request = &session->request;
     if (!session->greeted && !gds_text_is(request->op, "hello"))
@@ -335,13 +383,15 @@ static bool answer_knock(struct gds_peer *peer)
     return true;
 }
 
-void gds_session_run(int fd, uint16_t client_port, const struct gds_policy *policy, bool admitted)
+void gds_session_run(int fd, uint16_t client_port, const struct gds_policy *policy, bool admitted,
+                     struct gds_wishes *wishes)
 {
     struct session *session = calloc(1, sizeof *session);
     if (!session)
         return;
     session->policy = policy;
     session->admitted = admitted;
+    session->wishes = wishes;
     session->client_port = client_port;
     session->peer.fd = fd;
     session->peer.lease = policy->lease;

@@ -14,8 +14,15 @@ struct gds_policy {
     uint64_t instance;  /* Tells this listener from a later one at the same address. */
 };
 
+/* What a client wants of the program's end. The lock guards it. */
+struct gds_wishes {
+    uint64_t linger; /* The longest that the end waits for this client's work. */
+    bool farewell;
+};
+
 /* Returns when the client has gone and the program is free of it. `fd` does not block. A client
  * that is not `admitted` is only told so. */
-void gds_session_run(int fd, uint16_t client_port, const struct gds_policy *policy, bool admitted);
+void gds_session_run(int fd, uint16_t client_port, const struct gds_policy *policy, bool admitted,
+                     struct gds_wishes *wishes);
 
 #endif

@@ -89,6 +89,27 @@ START_TEST(headroom_is_the_least_of_all_limits)
 }
 END_TEST
 
+START_TEST(another_containers_limit_is_found_through_its_own_mounts)
+{
+    g_autofree char *before = g_get_current_dir(), *folder = g_dir_make_tmp(NULL, NULL);
+    ck_assert_int_eq(chdir(folder), 0);
+    put("proc/meminfo", "MemTotal: 9000 kB\n");
+    put("proc/self/mountinfo", V2_MOUNT("/"));
+    put("cg/memory.max", "1000\n");
+    put("proc/7/cgroup", "0::/../other\n");
+    put("proc/7/mountinfo", "46 36 0:42 /../other /cg rw - cgroup2 cgroup2 rw\n");
+    put("proc/7/root/cg/memory.max", "5000\n");
+    struct gds_limits limits;
+    gds_limits_find_of(&limits, "proc", 7);
+    uint64_t of_container = gds_memory_limit(&limits);
+    gds_limits_find_of(&limits, "proc", 8);
+    uint64_t of_host = gds_memory_limit(&limits);
+    ck_assert(chdir(before) == 0 && nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
+    ck_assert_uint_eq(of_container, 5000);
+    ck_assert_uint_eq(of_host, UINT64_C(9000) * 1024);
+}
+END_TEST
+
 START_TEST(this_machine_is_understood)
 {
     struct gds_limits limits;
@@ -102,5 +123,6 @@ END_TEST
 void add_headroom_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, headroom_is_the_least_of_all_limits, 0, G_N_ELEMENTS(machines));
+    tcase_add_test(tests, another_containers_limit_is_found_through_its_own_mounts);
     tcase_add_test(tests, this_machine_is_understood);
 }

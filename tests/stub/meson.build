@@ -1,7 +1,7 @@
 unit_suites += {'stub': files('units.c', 'pack.c', 'headroom.c', 'copy.c', 'transport.c',
   '../../protocol/stub/copy.c',
   '../../protocol/stub/emit.c',
-  '../../protocol/stub/headroom.c',
+  
   '../../protocol/stub/offspring.c',
   '../../protocol/stub/os.c')}
 

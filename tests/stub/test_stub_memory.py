@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import harness
@@ -118,3 +119,37 @@ def test_under_an_enforced_limit_the_oom_killer_never_runs(cgroup):
         assert "holding the program" in harness.run("census", program.socket).stderr
         assert_unharmed(program)
     assert "oom_kill 0\n" in (cgroup / "memory.oom_control").read_text()
+
+
+def test_a_watch_near_the_limit_makes_no_copy(tmp_path):
+    with service_with_limit(tmp_path, "v2") as (program, set_limit):
+        program.ask("fill 32")
+        command = [harness.GHCDEBUG, "snapshot", program.socket, "--when", "rss=80%", "-o", tmp_path / "heap"]
+        rss = harness.report("census", program.socket)["rss"] >> 20
+        with harness.started(*command, stderr=subprocess.PIPE, text=True) as watch:
+            assert "watching" in watch.stderr.readline()
+            assert Path(f"/proc/{watch.pid}/oom_score_adj").read_text() == "1000\n"
+            set_limit(rss * 10 // 9)
+            assert "holding the program" in watch.communicate()[1] and watch.returncode == 0
+        assert harness.report("info", tmp_path / "heap")["complete"]
+        assert_unharmed(program)
+
+
+def test_a_watch_leaves_the_last_memory_to_the_program(tmp_path):
+    with service_with_limit(tmp_path, "host") as (program, set_headroom):
+        set_headroom(20)
+        script = f'mount --bind {tmp_path}/meminfo /proc/meminfo && exec "$@"'
+        command = [harness.GHCDEBUG, "snapshot", program.socket, "--when", "rss=1k", "-o", tmp_path / "heap"]
+        with harness.started("unshare", "-rm", "sh", "-c", script, "sh", *command, stderr=subprocess.PIPE, text=True) as watch:
+            assert "only 20.0 MiB" in watch.stderr.readline() + watch.stderr.readline()
+            assert not (tmp_path / "heap").exists()
+            set_headroom(1000)
+            assert watch.wait(harness.PATIENCE) == 0
+
+
+def test_the_end_lingers_for_a_bounded_time():
+    with harness.Debuggee(harness.build("Service")) as program, Client(program.socket) as client:
+        assert "roots" in client.call("freeze", linger=True, max_pause_ms=1500)
+        start = time.monotonic()
+        assert program.finish() == 0
+        assert time.monotonic() - start >= 1.5

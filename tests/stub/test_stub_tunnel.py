@@ -64,10 +64,10 @@ def memory_test(target):
     return harness.started(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def assert_ends_well(census, program, status=0):
+def assert_ends_well(census, program):
     assert census.stdout.readline()
     program.process.stdin.close()
-    assert "has ended" in census.communicate()[1] and census.returncode == status
+    assert "has ended" in census.communicate()[1] and census.returncode == 0
 
 
 def test_a_lost_tunnel_fails_a_memory_test(served):
@@ -83,7 +83,15 @@ def test_a_lost_tunnel_fails_a_memory_test(served):
 def test_without_a_tunnel_the_end_is_known(served):
     program, target, _ = served
     with memory_test(target) as census:
-        assert_ends_well(census, program, status=str(target).startswith("tcp:"))
+        assert_ends_well(census, program)
+
+
+def test_without_a_tunnel_a_kill_is_known(served):
+    program, target, _ = served
+    with memory_test(target) as census:
+        assert census.stdout.readline()
+        program.process.kill()
+        assert "killed" in census.communicate()[1] and census.returncode == 1
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for a pid namespace")

@@ -6,7 +6,8 @@
 
 static struct {
     char *output, *interval, *samples, *keep;
-    gboolean redact;
+    char **when;
+    gboolean redact, peak;
 } given;
 
 static const GOptionEntry options[] = {
@@ -16,8 +17,13 @@ static const GOptionEntry options[] = {
      "Leave out strings, numbers and all other values", NULL},
     {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
      "Write one now and one per interval, into numbered files", "TIME"},
+    {"peak", 0, 0, G_OPTION_ARG_NONE, &given.peak, "Keep the largest heap, until the program ends",
+     NULL},
+    {"when", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.when,
+     "Wait for live=2G, rss=80%, growth=20% or overflow; may be repeated", "CONDITION"},
     {"samples", 0, 0, G_OPTION_ARG_FILENAME, &given.samples, "Stop after this many", "N"},
-    {"keep", 0, 0, G_OPTION_ARG_FILENAME, &given.keep, "Keep only the first and the latest N", "N"},
+    {"keep", 0, 0, G_OPTION_ARG_FILENAME, &given.keep,
+     "Write numbered files, and keep the first and the latest N", "N"},
     {0},
 };
 
@@ -58,12 +64,13 @@ static struct ghcdebug_error *read_options(const struct cli *cli,
     CLI_TRY(cli_parse_count("--keep", given.keep, 1, &opts->keep));
     if (!given.output || !*given.output)
         return cli_usage_error("name the file to write with -o FILE");
-    if (!given.interval && (given.keep || opts->samples > 1))
-        return cli_usage_error("%s needs --interval", given.keep ? "--keep" : "--samples");
+    if (given.interval || *opts->when)
+        return ghcdebug_snapshot_series_check(given.output, opts);
+    if (given.keep || opts->samples > 1)
+        return cli_usage_error("%s needs --interval or --when",
+                               given.keep ? "--keep" : "--samples");
     if (strcmp(given.output, "-") != 0)
         return NULL;
-    if (given.interval)
-        return cli_usage_error("--interval writes several files, so -o - does not work with it");
     if (cli->targets[0].command)
         return cli_usage_error("-o - does not work with a command, which has standard output");
     if (isatty(STDOUT_FILENO))
@@ -71,10 +78,23 @@ static struct ghcdebug_error *read_options(const struct cli *cli,
     return NULL;
 }
 
+/* If memory runs out all the same, the kernel is to kill us and not the program. A launched
+ * command would inherit this, so it comes after the launch. */
+static void volunteer_for_oom(void)
+{
+    FILE *score = fopen("/proc/self/oom_score_adj", "we");
+    if (score) {
+        fputs("1000", score);
+        fclose(score);
+    }
+}
+
 static struct ghcdebug_error *take(struct ghcdebug_target *target,
                                    const struct ghcdebug_snapshot_series_opts *series)
 {
-    if (given.interval)
+    if (*series->when)
+        volunteer_for_oom();
+    if (given.interval || *series->when)
         return ghcdebug_snapshot_series(target, given.output, series);
     struct ghcdebug_snapshot_opts opts = {.size = sizeof opts, .flags = series->flags};
     struct ghcdebug_snapshot_summary *summary;
@@ -87,11 +107,18 @@ static struct ghcdebug_error *take(struct ghcdebug_target *target,
 static int run_snapshot(struct cli *cli)
 {
     struct run run = {.cli = cli};
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    if (given.peak)
+        g_strv_builder_add(builder, "peak");
+    for (char **text = given.when; text && *text; text++)
+        g_strv_builder_add(builder, *text);
+    g_auto(GStrv) when = g_strv_builder_end(builder);
     struct ghcdebug_snapshot_series_opts opts = {
         .size = sizeof opts,
         .flags = given.redact ? GHCDEBUG_SNAPSHOT_REDACT : 0,
         .written = report,
         .context = &run,
+        .when = (const char *const *)when,
     };
     struct ghcdebug_target *target = NULL;
     struct ghcdebug_error *err = read_options(cli, &opts);
@@ -109,7 +136,9 @@ CLI_COMMAND(20) = {
     .examples = "Examples:\n"
                 "  ghcdebug snapshot /tmp/ghc-debug.sock -o heap.snapshot\n"
                 "  ghcdebug snapshot --pid 4321 --redact -o report.snapshot\n"
-                "  ghcdebug snapshot --pid 4321 --interval 600 --keep 3 -o heap.snapshot\n"
+                "  ghcdebug snapshot --pid 4321 --interval 10m --keep 3 -o heap.snapshot\n"
+                "  ghcdebug snapshot --pid 4321 --when rss=80% -o heap.snapshot\n"
+                "  ghcdebug snapshot --peak -o peak.snapshot -- pandoc book.md -o book.html\n"
                 "  ssh server ghcdebug snapshot --pid 4321 -o - > heap.snapshot\n"
                 "  ghcdebug snapshot from-ghc-debug.xz -o heap.snapshot\n",
     .options = options,

@@ -76,7 +76,7 @@ static bool read_generations(const struct gd_runtime *runtime, struct gd_memory 
         if (!gd_peek(memory, address, bytes, size) || gd_load32(bytes) != number)
             return false;
         struct gd_generation generation = {gd_load64(bytes + at->generation_threads),
-                                           gd_load64(bytes + at->generation_weak_list)};
+                                           gd_load64(bytes + at->generation_weak_list), address};
         g_array_append_val(state->generations, generation);
         state->collecting |=
             gd_within(runtime->heap, gd_load64(bytes + at->generation_old_blocks)) ||

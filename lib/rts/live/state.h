@@ -31,6 +31,7 @@ struct gd_capability {
 
 struct gd_generation {
     uint64_t threads, weak_list;
+    uint64_t address;
 };
 
 struct gd_state {

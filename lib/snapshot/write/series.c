@@ -1,8 +1,10 @@
-/* Snapshots at an interval, into numbered files. */
+/* Snapshots at an interval or at chosen moments, into numbered files or into one. */
 #include "census/loop.h"
 #include "heap/target.h"
+#include "snapshot/write/watch.h"
 
 #include <errno.h>
+#include <ghcdebug/output.h>
 #include <ghcdebug/snapshot.h>
 #include <glib.h>
 #include <inttypes.h>
@@ -11,7 +13,9 @@
 struct series {
     struct gd_loop loop;
     struct ghcdebug_snapshot_series_opts opts;
-    char *stem; /* The path up to the number, and what follows that. */
+    struct gd_watch watch;
+    const char *only_path; /* Unless the files are numbered. */
+    char *stem;            /* The path up to the number, and what follows that. */
     const char *extension;
     uint64_t number;
     struct ghcdebug_snapshot_summary *latest;
@@ -58,44 +62,106 @@ static struct ghcdebug_error *prune(struct series *series, const char *written)
 static struct ghcdebug_error *take_one(struct gd_loop *loop)
 {
     struct series *series = (struct series *)loop;
-    g_autofree char *path =
+    g_autofree char *numbered =
         g_strdup_printf("%s%04" PRIu64 "%s", series->stem, series->number + 1, series->extension);
-    struct ghcdebug_snapshot_opts opts = {.size = sizeof opts, .flags = series->opts.flags};
-    return ghcdebug_target_snapshot(loop->target, path, &opts, &series->latest);
+    const char *path = series->only_path ? series->only_path : numbered;
+    struct ghcdebug_snapshot_summary *summary;
+    GD_TRY(series->opts.when
+               ? gd_watch_next(&series->watch, path, &summary)
+               : ghcdebug_target_snapshot(loop->target, path, &series->watch.opts, &summary));
+    ghcdebug_snapshot_summary_free(series->latest);
+    series->latest = summary;
+    return NULL;
+}
+
+static struct ghcdebug_error *tell(const struct series *series)
+{
+    return series->opts.written ? series->opts.written(series->opts.context, series->latest) : NULL;
 }
 
 static struct ghcdebug_error *publish(struct gd_loop *loop)
 {
     struct series *series = (struct series *)loop;
+    /* Until a condition is met, one file may yet be replaced by a better. */
+    if (series->only_path)
+        return series->watch.met ? gd_error(GHCDEBUG_ERR_CANCELLED, "done") : NULL;
     series->number++;
-    struct ghcdebug_error *err = prune(series, series->latest->path);
-    if (!err && series->opts.written)
-        err = series->opts.written(series->opts.context, series->latest);
-    ghcdebug_snapshot_summary_free(series->latest);
-    return err;
+    GD_TRY(prune(series, series->latest->path));
+    return tell(series);
+}
+
+static struct ghcdebug_error *read_opts(struct series *series, const char *path,
+                                        const struct ghcdebug_snapshot_series_opts *given)
+{
+    struct ghcdebug_snapshot_series_opts *opts = &series->opts;
+    GD_TRY(gd_copy_opts(opts, sizeof *opts, given));
+    if (opts->when && !*opts->when)
+        opts->when = NULL;
+    if (!opts->interval_ms && !opts->when)
+        return gd_error(GHCDEBUG_ERR_USAGE, "a series needs `interval_ms` or `when`");
+    if (strcmp(path, "-") == 0)
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "there may be several snapshots, so `path` - does not work; name a file");
+    if (!opts->when)
+        return NULL;
+    GD_TRY(gd_conditions_parse(&series->watch.conditions, opts->when));
+    bool numbered = opts->keep || opts->samples > 1;
+    if (numbered && series->watch.conditions.peak)
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "the peak is one file, so it takes neither `keep` nor `samples`");
+    series->only_path = numbered ? NULL : path;
+    series->watch.conditions.saves_baseline = numbered;
+    /* The moment may come at night, when nobody is there to mend the path. */
+    return ghcdebug_output_check(path);
+}
+
+struct ghcdebug_error *
+ghcdebug_snapshot_series_check(const char *path, const struct ghcdebug_snapshot_series_opts *opts)
+{
+    return read_opts(&(struct series){0}, path, opts);
+}
+
+static struct ghcdebug_error *conclude(const struct series *series, struct ghcdebug_error *err)
+{
+    if (series->only_path && series->latest) {
+        struct ghcdebug_error *failure = tell(series);
+        ghcdebug_error_free(err ? failure : NULL);
+        return err ? err : failure;
+    }
+    if (!series->opts.when || series->latest || ghcdebug_error_code(err) != GHCDEBUG_ERR_ENDED)
+        return err;
+    struct ghcdebug_error *missed =
+        gd_error(GHCDEBUG_ERR_ENDED, "no snapshot was taken, as the moment never came: %s",
+                 ghcdebug_error_message(err));
+    ghcdebug_error_free(err);
+    return missed;
 }
 
 struct ghcdebug_error *ghcdebug_snapshot_series(struct ghcdebug_target *target, const char *path,
                                                 const struct ghcdebug_snapshot_series_opts *opts)
 {
-    struct series series = {0};
-    GD_TRY(gd_copy_opts(&series.opts, sizeof series.opts, opts));
-    if (!series.opts.interval_ms)
-        return gd_error(GHCDEBUG_ERR_USAGE, "`interval_ms` must be at least a millisecond");
-    if (strcmp(path, "-") == 0)
+    struct series series = {.watch.target = target};
+    GD_TRY(read_opts(&series, path, opts));
+    opts = &series.opts;
+    if (opts->when && !ghcdebug_target_is_live(target))
         return gd_error(GHCDEBUG_ERR_USAGE,
-                        "`interval_ms` writes several files; give `path` a name");
+                        "a file holds one moment; only a running program can be watched");
+    series.watch.opts = (struct ghcdebug_snapshot_opts){sizeof series.watch.opts, opts->flags};
+    series.watch.period_ms = opts->interval_ms;
     split_path(&series, path);
     series.number = highest_number(&series);
     series.loop = (struct gd_loop){
         .target = target,
         .env = gd_target_env(target),
-        .interval_ms = series.opts.interval_ms,
-        .wanted = series.opts.samples,
+        /* A watch does its own waiting. */
+        .interval_ms = opts->when ? 1 : opts->interval_ms,
+        .wanted = series.only_path ? 0 : opts->samples,
         .take = take_one,
         .publish = publish,
     };
-    struct ghcdebug_error *err = gd_loop_run(&series.loop);
+    struct ghcdebug_error *err = conclude(&series, gd_loop_run(&series.loop));
+    gd_watch_deinit(&series.watch);
+    ghcdebug_snapshot_summary_free(series.latest);
     g_queue_clear_full(&series.deletable, g_free);
     g_free(series.stem);
     g_free(series.loop.shortfall);

@@ -55,15 +55,16 @@ static struct ghcdebug_error *write_file(struct gd_snapshot_writer *writer,
     struct gd_walk_result walk = {0};
     struct ghcdebug_walk_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_WALK_PARALLEL};
     struct ghcdebug_error *err = gd_walk(writer->heap, &opts, NULL, NULL, &walk);
-    if (!err) {
+    if (!err)
         summarise(writer->heap, &walk, summary);
-        for (uint32_t i = 0; i < walk.info_count; i++)
-            if (walk.by_info[i].count)
-                g_hash_table_add(writer->in_heap, (void *)gd_heap_info_at(writer->heap, i));
+    for (uint32_t i = 0; !err && i < walk.info_count; i++)
+        if (walk.by_info[i].count)
+            g_hash_table_add(writer->in_heap, (void *)gd_heap_info_at(writer->heap, i));
+    bool wanted = summary->size >= writer->least_size;
+    if (!err && wanted)
         err = write_reached(writer, walk.live);
-    }
     gd_walk_result_clear(&walk);
-    if (err)
+    if (err || !wanted)
         return err;
     GD_TRY(gd_write_tables(writer, summary));
     GD_TRY(gd_snapshot_output_commit(&writer->output));
@@ -82,7 +83,7 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_snapshot_opts *giv
 
 static struct ghcdebug_error *save(struct ghcdebug_heap *heap, const char *path,
                                    const struct ghcdebug_snapshot_opts *given, bool may_release,
-                                   struct ghcdebug_snapshot_summary **out)
+                                   uint64_t least_size, struct ghcdebug_snapshot_summary **out)
 {
     struct ghcdebug_snapshot_opts opts;
     GD_TRY(read_opts(given, &opts));
@@ -94,6 +95,7 @@ static struct ghcdebug_error *save(struct ghcdebug_heap *heap, const char *path,
         .redact = opts.flags & GHCDEBUG_SNAPSHOT_REDACT,
         .may_release = may_release,
         .in_heap = g_hash_table_new(NULL, NULL),
+        .least_size = least_size,
         .cost_centres = g_hash_table_new(NULL, NULL),
     };
     struct ghcdebug_error *err = write_file(&writer, summary);
@@ -112,7 +114,15 @@ struct ghcdebug_error *ghcdebug_heap_snapshot(struct ghcdebug_heap *heap, const 
                                               const struct ghcdebug_snapshot_opts *opts,
                                               struct ghcdebug_snapshot_summary **out)
 {
-    return save(heap, path, opts, false, out);
+    return save(heap, path, opts, false, 0, out);
+}
+
+struct ghcdebug_error *gd_snapshot_if_large(struct ghcdebug_heap *heap, const char *path,
+                                            const struct ghcdebug_snapshot_opts *opts,
+                                            uint64_t least_size,
+                                            struct ghcdebug_snapshot_summary **out)
+{
+    return save(heap, path, opts, true, least_size, out);
 }
 
 struct ghcdebug_error *ghcdebug_target_snapshot(struct ghcdebug_target *target, const char *path,
@@ -124,7 +134,7 @@ struct ghcdebug_error *ghcdebug_target_snapshot(struct ghcdebug_target *target, 
     GD_TRY(read_opts(given, &opts));
     GD_TRY(ghcdebug_output_check(path));
     GD_TRY(ghcdebug_target_freeze(target, &heap));
-    struct ghcdebug_error *err = save(heap, path, &opts, true, out);
+    struct ghcdebug_error *err = save(heap, path, &opts, true, 0, out);
     ghcdebug_heap_close(heap);
     return err;
 }

@@ -4,6 +4,7 @@
 #include "source/origins.h"
 #include "source/process/command.h"
 #include "source/process/freeze.h"
+#include "source/process/gauge.h"
 #include "source/process/tracer.h"
 
 #define EXEC_POLL_MS 5
@@ -53,14 +54,33 @@ struct ghcdebug_error *gd_origin_process(struct gd_origin *any, struct gd_proces
     return gd_tracer_start(&origin->tracer, NULL);
 }
 
+/* Whether it failed because the process ended, which another may follow. */
+static bool is_worth_another(const struct ghcdebug_error *err, const struct gd_process *process)
+{
+    return err && ghcdebug_error_code(err) != GHCDEBUG_ERR_CANCELLED &&
+           !gd_succeeded(gd_process_check(process));
+}
+
 static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source **out)
 {
     for (;;) {
         struct gd_process *process;
         GD_TRY(gd_origin_process(origin, &process));
         struct ghcdebug_error *err = gd_freeze_process(process, out);
-        if (!err || ghcdebug_error_code(err) == GHCDEBUG_ERR_CANCELLED ||
-            gd_succeeded(gd_process_check(process)))
+        if (!is_worth_another(err, process))
+            return err;
+        ghcdebug_error_free(err);
+    }
+}
+
+static struct ghcdebug_error *open_gauge(struct gd_origin *origin, bool memory,
+                                         struct gd_gauge **out)
+{
+    for (;;) {
+        struct gd_process *process;
+        GD_TRY(gd_origin_process(origin, &process));
+        struct ghcdebug_error *err = gd_process_gauge(process, memory, out);
+        if (!is_worth_another(err, process))
             return err;
         ghcdebug_error_free(err);
     }
@@ -98,8 +118,8 @@ static void close_origin(struct gd_origin *any)
     g_free(origin);
 }
 
-static const struct gd_origin_ops ops = {freeze,       wait_for,  finish,
-                                         close_origin, check_end, .is_live = true};
+static const struct gd_origin_ops ops = {
+    freeze, wait_for, finish, close_origin, check_end, .gauge = open_gauge, .is_live = true};
 
 static struct process_origin *new_origin(void)
 {

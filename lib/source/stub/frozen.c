@@ -81,7 +81,8 @@ static void close_heap(struct gd_source *source)
 static struct ghcdebug_error *request_freeze(const struct gd_stub *stub, struct gd_value *reply)
 {
     const struct gd_env *env = stub->env;
-    msgpack_packer *request = gd_channel_begin(stub->channel, "freeze", 4);
+    msgpack_packer *request = gd_channel_begin(stub->channel, "freeze", 5);
+    gd_put_bool(request, "linger", stub->watched);
     gd_put_bool(request, "hold", env->flags & GHCDEBUG_TARGET_PAUSE);
     gd_put_bool(request, "gc", env->flags & GHCDEBUG_TARGET_GC);
     gd_put_uint(request, "wait_ms", env->timeout_ms);

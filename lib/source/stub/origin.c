@@ -1,4 +1,3 @@
-#include "source/exit.h"
 #include "source/ghc_debug/guard.h"
 #include "source/origins.h"
 #include "source/stub/stub.h"
@@ -123,6 +122,7 @@ static struct ghcdebug_error *take_description(struct gd_stub *stub, struct gd_v
     };
     stub->facts.instance = stub->instance = gd_value_uint(gd_value_field(reply, "instance"));
     stub->lease_ms = gd_value_uint(gd_value_field(reply, "lease_ms"));
+    stub->watchable = gd_value_flag(gd_value_field(reply, "watchable"));
     stub->has_ipe = gd_value_flag(gd_value_field(reply, "ipe"));
     struct gd_value layout = gd_value_field(reply, "layout");
 #define TAKE(name) stub->layout.name = small_number(layout, #name);
@@ -132,7 +132,8 @@ static struct ghcdebug_error *take_description(struct gd_stub *stub, struct gd_v
     return gd_layout_check(&stub->layout);
 }
 
-static struct ghcdebug_error *say_hello(const struct gd_stub *stub, struct gd_value *reply)
+static struct ghcdebug_error *say_hello(const struct gd_stub *stub, struct gd_channel *channel,
+                                        struct gd_value *reply)
 {
     /* No Unix socket asks for the token, so none is shown it. */
     const char *token = stub->env->token;
@@ -140,10 +141,10 @@ static struct ghcdebug_error *say_hello(const struct gd_stub *stub, struct gd_va
         token = "";
     /* One that is cut is still too long to be right, and fits in a frame. */
     g_autofree char *cut = g_strndup(token, MAX_TOKEN);
-    msgpack_packer *request = gd_channel_begin(stub->channel, "hello", 2);
+    msgpack_packer *request = gd_channel_begin(channel, "hello", 2);
     gd_put_uint(request, "version", GD_WIRE_VERSION);
     gd_put_string(request, "token", cut);
-    return gd_channel_call(stub->channel, reply);
+    return gd_channel_call(channel, reply);
 }
 
 /* The quickest of a few, since any one may have waited for a core. */
@@ -166,18 +167,32 @@ static struct ghcdebug_error *ended(const struct gd_stub *stub)
     return gd_peer_is_gone(stub->env, stub->name, false);
 }
 
-static struct ghcdebug_error *connect_again(struct gd_stub *stub)
+static struct ghcdebug_error *connect_again(const struct gd_stub *stub, struct gd_channel **channel)
 {
     struct gd_connection *connection = NULL;
     struct answer answer = {0};
     GD_TRY(knock(stub->env, stub->name, false, &connection, &answer));
     gd_connection_set_relayed(connection, stub->relayed);
-    stub->channel = gd_channel_new(stub->name, connection);
+    *channel = gd_channel_new(stub->name, connection);
     if (!is_ours(&answer))
         return ended(stub);
     struct gd_value reply;
-    GD_TRY(say_hello(stub, &reply));
+    GD_TRY(say_hello(stub, *channel, &reply));
     return gd_value_uint(gd_value_field(reply, "instance")) == stub->instance ? NULL : ended(stub);
+}
+
+struct ghcdebug_error *gd_stub_connect(const struct gd_stub *stub, struct gd_channel **out)
+{
+    *out = NULL;
+    struct ghcdebug_error *err = connect_again(stub, out);
+    if (!err)
+        return NULL;
+    gd_channel_free(g_steal_pointer(out));
+    enum ghcdebug_code code = ghcdebug_error_code(err);
+    if (code != GHCDEBUG_ERR_NOT_FOUND && code != GHCDEBUG_ERR_PROTOCOL)
+        return err;
+    ghcdebug_error_free(err);
+    return gd_peer_is_gone(stub->env, stub->name, stub->relayed);
 }
 
 /* A timeout or a cancellation costs the connection, but not the target. */
@@ -186,15 +201,7 @@ static struct ghcdebug_error *mend(struct gd_stub *stub)
     if (stub->channel && !gd_channel_is_broken(stub->channel))
         return NULL;
     gd_channel_free(g_steal_pointer(&stub->channel));
-    struct ghcdebug_error *err = connect_again(stub);
-    if (!err)
-        return NULL;
-    gd_channel_free(g_steal_pointer(&stub->channel));
-    enum ghcdebug_code code = ghcdebug_error_code(err);
-    if (code != GHCDEBUG_ERR_NOT_FOUND && code != GHCDEBUG_ERR_PROTOCOL)
-        return err;
-    ghcdebug_error_free(err);
-    return gd_peer_is_gone(stub->env, stub->name, stub->relayed);
+    return gd_stub_connect(stub, &stub->channel);
 }
 
 static struct ghcdebug_error *freeze_origin(struct gd_origin *origin, struct gd_source **out)
@@ -213,22 +220,11 @@ static struct ghcdebug_error *wait_origin(struct gd_origin *origin, uint64_t mil
     return gd_channel_check(stub->channel, !readable);
 }
 
-static struct ghcdebug_error *check_end(struct gd_origin *origin)
-{
-    const struct gd_stub *stub = (struct gd_stub *)origin;
-    int status =
-        stub->local_pid ? gd_exit_status(stub->exit_fd, stub->local_pid) : GD_STATUS_UNKNOWN;
-    /* A program that is killed leaves its socket behind. */
-    if (status == GD_STATUS_UNKNOWN && !stub->relayed &&
-        !g_str_has_prefix(stub->name, GD_TCP_PREFIX) && access(stub->name, F_OK) != 0)
-        return NULL;
-    return gd_check_status(stub->program, status);
-}
-
 static void close_origin(struct gd_origin *origin)
 {
     struct gd_stub *stub = (struct gd_stub *)origin;
     gd_channel_free(stub->channel);
+    gd_channel_free(stub->farewell);
     if (stub->exit_fd >= 0)
         close(stub->exit_fd);
     g_free(stub->name);
@@ -241,13 +237,12 @@ static struct ghcdebug_error *introduce(struct gd_stub *stub, struct gd_connecti
     struct gd_value reply;
     GD_TRY(gd_refuse_options(stub->env, GD_OPTION_GC | GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE,
                              "a stub's socket"));
-    GD_TRY(say_hello(stub, &reply));
+    GD_TRY(say_hello(stub, stub->channel, &reply));
     GD_TRY(take_description(stub, reply));
     stub->peer = gd_connection_peer_pid(connection);
     stub->relayed = gd_is_relayed(connection, stub->facts.pid, small_number(reply, "client_port"));
     gd_connection_set_relayed(connection, stub->relayed);
-    stub->local_pid = stub->relayed ? 0 : gd_connection_peer_pid(connection);
-    stub->exit_fd = gd_open_exit_fd(stub->local_pid);
+    gd_stub_watch_end(stub);
     return measure_round_trip(stub);
 }
 
@@ -257,7 +252,8 @@ struct ghcdebug_error *gd_open_stub(const struct gd_env *env, const char *name,
     static const struct gd_origin_ops ops = {.freeze = freeze_origin,
                                              .wait = wait_origin,
                                              .close = close_origin,
-                                             .check_end = check_end,
+                                             .check_end = gd_stub_check_end,
+                                             .gauge = gd_stub_gauge,
                                              .is_live = true};
     struct gd_stub *stub = g_new0(struct gd_stub, 1);
     stub->origin.ops = &ops;

@@ -18,9 +18,11 @@ struct gd_stub {
     uint64_t instance, lease_ms, round_trip_ns;
     int64_t peer; /* The process that listens, if it is on this host. */
     bool has_ipe, relayed;
-    int64_t local_pid; /* As we see it, or 0. */
-    int exit_fd;
-    bool told_held, told_weaks; /* A notice is not repeated for every sample. */
+    bool watchable;
+    bool watched; /* It has had a gauge, so its end is to wait for a freeze that is in use. */
+    int exit_fd;  /* Of `peer`. */
+    struct gd_channel *farewell; /* Where there is no `peer` to ask how it ended. */
+    bool told_held, told_weaks;  /* A notice is not repeated for every sample. */
 };
 
 /* An array in the program's memory. */
@@ -40,6 +42,15 @@ struct gd_stub_heap {
 /* origin.c. Takes over a connection on which our stub has answered the first frame. */
 struct ghcdebug_error *gd_open_stub(const struct gd_env *env, const char *name,
                                     struct gd_connection *connection, struct gd_origin **out);
+
+/* One more connection to the same program. */
+struct ghcdebug_error *gd_stub_connect(const struct gd_stub *stub, struct gd_channel **out);
+
+/* watch.c. The first two are the origin's operations. */
+struct ghcdebug_error *gd_stub_gauge(struct gd_origin *origin, bool memory, struct gd_gauge **out);
+struct ghcdebug_error *gd_stub_check_end(struct gd_origin *origin);
+/* Prepares for gd_stub_check_end. */
+void gd_stub_watch_end(struct gd_stub *stub);
 
 /* frozen.c */
 struct ghcdebug_error *gd_stub_freeze(struct gd_stub *stub, struct gd_source **out);

@@ -21,13 +21,14 @@ module GHC.Debug.Stub
   ) where
 
 import Control.Concurrent
-import Control.Exception (BlockedIndefinitelyOnMVar (..), IOException, bracket, bracket_, handle, mask_)
+import Control.Exception
 import Control.Monad (void, when)
 import Foreign hiding (void)
 import Foreign.C
 import GHC.Conc (labelThread)
 import qualified GHC.Foreign
 import GHC.IO.Encoding (getFileSystemEncoding)
+import System.Exit (ExitCode (..))
 import System.IO (hPutStrLn, stderr)
 import System.Mem (performMajorGC)
 import System.Posix.Types (Fd (..))
@@ -99,13 +100,22 @@ serving listen action = do
     first <- firstUse
     when (toBool first) (newForeignPtr atExit nullPtr >>= void . newStablePtr)
   if rtsSupportsBoundThreads
-    then bracket listen close (const action)
+    then listening listen (const action)
     else do
       bell <- openBell
       if bell < 0
         then action
-        else bracket listen close $ \server ->
+        else listening listen $ \server ->
           if server == nullPtr then action else answering bell action
+
+-- | As 'bracket', but the clients are told whether the action failed.
+listening :: IO (Ptr Server) -> (Ptr Server -> IO a) -> IO a
+listening listen use = mask $ \restore -> do
+  server <- listen
+  result <- restore (use server) `catch` \problem -> do
+    close server (fromBool (fromException problem /= Just ExitSuccess))
+    throwIO problem
+  result <$ close server 0
 
 -- | Without @-threaded@, only a Haskell thread can stop the runtime: by making a foreign call.
 answering :: Fd -> IO a -> IO a
@@ -124,7 +134,7 @@ data Server
 
 foreign import ccall safe "ghcdebug_stub_listen_unix" listenUnix :: CString -> IO (Ptr Server)
 foreign import ccall safe "ghcdebug_stub_listen_tcp" listenTcp :: CString -> Word16 -> IO (Ptr Server)
-foreign import ccall safe "ghcdebug_stub_close" close :: Ptr Server -> IO ()
+foreign import ccall safe "ghcdebug_stub_close" close :: Ptr Server -> CBool -> IO ()
 foreign import ccall unsafe "ghcdebug_stub_first_use" firstUse :: IO CBool
 foreign import ccall "&ghcdebug_stub_at_exit" atExit :: FinalizerPtr ()
 foreign import ccall unsafe "ghcdebug_stub_bell" openBell :: IO Fd

@@ -1,0 +1,55 @@
+{-# LANGUAGE BangPatterns #-}
+{-# LANGUAGE CPP #-}
+
+-- | A batch job whose data only its main thread's stack holds. With the stub it waits for a line.
+--
+-- "peak N" builds N rows, drops them, and does a smaller job. "rows" and "bytes" leak for ever.
+module Main (main) where
+
+import Control.Concurrent (threadDelay)
+import Control.Exception (evaluate)
+import Control.Monad (when)
+import qualified Data.ByteString as Bytes
+import qualified Data.Map.Strict as Map
+import System.Environment (getArgs)
+import System.IO (hFlush, stdout)
+import System.Mem (performMajorGC)
+#ifdef WITH_STUB
+import GHC.Debug.Stub (withGhcDebug)
+#endif
+
+data Row = Row !Int !Bytes.ByteString
+
+fill :: (Int -> Row) -> Int -> Int -> IO (Map.Map Int Row)
+fill make perNap count = go 0 Map.empty
+  where
+    go i !rows
+      | i == count = pure rows
+      | otherwise = when (i `mod` perNap == 0) (threadDelay 5000) >> go (i + 1) (Map.insert i (make i) rows)
+
+job :: Int -> IO ()
+job count = do
+  rows <- fill (`Row` Bytes.empty) 5000 count
+  performMajorGC
+  threadDelay 300000
+  _ <- evaluate (sum [n | Row n _ <- Map.elems rows])
+  performMajorGC
+
+work :: IO ()
+work = do
+  arguments <- getArgs
+  putStrLn "ready" >> hFlush stdout
+#ifdef WITH_STUB
+  _ <- getLine
+#endif
+  case arguments of
+    ["peak", count] -> job (read count) >> job (read count `div` 2)
+    ["bytes"] -> fill (\i -> Row i (Bytes.replicate 8000 (fromIntegral i))) 20 maxBound >>= print . Map.size
+    _ -> fill (`Row` Bytes.empty) 2000 maxBound >>= print . Map.size
+
+main :: IO ()
+#ifdef WITH_STUB
+main = withGhcDebug work
+#else
+main = work
+#endif
