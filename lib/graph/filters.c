@@ -78,7 +78,7 @@ static struct ghcdebug_error *test_class(const struct gd_choice *choice,
     for (uint64_t i = 0; i < choice->opts->filter_count; i++) {
         const struct ghcdebug_filter *filter = &choice->opts->filters[i];
         bool matched;
-        if (filter->kind == GHCDEBUG_FILTER_ADDRESS)
+        if (filter->kind >= GHCDEBUG_FILTER_ADDRESS)
             continue;
         GD_TRY(match(choice->graph, class, filter, &matched));
         if (filter->inverted && matched)

@@ -14,7 +14,7 @@ enum gd_via {
     GD_VIA_ELEMENT,
     GD_VIA_CONTENTS, /* Of a cell, a wrapper or a CAF. */
     GD_VIA_BUFFER,
-    GD_VIA_REST,    /* A container's part that is not evaluated. */
+    GD_VIA_REST,    /* A container's part that is not evaluated. Up to here, all is data. */
     GD_VIA_CAPTURE, /* A free variable or an argument of a thunk or function. */
     GD_VIA_STACK,
     GD_VIA_CODE, /* Through an SRT. */

@@ -96,15 +96,17 @@ static void follow(struct search *search, uint32_t from, uint32_t target, uint32
 {
     struct ghcdebug_graph *graph = search->graph;
     const struct gd_link *link = gd_link(graph, number);
-    if (link->via == GD_VIA_INSIDE || (link->label && link->label == link->from))
-        claim(search, search->same, target, from, number);
-    else if (link->via <= GD_VIA_REST)
+    bool is_same_value = link->via == GD_VIA_INSIDE || (link->label && link->label == link->from);
+    if (!is_same_value && link->via <= GD_VIA_REST) {
         claim(search, search->data.items, target, from, number);
-    else if (gd_class_is(gd_class_of(graph, target), GHCDEBUG_STACK) &&
-             tier_of(graph, from, link->via) == TIER_RUNNING)
+        return;
+    }
+    enum tier tier = is_same_value ? TIER_RUNNING : tier_of(graph, from, link->via);
+    if (is_same_value ||
+        (tier == TIER_RUNNING && gd_class_is(gd_class_of(graph, target), GHCDEBUG_STACK)))
         claim(search, search->same, target, from, number);
     else
-        put_off(search, tier_of(graph, from, link->via), target, from, number);
+        put_off(search, tier, target, from, number);
 }
 
 static void expand(struct search *search, uint32_t node)

@@ -40,10 +40,10 @@ static uint32_t count_in(struct gd_shaping *shaping, uint32_t node)
     return shape;
 }
 
-static struct ghcdebug_error *sort_closures(struct sorting *sorting, bool raw, gd_wanted_fn *wanted,
-                                            const void *context)
+static struct ghcdebug_error *sort_closures(struct sorting *sorting, const struct gd_choice *choice)
 {
     struct ghcdebug_graph *graph = sorting->graph;
+    bool raw = choice->opts->flags & GHCDEBUG_RETAINERS_RAW;
     if (!raw)
         GD_TRY(gd_owners_require(graph));
     gd_shaping_init(&sorting->raw, graph, false);
@@ -53,7 +53,7 @@ static struct ghcdebug_error *sort_closures(struct sorting *sorting, bool raw, g
     gd_shaping_focus(sorting->grouping, sorting->chosen, sorting->chosen);
     for (uint32_t node = 1; node < graph->end; node++) {
         GD_TRY(gd_checkpoint(graph, "grouping paths", node, graph->end));
-        if (!wanted(context, node))
+        if (!gd_choice_has(choice, node))
             continue;
         gd_column_set_bit(sorting->chosen, node);
         count_in(sorting->grouping, node);
@@ -110,9 +110,9 @@ static struct ghcdebug_error *follow_paths(struct sorting *sorting, struct gd_sh
             *gd_at(seen, node) |= UINT32_C(1) << group;
             struct gd_stop stop = gd_shaping_stop(shaping, node, next);
             if (shaping->by_route)
-                gd_tracing_add(batch->tracings[group], &stop);
+                gd_tracing_add(batch->tracings[group], stop);
             else
-                gd_trail_add(batch->trails[group], &stop);
+                gd_trail_add(batch->trails[group], stop);
         }
     }
     return NULL;
@@ -169,22 +169,6 @@ static struct ghcdebug_error *list_paths(struct sorting *sorting,
     return err ? err : gd_store_error(sorting->graph->store);
 }
 
-struct ghcdebug_error *gd_graph_add_groups(struct ghcdebug_graph *graph, gd_wanted_fn *wanted,
-                                           const void *context, uint64_t most,
-                                           struct ghcdebug_retainers *store)
-{
-    struct sorting sorting = {.graph = graph};
-    struct ghcdebug_error *err = sort_closures(&sorting, false, wanted, context);
-    err = err ? err : list_paths(&sorting, NULL, most, store);
-    sorting_deinit(&sorting);
-    return err;
-}
-
-static bool is_chosen(const void *choice, uint32_t node)
-{
-    return gd_choice_has(choice, node);
-}
-
 static struct ghcdebug_error *sort_by_opts(struct sorting *sorting,
                                            const struct ghcdebug_retainers_opts *given,
                                            struct ghcdebug_retainers_opts *opts)
@@ -195,7 +179,7 @@ static struct ghcdebug_error *sort_by_opts(struct sorting *sorting,
     struct gd_choice choice;
     struct ghcdebug_error *err = gd_choice_init(&choice, sorting->graph, opts);
     if (!err)
-        err = sort_closures(sorting, opts->flags & GHCDEBUG_RETAINERS_RAW, is_chosen, &choice);
+        err = sort_closures(sorting, &choice);
     gd_choice_deinit(&choice);
     return err;
 }

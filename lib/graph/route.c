@@ -54,28 +54,28 @@ static struct leg *leg_for(struct gd_tracing *tracing, uint32_t shape)
     return NULL;
 }
 
-void gd_tracing_add(struct gd_tracing *tracing, const struct gd_stop *stop)
+void gd_tracing_add(struct gd_tracing *tracing, struct gd_stop stop)
 {
-    const struct gd_link *link = gd_link(tracing->graph, stop->link);
-    struct leg *leg = leg_for(tracing, stop->shape);
+    const struct gd_link *link = gd_link_of(tracing->graph, stop.node);
+    struct leg *leg = leg_for(tracing, stop.shape);
     bool is_first = !tracing->start;
-    if (is_first && stop->begins)
-        tracing->start = stop->node;
+    if (is_first && !gd_owner(tracing->graph, stop.node))
+        tracing->start = stop.node;
     if (!leg || (!link->label && !link->inside.type))
         return;
-    if (leg->shape != stop->shape) {
+    if (leg->shape != stop.shape) {
         leg->others++;
         return;
     }
     if (!leg->bottom) {
-        leg->bottom = stop->node;
-        leg->next = stop->next;
+        leg->bottom = stop.node;
+        leg->next = stop.next;
     }
     if (link->via == GD_VIA_INSIDE)
         return;
     leg->count++;
-    leg->nested |= stop->shape_before != gd_shape_get(tracing->shapes, leg->shape, GD_SHAPE_BEFORE);
-    leg->top = is_first ? stop->node : leg->top;
+    leg->nested |= stop.shape_before != gd_shape_get(tracing->shapes, leg->shape, GD_SHAPE_BEFORE);
+    leg->top = is_first ? stop.node : leg->top;
 }
 
 /* The frame that points to the next step, or the code nearest to a CAF on its shortest path. */
@@ -98,29 +98,29 @@ static struct ghcdebug_error *name_code(struct ghcdebug_graph *graph, const stru
     return NULL;
 }
 
-static const char *step_text(struct ghcdebug_graph *graph, const struct gd_route_step *step,
-                             const struct gd_link *onward, bool is_first, GStringChunk *strings)
+static const char *step_text(struct ghcdebug_graph *graph, const struct ghcdebug_route_step *step,
+                             const struct leg *leg, const struct gd_link *onward,
+                             GStringChunk *strings)
 {
-    const struct ghcdebug_route_step *public = &step->public;
-    struct ghcdebug_figure count = ghcdebug_format_count((int64_t) public->count);
-    bool is_code = gd_class_is_code(gd_class_of(graph, step->node));
+    struct ghcdebug_figure count = ghcdebug_format_count((int64_t)step->count);
+    bool is_code = gd_class_is_code(gd_class_of(graph, leg->top));
     g_autoptr(GString) text = g_string_new(NULL);
-    if (public->field)
+    if (step->field)
         gd_append_record_field(text, graph, onward);
     else
-        g_string_append(text, public->name);
-    gd_append_length(text, public);
-    if (public->count > 1 && (is_first || public->nested || !public->via))
-        g_string_append_printf(text, public->nested && !is_code ? ", nested x %s" : " x %s",
+        g_string_append(text, step->name);
+    gd_append_length(text, step);
+    if (step->count > 1 && (leg->link->via == GD_VIA_NOTHING || step->nested || !step->via))
+        g_string_append_printf(text, step->nested && !is_code ? ", nested x %s" : " x %s",
                                count.text);
-    if (public->others)
+    if (step->others)
         g_string_append_printf(text, " among %s others",
-                               ghcdebug_format_count((int64_t) public->others).text);
-    if (public->code)
-        g_string_append_printf(text, ", %s %s", step->via == GD_VIA_STACK ? "in" : "used by",
-                               public->code);
-    if (gd_via_word(step->via))
-        g_string_append_printf(text, " -> %s", gd_via_word(step->via));
+                               ghcdebug_format_count((int64_t)step->others).text);
+    if (step->code)
+        g_string_append_printf(text, ", %s %s", onward->via == GD_VIA_STACK ? "in" : "used by",
+                               step->code);
+    if (gd_via_word(onward->via))
+        g_string_append_printf(text, " -> %s", gd_via_word(onward->via));
     return g_string_chunk_insert_const(strings, text->str);
 }
 
@@ -133,22 +133,17 @@ static bool has_stack_on_the_way(struct gd_tracing *tracing, const struct leg *l
 
 static struct ghcdebug_error *fill_step(struct gd_tracing *tracing, const struct leg *leg,
                                         const struct leg *last, GStringChunk *strings,
-                                        struct gd_route_step *step)
+                                        struct ghcdebug_route_step *step)
 {
     struct ghcdebug_graph *graph = tracing->graph;
-    const struct gd_link *onward = last[1].link;
-    struct ghcdebug_route_step *public = &step->public;
-    step->type = leg->link->inside.type;
-    step->via = onward ? onward->via : GD_VIA_NOTHING;
-    step->node = leg->top;
-    step->last = last->bottom;
-    GD_TRY(gd_name_values(graph, leg->top, leg->link, leg->count, GD_MOST_NODES, strings, public));
-    GD_TRY(gd_unless_local(name_code(graph, last, strings, &public->code)));
-    public->via = gd_via_name(step->via);
-    public->field = step->via == GD_VIA_FIELD ? gd_field_name(graph, onward, strings) : NULL;
-    public->nested = leg->nested;
-    public->others = leg->others;
-    public->text = step_text(graph, step, onward, leg == tracing->legs, strings);
+    const struct gd_link *onward = last[1].link ? last[1].link : gd_link(graph, 0);
+    GD_TRY(gd_name_values(graph, leg->top, leg->link, leg->count, GD_MOST_NODES, strings, step));
+    GD_TRY(gd_unless_local(name_code(graph, last, strings, &step->code)));
+    step->via = gd_via_name(onward->via);
+    step->field = onward->via == GD_VIA_FIELD ? gd_field_name(graph, onward, strings) : NULL;
+    step->nested = leg->nested;
+    step->others = leg->others;
+    step->text = step_text(graph, step, leg, onward, strings);
     return NULL;
 }
 
@@ -158,7 +153,8 @@ struct ghcdebug_error *gd_tracing_finish(struct gd_tracing *tracing,
 {
     GD_TRY(gd_store_error(tracing->graph->store));
     struct ghcdebug_route *route = gd_retainers_allocate(store, 1, sizeof *route);
-    struct gd_route_step *steps = gd_retainers_allocate(store, tracing->count + 1, sizeof *steps);
+    struct ghcdebug_route_step *steps =
+        gd_retainers_allocate(store, tracing->count + 1, sizeof *steps);
     const struct ghcdebug_route_step **pointers =
         gd_retainers_allocate(store, tracing->count + 1, sizeof *pointers);
     *route = (struct ghcdebug_route){.steps = pointers, .hash = tracing->hash};
@@ -167,7 +163,7 @@ struct ghcdebug_error *gd_tracing_finish(struct gd_tracing *tracing,
     const char *root = NULL;
     GD_TRY(gd_root_name(tracing->graph, tracing->start, store->strings, &root));
     if (root)
-        steps[route->step_count++].public = (struct ghcdebug_route_step){
+        steps[route->step_count++] = (struct ghcdebug_route_step){
             .kind = "root", .name = root, .text = root, .count = 1, .elements = -1};
     for (const struct leg *leg = tracing->legs, *last; leg->link; leg = last + 1) {
         last = leg + has_stack_on_the_way(tracing, leg);
@@ -175,8 +171,8 @@ struct ghcdebug_error *gd_tracing_finish(struct gd_tracing *tracing,
     }
     g_autoptr(GString) text = g_string_new(NULL);
     for (uint64_t i = 0; i < route->step_count; i++) {
-        pointers[i] = &steps[i].public;
-        g_string_append_printf(text, "%s%s", i ? " -> " : "", steps[i].public.text);
+        pointers[i] = &steps[i];
+        g_string_append_printf(text, "%s%s", i ? " -> " : "", steps[i].text);
     }
     route->text = g_string_chunk_insert(store->strings, text->str);
     return NULL;

@@ -124,9 +124,9 @@ uint32_t gd_shapes_extend(struct ghcdebug_graph *graph, struct gd_column *shapes
 }
 
 uint32_t gd_shapes_follow(struct ghcdebug_graph *graph, struct gd_column *shapes, uint32_t shape,
-                          uint32_t number)
+                          uint32_t node)
 {
-    const struct gd_link *link = gd_link(graph, number);
+    const struct gd_link *link = gd_link_of(graph, node);
     if (link->via == GD_VIA_INSIDE || (!link->label && !link->inside.type))
         return shape;
     uint32_t child = find_child(shapes, shape, link->step);

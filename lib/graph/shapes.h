@@ -45,17 +45,15 @@ struct gd_column *gd_shapes_new(struct ghcdebug_graph *graph);
 /* The shape of a raw path that goes on to `node`. */
 uint32_t gd_shapes_extend(struct ghcdebug_graph *graph, struct gd_column *shapes, uint32_t shape,
                           uint32_t node);
-/* The shape of a route that goes on by a link. */
+/* The same for a route. */
 uint32_t gd_shapes_follow(struct ghcdebug_graph *graph, struct gd_column *shapes, uint32_t shape,
-                          uint32_t number);
+                          uint32_t node);
 
 /* A node on a path, with the shape of the path up to it. */
 struct gd_stop {
     uint32_t node, shape;
-    uint32_t next; /* The node after it, if any. */
-    /* For a route only. */
-    uint32_t link, shape_before;
-    bool begins;
+    uint32_t next;         /* The node after it, if any. */
+    uint32_t shape_before; /* For a route only. */
 };
 
 /* The shapes of many nodes, each worked out once. */

@@ -36,9 +36,8 @@ uint32_t gd_shaping_find(struct gd_shaping *shaping, uint32_t node)
     uint32_t shape = node ? gd_get(shaping->shape_of, node) : GD_EMPTY_SHAPE;
     while (shaping->stack->length) {
         node = gd_pop(shaping->stack);
-        shape = shaping->by_route
-                    ? gd_shapes_follow(graph, shaping->shapes, shape, gd_get(graph->link, node))
-                    : gd_shapes_extend(graph, shaping->shapes, shape, node);
+        shape = shaping->by_route ? gd_shapes_follow(graph, shaping->shapes, shape, node)
+                                  : gd_shapes_extend(graph, shaping->shapes, shape, node);
         gd_set(shaping->shape_of, node, shape);
     }
     return shape;
@@ -49,9 +48,7 @@ struct gd_stop gd_shaping_stop(struct gd_shaping *shaping, uint32_t node, uint32
     struct gd_stop stop = {.node = node, .shape = gd_get(shaping->shape_of, node), .next = next};
     if (shaping->by_route) {
         uint32_t before = gd_before(shaping->before, node);
-        stop.link = gd_get(shaping->graph->link, node);
         stop.shape_before = before ? gd_get(shaping->shape_of, before) : GD_EMPTY_SHAPE;
-        stop.begins = !before;
     }
     return stop;
 }

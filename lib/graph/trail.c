@@ -69,13 +69,13 @@ static struct leg *leg_for(struct gd_trail *trail, uint32_t shape, uint32_t labe
     return NULL;
 }
 
-void gd_trail_add(struct gd_trail *trail, const struct gd_stop *stop)
+void gd_trail_add(struct gd_trail *trail, struct gd_stop stop)
 {
-    uint32_t node = stop->node, label = gd_class_of(trail->graph, node)->label;
-    struct leg *leg = label == GD_UNSEEN ? NULL : leg_for(trail, stop->shape, label);
+    uint32_t node = stop.node, label = gd_class_of(trail->graph, node)->label;
+    struct leg *leg = label == GD_UNSEEN ? NULL : leg_for(trail, stop.shape, label);
     if (leg && !leg->count++) {
         leg->bottom = node;
-        leg->next = stop->next;
+        leg->next = stop.next;
     }
     if (leg)
         leg->runs +=

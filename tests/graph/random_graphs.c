@@ -393,7 +393,8 @@ START_TEST(routes_are_made_of_real_edges)
             uint32_t node = gd_index_node(model->graph->index, model->nodes[i].address);
             if (!can_ask(model, i))
                 continue;
-            assert_ok(gd_graph_add_owners(model->graph, node, 2, store));
+            struct ghcdebug_path *path;
+            assert_ok(gd_graph_add_path(model->graph, node, store, &path));
             check_owner(model, i);
         }
         ghcdebug_retainers_free(store);

@@ -108,7 +108,7 @@ START_TEST(a_record_is_preferred_to_a_shorter_way_through_code)
                               "-> list of 10 -> element -> Main.Item x 10");
 }
 
-START_TEST(data_with_two_owners_goes_to_one_and_has_a_route_through_each)
+START_TEST(data_with_two_owners_goes_wholly_to_one)
 {
     uint64_t first = nil, second = nil, all[50];
     for (int i = 0; i < 50; i++)
@@ -118,12 +118,6 @@ START_TEST(data_with_two_owners_goes_to_one_and_has_a_route_through_each)
     root(pair(env, first, second));
     open_graph();
     assert_only_route("Item", "* (pointer 1) -> list of 50 -> element -> Main.Item x 50");
-    struct ghcdebug_retainers *store = gd_retainers_new();
-    assert_ok(gd_graph_add_owners(graph, gd_index_node(graph->index, all[0]), 5, store));
-    ck_assert_uint_eq(ghcdebug_retainers_length(store), 2);
-    assert_route(ghcdebug_retainers_path(store, 0), "* (pointer 1) -> list of 50 -> *");
-    assert_route(ghcdebug_retainers_path(store, 1), "* (pointer 2) -> list of 50 -> *");
-    ghcdebug_retainers_free(store);
 }
 
 static uint64_t rose_tree(int depth)
@@ -214,7 +208,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_record_is_preferred_to_a_shorter_way_through_code);
-    tcase_add_test(tests, data_with_two_owners_goes_to_one_and_has_a_route_through_each);
+    tcase_add_test(tests, data_with_two_owners_goes_wholly_to_one);
     tcase_add_test(tests, a_recursive_type_of_the_program_is_one_step_and_one_entry);
     tcase_add_test(tests, the_thunk_that_keeps_older_records_is_named);
     tcase_add_loop_test(tests, a_weak_value_and_a_finalizer_say_so, 0, 2);

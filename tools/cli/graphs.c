@@ -7,7 +7,7 @@ struct ghcdebug_figure cli_format_growth(int64_t bytes)
     return figure;
 }
 
-void cli_print_route(FILE *out, const struct ghcdebug_route *route, int indent)
+static void print_route(FILE *out, const struct ghcdebug_route *route, int indent)
 {
     for (uint64_t i = 0; i < route->step_count; i++) {
         fprintf(out, "%*s%s", indent, "", i ? "-> " : "");
@@ -42,7 +42,7 @@ void cli_print_path(FILE *out, const struct ghcdebug_path *path, bool raw, int i
     if (raw || !path->route)
         print_raw_path(out, path, indent);
     else
-        cli_print_route(out, path->route, indent);
+        print_route(out, path->route, indent);
 }
 
 struct ghcdebug_error *cli_parse_address(const char *option, const char *text, uint64_t *out)

@@ -18,9 +18,7 @@
 /* As a size, with a + before it if it is positive. */
 struct ghcdebug_figure cli_format_growth(int64_t bytes);
 
-/* One step on each line. */
-void cli_print_route(FILE *out, const struct ghcdebug_route *route, int indent);
-/* Its route, or with `raw` its closures. */
+/* Its route, or with `raw` its closures, one step on each line. */
 void cli_print_path(FILE *out, const struct ghcdebug_path *path, bool raw, int indent);
 
 struct ghcdebug_error *cli_parse_address(const char *option, const char *text, uint64_t *out);

@@ -6,8 +6,7 @@
 
 #include <ghcdebug/retainers.h>
 
-/* Each adds members to the object that is open. A path includes its route. */
-void gd_json_route(GString *json, const struct ghcdebug_route *route);
+/* Adds members to the object that is open, those of its route too. */
 void gd_json_path(GString *json, const struct ghcdebug_path *path);
 
 #endif

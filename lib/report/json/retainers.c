@@ -27,7 +27,7 @@ static void put_route_step(GString *json, const struct ghcdebug_route_step *step
         GD_JSON_FIELDS(json, step, nested, others);
 }
 
-void gd_json_route(GString *json, const struct ghcdebug_route *route)
+static void put_route(GString *json, const struct ghcdebug_route *route)
 {
     GD_JSON(json, "route", route->text);
     gd_json_address(json, "route_hash", route->hash);
@@ -46,7 +46,7 @@ void gd_json_path(GString *json, const struct ghcdebug_path *path)
             GD_JSON_OBJECT (json, NULL)
                 put_step(json, path->steps[i]);
     if (path->route)
-        gd_json_route(json, path->route);
+        put_route(json, path->route);
 }
 
 char *ghcdebug_retainers_json(const struct ghcdebug_retainers *retainers)
