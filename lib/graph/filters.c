@@ -71,22 +71,22 @@ static struct ghcdebug_error *match(struct ghcdebug_graph *graph, const struct g
 static struct ghcdebug_error *test_class(const struct gd_choice *choice,
                                          const struct gd_class *class, bool *out)
 {
-    unsigned asked = 0, answered = 0;
+    bool asked[GHCDEBUG_FILTER_ADDRESS] = {0}, answered[GHCDEBUG_FILTER_ADDRESS] = {0};
     *out = false;
     if (!class->weight && !(class->caf && choice->named_only))
         return NULL;
     for (uint64_t i = 0; i < choice->opts->filter_count; i++) {
         const struct ghcdebug_filter *filter = &choice->opts->filters[i];
         bool matched;
-        if (filter->kind >= GHCDEBUG_FILTER_ADDRESS)
+        if (filter->kind == GHCDEBUG_FILTER_ADDRESS)
             continue;
         GD_TRY(match(choice->graph, class, filter, &matched));
         if (filter->inverted && matched)
             return NULL;
-        asked |= (unsigned)!filter->inverted << filter->kind;
-        answered |= (unsigned)matched << filter->kind;
+        asked[filter->kind] |= !filter->inverted;
+        answered[filter->kind] |= matched;
     }
-    *out = asked == answered;
+    *out = memcmp(asked, answered, sizeof asked) == 0;
     return NULL;
 }
 
