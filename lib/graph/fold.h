@@ -30,9 +30,4 @@ struct gd_naming {
 struct ghcdebug_error *gd_name_entry(struct gd_naming *naming, const struct gd_entry *parent,
                                      struct gd_entry *out);
 
-static inline const struct gd_entry *gd_entry_of(const struct ghcdebug_dominator *public)
-{
-    return (const struct gd_entry *)public;
-}
-
 #endif

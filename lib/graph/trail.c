@@ -173,7 +173,7 @@ static struct ghcdebug_error *fill_step(struct ghcdebug_graph *graph, const stru
     return info && is_one ? gd_graph_name(graph, leg->top, !after_caf, strings, &step->name) : NULL;
 }
 
-const char *gd_path_text(const struct ghcdebug_path *path, GStringChunk *strings)
+static const char *path_text(const struct ghcdebug_path *path, GStringChunk *strings)
 {
     g_autoptr(GString) text = g_string_new(path->root);
     uint64_t cycle_end = 0;
@@ -213,6 +213,6 @@ struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_r
             fill_step(trail->graph, &trail->legs[i], after_caf, retainers->strings, &steps[i])));
     }
     GD_TRY(gd_root_name(trail->graph, trail->root, retainers->strings, &path->root));
-    path->text = gd_path_text(path, retainers->strings);
+    path->text = path_text(path, retainers->strings);
     return NULL;
 }

@@ -29,7 +29,4 @@ struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_r
                                        struct ghcdebug_path **out);
 void gd_trail_free(struct gd_trail *trail);
 
-/* The one line for a path whose other fields are set. */
-const char *gd_path_text(const struct ghcdebug_path *path, GStringChunk *strings);
-
 #endif
