@@ -32,6 +32,15 @@ const char *gd_default_tmpdir(void)
     return in_memory ? in_memory : "/var/tmp";
 }
 
+void gd_close(int *fd)
+{
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
 ssize_t gd_read_at(int fd, uint64_t offset, void *into, size_t size)
 {
     size_t done = 0;
@@ -136,9 +145,7 @@ struct ghcdebug_error *gd_temp_read(struct gd_temp *temp, uint64_t offset, void 
 
 void gd_temp_deinit(struct gd_temp *temp)
 {
-    if (temp->fd >= 0)
-        close(temp->fd);
-    temp->fd = -1;
+    gd_close(&(int){atomic_exchange(&temp->fd, -1)});
 }
 
 static struct ghcdebug_error *refuse_input(const char *path)
@@ -214,8 +221,7 @@ struct ghcdebug_error *gd_output_commit(struct gd_output *output)
 
 void gd_output_abandon(struct gd_output *output)
 {
-    if (output->fd >= 0)
-        close(output->fd);
+    gd_close(&output->fd);
     if (output->scratch)
         unlink(output->scratch);
     g_free(output->scratch);

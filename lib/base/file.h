@@ -28,6 +28,10 @@ struct ghcdebug_error *gd_temp_write(struct gd_temp *temp, uint64_t offset, cons
 struct ghcdebug_error *gd_temp_read(struct gd_temp *temp, uint64_t offset, void *into, size_t size);
 void gd_temp_deinit(struct gd_temp *temp);
 
+/* Closes it unless it is -1, which it then becomes. Keeps errno. */
+void gd_close(int *fd);
+#define gd_autofd __attribute__((cleanup(gd_close)))
+
 /* Reads until `size` or the end of the file. Returns the count, or -1 with errno set. */
 ssize_t gd_read_at(int fd, uint64_t offset, void *into, size_t size);
 /* Writes it all, and raises neither SIGPIPE nor SIGXFSZ. `name` is for the error. Every output goes

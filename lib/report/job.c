@@ -1,10 +1,10 @@
 /* A profile on a thread of its own, whose callbacks are carried over to the host's thread. */
+#include "base/file.h"
 #include "base/thread.h"
 #include "report/profile.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #define MOST_NOTICES 256
 
@@ -240,8 +240,7 @@ void ghcdebug_job_free(struct ghcdebug_job *job)
     ghcdebug_error_free(job->result);
     ghcdebug_census_free(job->latest);
     gd_profile_free(job->profile);
-    if (job->fd >= 0)
-        close(job->fd);
+    gd_close(&job->fd);
     g_cond_clear(&job->answered);
     g_mutex_clear(&job->lock);
     g_free(job);

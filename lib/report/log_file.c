@@ -37,8 +37,7 @@ static struct ghcdebug_error *open_locked(struct log_file *file, int flags)
         return cannot_write(file->path);
     if (flock(file->fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
         return NULL;
-    close(file->fd);
-    file->fd = -1;
+    gd_close(&file->fd);
     return gd_error(GHCDEBUG_ERR_IO, "cannot write %s: another profile is writing it", file->path);
 }
 

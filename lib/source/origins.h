@@ -1,5 +1,6 @@
-/* The ways to open a target. Each refuses the options that it cannot honour. `env` outlives the
- * origin, and a descriptor is the callee's to close, also on failure. */
+/* The ways to open a target. `env` outlives the origin, and a descriptor is the callee's to close.
+ * `*out` may be set on failure too, and the caller then closes it. Those that open a running
+ * program refuse the options that they cannot honour; for a file, the caller does. */
 #ifndef GD_SOURCE_ORIGINS_H
 #define GD_SOURCE_ORIGINS_H
 

@@ -248,10 +248,9 @@ struct ghcdebug_error *gd_stream_save(struct gd_stream *stream, struct gd_temp *
     return ftruncate(file->fd, (off_t)offset) == 0 ? NULL : gd_temp_error(file, errno);
 }
 
-struct ghcdebug_error *gd_stream_open(const struct gd_env *env, const char *name, int fd,
-                                      struct gd_stream **out)
+struct gd_stream *gd_stream_new(const struct gd_env *env, const char *name, int fd)
 {
-    struct gd_stream *stream = *out = g_new0(struct gd_stream, 1);
+    struct gd_stream *stream = g_new0(struct gd_stream, 1);
     off_t size = lseek(fd, 0, SEEK_END);
     stream->env = env;
     stream->name = name;
@@ -260,7 +259,7 @@ struct ghcdebug_error *gd_stream_open(const struct gd_env *env, const char *name
     uint8_t head[6];
     ssize_t got = gd_read_at(fd, 0, head, sizeof head);
     stream->packing = packing_of(head, (size_t)MAX(got, 0));
-    return NULL;
+    return stream;
 }
 
 void gd_stream_free(struct gd_stream *stream)

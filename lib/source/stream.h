@@ -8,9 +8,8 @@
 struct gd_stream;
 
 bool gd_is_compressed(const uint8_t *head, size_t size);
-/* Borrows `name` and `fd`. Free the stream whatever the outcome. */
-struct ghcdebug_error *gd_stream_open(const struct gd_env *env, const char *name, int fd,
-                                      struct gd_stream **out);
+/* Borrows `name` and `fd`. */
+struct gd_stream *gd_stream_new(const struct gd_env *env, const char *name, int fd);
 /* Shows the next bytes without taking them. `*size`, at most 64 on entry, is less at the end. */
 struct ghcdebug_error *gd_stream_peek(struct gd_stream *stream, const uint8_t **bytes,
                                       size_t *size);

@@ -29,23 +29,19 @@ static struct ghcdebug_error *copy_pipe(const struct gd_env *env, const char *na
     }
 }
 
-static struct ghcdebug_error *open_seekable(const struct gd_env *env, const char *name, int *out)
+static struct ghcdebug_error *open_seekable(const struct gd_env *env, const char *name, int *fd)
 {
-    int fd = strcmp(name, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
-                                    : open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
+    *fd = strcmp(name, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
+                                 : open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (*fd < 0)
         return gd_error_errno(errno, "cannot open %s", name);
-    if (lseek(fd, 0, SEEK_CUR) >= 0) {
-        *out = fd;
+    if (lseek(*fd, 0, SEEK_CUR) >= 0)
         return NULL;
-    }
     struct gd_temp copy;
     gd_temp_init(&copy, env->tmpdir);
-    struct ghcdebug_error *err = copy_pipe(env, name, fd, &copy);
-    close(fd);
-    if (err)
-        gd_temp_deinit(&copy);
-    *out = copy.fd;
+    struct ghcdebug_error *err = copy_pipe(env, name, *fd, &copy);
+    close(*fd);
+    *fd = copy.fd;
     return err;
 }
 
@@ -67,18 +63,13 @@ static struct ghcdebug_error *unpack(const struct gd_env *env, const char *name,
     struct stat status;
     if (size <= 0 || !gd_is_compressed(head, (size_t)size) || fstat(*fd, &status) != 0)
         return NULL;
-    struct gd_stream *stream;
+    struct gd_stream *stream = gd_stream_new(env, name, *fd);
     struct gd_temp plain;
     gd_temp_init(&plain, env->tmpdir);
-    struct ghcdebug_error *err = gd_stream_open(env, name, *fd, &stream);
-    if (!err)
-        err = unpack_if_read_at_random(stream, &plain);
+    struct ghcdebug_error *err = unpack_if_read_at_random(stream, &plain);
     gd_stream_free(stream);
-    if (err || plain.fd >= 0)
+    if (plain.fd >= 0) {
         close(*fd);
-    if (err) {
-        gd_temp_deinit(&plain);
-    } else if (plain.fd >= 0) {
         *fd = plain.fd;
         futimens(*fd, (struct timespec[]){status.st_atim, status.st_mtim});
     }
@@ -91,24 +82,28 @@ static struct ghcdebug_error *open_file(const struct gd_env *env, const char *na
     const struct {
         gd_recognise_fn *recognise;
         gd_open_file_fn *open;
+        unsigned options;
+        const char *what;
     } kinds[] = {
-        {gd_is_snapshot, gd_open_snapshot},
-        {gd_is_core, gd_open_core},
-        {gd_is_ghc_debug_snapshot, gd_open_ghc_debug_snapshot},
+        {gd_is_snapshot, gd_open_snapshot, 0, "a snapshot"},
+        {gd_is_core, gd_open_core, GD_OPTION_EXE, "a core file"},
+        {gd_is_ghc_debug_snapshot, gd_open_ghc_debug_snapshot, 0, "a snapshot"},
     };
-    int fd = -1;
+    gd_autofd int fd = -1;
     GD_TRY(open_seekable(env, name, &fd));
     GD_TRY(unpack(env, name, &fd));
     uint8_t head[GD_FILE_HEAD_SIZE];
     ssize_t size = gd_read_at(fd, 0, head, sizeof head);
-    int failure = errno;
-    for (size_t i = 0; size > 0 && i < G_N_ELEMENTS(kinds); i++) {
-        if (kinds[i].recognise(head, (size_t)size))
-            return kinds[i].open(env, name, fd, out);
-    }
-    close(fd);
     if (size < 0)
-        return gd_error_errno(failure, "cannot read %s", name);
+        return gd_error_errno(errno, "cannot read %s", name);
+    for (size_t i = 0; size && i < G_N_ELEMENTS(kinds); i++) {
+        if (kinds[i].recognise(head, (size_t)size)) {
+            GD_TRY(gd_refuse_options(env, kinds[i].options, kinds[i].what));
+            int taken = fd;
+            fd = -1;
+            return kinds[i].open(env, name, taken, out);
+        }
+    }
     return gd_error(GHCDEBUG_ERR_BAD_FILE,
                     "%s is %s; give a stub's socket, a snapshot or a core file, or run a program "
                     "with `ghcdebug_target_launch`",

@@ -24,12 +24,10 @@ static struct ghcdebug_error *new_target(const struct ghcdebug_target_opts *opts
 static struct ghcdebug_error *opened(struct ghcdebug_error *err, struct ghcdebug_target *target,
                                      struct ghcdebug_target **out)
 {
-    if (err) {
-        target->origin = NULL;
+    if (err)
         ghcdebug_target_close(target);
-    } else {
+    else
         *out = target;
-    }
     return err;
 }
 

@@ -1,11 +1,12 @@
 #include "transport/dial.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <netinet/tcp.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #define BACKLOG_RETRY_MS 20
 
@@ -64,7 +65,7 @@ static struct ghcdebug_error *dial_unix(const struct gd_env *env, const char *na
 {
     GD_TRY(open_socket(env, name, AF_UNIX, out));
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int file = -1;
+    gd_autofd int file = -1;
     /* A path into a container is often too long for an address. */
     if (g_strlcpy(address.sun_path, name, sizeof address.sun_path) >= sizeof address.sun_path) {
         file = open(name, O_PATH | O_CLOEXEC);
@@ -72,10 +73,7 @@ static struct ghcdebug_error *dial_unix(const struct gd_env *env, const char *na
             return refusal(name, errno);
         g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", file);
     }
-    struct ghcdebug_error *err = connect_unix(env, name, gd_connection_fd(*out), &address);
-    if (file >= 0)
-        close(file);
-    return err;
+    return connect_unix(env, name, gd_connection_fd(*out), &address);
 }
 
 static struct ghcdebug_error *dial_address(const struct gd_env *env, const char *name,

@@ -1,12 +1,12 @@
 /* getaddrinfo can be neither timed out nor cancelled, and libuv's would tie up our loop and the
  * host's thread pool. So it runs on a thread of its own, which may be left behind. */
+#include "base/file.h"
 #include "base/thread.h"
 #include "transport/dial.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 struct lookup {
     char *host, *port;
@@ -20,8 +20,7 @@ static void clear_lookup(void *context)
     struct lookup *lookup = context;
     if (lookup->addresses)
         freeaddrinfo(lookup->addresses);
-    if (lookup->done >= 0)
-        close(lookup->done);
+    gd_close(&lookup->done);
     g_free(lookup->host);
     g_free(lookup->port);
 }

@@ -4,7 +4,6 @@
 #include "snapshot/read/table.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 struct snapshot {
     struct gd_origin origin;
@@ -321,19 +320,9 @@ struct ghcdebug_error *gd_open_snapshot(const struct gd_env *env, const char *na
                                         struct gd_origin **out)
 {
     static const struct gd_origin_ops origin_ops = {.freeze = freeze, .close = close_origin};
-    struct ghcdebug_error *err = gd_refuse_options(env, 0, "a snapshot");
-    if (err) {
-        close(fd);
-        return err;
-    }
     struct snapshot *snapshot = g_new0(struct snapshot, 1);
     snapshot->origin.ops = &origin_ops;
-    err = gd_snapshot_file_open(&snapshot->file, env, name, fd);
-    if (!err)
-        err = read_description(snapshot);
-    if (err)
-        close_origin(&snapshot->origin);
-    else
-        *out = &snapshot->origin;
-    return err;
+    *out = &snapshot->origin;
+    GD_TRY(gd_snapshot_file_open(&snapshot->file, env, name, fd));
+    return read_description(snapshot);
 }

@@ -248,17 +248,15 @@ static void describe_program(struct gd_capture *capture, const char *name, int f
 
 static struct ghcdebug_error *load(struct gd_capture *capture, const char *name, int fd)
 {
-    GD_TRY(gd_refuse_options(capture->env, 0, "a snapshot"));
     describe_program(capture, name, fd);
     struct reader reader = {
         .input = {read_stream, malformed, NULL},
         .name = name,
+        .stream = gd_stream_new(capture->env, name, fd),
         .capture = capture,
         .bitmaps = gd_queue_new(capture->env->tmpdir),
     };
-    struct ghcdebug_error *err = gd_stream_open(capture->env, name, fd, &reader.stream);
-    if (!err)
-        err = take_records(&reader);
+    struct ghcdebug_error *err = take_records(&reader);
     gd_stream_free(reader.stream);
     if (!err)
         err = apply_bitmaps(&reader);
@@ -286,13 +284,10 @@ struct ghcdebug_error *gd_open_ghc_debug_snapshot(const struct gd_env *env, cons
     static const struct gd_origin_ops ops = {.freeze = freeze, .close = close_origin};
     struct snapshot *snapshot = g_new(struct snapshot, 1);
     *snapshot = (struct snapshot){{&ops}, gd_capture_new(env, "ghc-debug-snapshot")};
+    *out = &snapshot->origin;
     struct ghcdebug_error *err = load(snapshot->capture, name, fd);
     close(fd);
-    if (err) {
-        close_origin(&snapshot->origin);
-        return err;
-    }
-    gd_capture_tell_limits(snapshot->capture);
-    *out = &snapshot->origin;
-    return NULL;
+    if (!err)
+        gd_capture_tell_limits(snapshot->capture);
+    return err;
 }

@@ -295,15 +295,10 @@ struct ghcdebug_error *gd_open_ghc_debug_stub(const struct gd_env *env, const ch
 {
     struct stub *stub = g_new0(struct stub, 1);
     stub->origin.ops = &origin_ops;
-    struct ghcdebug_error *err =
-        gd_conversation_begin(&stub->conversation, env, name, connection, version, version_size);
-    if (!err)
-        err = gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE, "ghc-debug's stub");
-    if (err)
-        close_origin(&stub->origin);
-    else
-        *out = &stub->origin;
-    return err;
+    *out = &stub->origin;
+    GD_TRY(
+        gd_conversation_begin(&stub->conversation, env, name, connection, version, version_size));
+    return gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE, "ghc-debug's stub");
 }
 
 struct ghcdebug_error *gd_resume_origin(struct gd_origin *origin, const char *name,

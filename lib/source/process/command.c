@@ -1,10 +1,10 @@
 #include "source/process/command.h"
 
+#include "base/file.h"
 #include "source/process/tracer.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <unistd.h>
 
 #define MOST_POLL_MS 20
 /* Ctrl-C has reached the command too, and a second signal could cut its clean-up short. */
@@ -249,8 +249,7 @@ void gd_command_free(struct gd_command *command)
 {
     if (!command)
         return;
-    if (command->exit_fd >= 0)
-        close(command->exit_fd);
+    gd_close(&command->exit_fd);
     g_ptr_array_unref(command->passed_over);
     g_free(command->name);
     g_free(command);

@@ -212,23 +212,12 @@ static struct ghcdebug_error *check_moment(struct core *core)
 struct ghcdebug_error *gd_open_core(const struct gd_env *env, const char *name, int fd,
                                     struct gd_origin **out)
 {
-    struct ghcdebug_error *err = gd_refuse_options(env, GD_OPTION_EXE, "a core file");
-    if (err) {
-        close(fd);
-        return err;
-    }
     struct core *core = g_new(struct core, 1);
     *core = (struct core){.origin.ops = &ops, .env = env, .path = g_strdup(name)};
     gd_state_init(&core->state);
     gd_program_init(&core->program, &(struct gd_binaries_access){peek, open_mapped, core, env});
-    err = gd_core_file_open(&core->file, name, fd);
-    if (!err)
-        err = find_runtime(core);
-    if (!err)
-        err = check_moment(core);
-    if (err)
-        close_core(&core->origin);
-    else
-        *out = &core->origin;
-    return err;
+    *out = &core->origin;
+    GD_TRY(gd_core_file_open(&core->file, name, fd));
+    GD_TRY(find_runtime(core));
+    return check_moment(core);
 }

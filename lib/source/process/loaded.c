@@ -6,7 +6,6 @@
 #include "source/mirror.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #define DELETED " (deleted)"
 #define MOST_FILES 4096
@@ -21,8 +20,7 @@ static void free_loaded(void *data)
     struct gd_loaded *file = data;
     if (!file)
         return;
-    if (file->fd >= 0)
-        close(file->fd);
+    gd_close(&file->fd);
     g_free((char *)file->module.path);
     g_free(file);
 }
@@ -62,8 +60,7 @@ static bool read_head(struct gd_loaded *file, const struct gd_mapping *mapping, 
     if (!got)
         return parsed;
     if (file->fd >= 0 && !(parsed && gd_same_elf(&head, &file->head))) {
-        close(file->fd);
-        file->fd = -1;
+        gd_close(&file->fd);
         file->differs = true;
     }
     return true;

@@ -121,21 +121,12 @@ static void close_origin(struct gd_origin *any)
 static const struct gd_origin_ops ops = {
     freeze, wait_for, finish, close_origin, check_end, .gauge = open_gauge, .is_live = true};
 
-static struct process_origin *new_origin(void)
+static struct process_origin *new_origin(struct gd_origin **out)
 {
     struct process_origin *origin = g_new(struct process_origin, 1);
     *origin = (struct process_origin){.origin = {&ops}, .tracer.socket = -1};
+    *out = &origin->origin;
     return origin;
-}
-
-static struct ghcdebug_error *opened(struct ghcdebug_error *err, struct process_origin *origin,
-                                     struct gd_origin **out)
-{
-    if (err)
-        close_origin(&origin->origin);
-    else
-        *out = &origin->origin;
-    return err;
 }
 
 struct ghcdebug_error *gd_open_process(const struct gd_env *env, int64_t pid,
@@ -143,8 +134,7 @@ struct ghcdebug_error *gd_open_process(const struct gd_env *env, int64_t pid,
 {
     GD_TRY(
         gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE, "a process given by its id"));
-    struct process_origin *origin = new_origin();
-    return opened(gd_process_open(env, pid, &origin->process), origin, out);
+    return gd_process_open(env, pid, &new_origin(out)->process);
 }
 
 /* The process is chosen at the first freeze, so that whatever goes wrong with that, the caller has
@@ -154,6 +144,6 @@ struct ghcdebug_error *gd_open_command(const struct gd_env *env, const char *con
 {
     GD_TRY(gd_refuse_options(env, GD_OPTION_PAUSE | GD_OPTION_MAX_PAUSE | GD_OPTION_PROCESS,
                              "a command"));
-    struct process_origin *origin = new_origin();
-    return opened(gd_command_start(env, &origin->tracer, argv, &origin->command), origin, out);
+    struct process_origin *origin = new_origin(out);
+    return gd_command_start(env, &origin->tracer, argv, &origin->command);
 }

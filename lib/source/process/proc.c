@@ -26,9 +26,7 @@ bool gd_proc_open(struct gd_proc *proc, int64_t pid)
 
 void gd_proc_close(struct gd_proc *proc)
 {
-    if (proc->folder >= 0)
-        close(proc->folder);
-    proc->folder = -1;
+    gd_close(&proc->folder);
 }
 
 bool gd_is_gone(int number)
@@ -38,21 +36,15 @@ bool gd_is_gone(int number)
 
 GString *gd_proc_read(const struct gd_proc *proc, const char *name)
 {
-    int fd = openat(proc->folder, name, O_RDONLY | O_CLOEXEC);
+    gd_autofd int fd = openat(proc->folder, name, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    GString *text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
     char chunk[8192];
     ssize_t got;
     while ((got = read(fd, chunk, sizeof chunk)) > 0 && text->len < MOST_FILE_BYTES)
         g_string_append_len(text, chunk, got);
-    int failure = errno;
-    close(fd);
-    if (got >= 0)
-        return text;
-    g_string_free(text, true);
-    errno = failure;
-    return NULL;
+    return got < 0 ? NULL : g_steal_pointer(&text);
 }
 
 uint64_t gd_proc_field(const struct gd_proc *proc, const char *name, const char *field)
@@ -101,8 +93,7 @@ GArray *gd_proc_numbers(const struct gd_proc *proc, const char *folder)
     int fd = openat(proc ? proc->folder : AT_FDCWD, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *entries = fd < 0 ? NULL : fdopendir(fd);
     if (!entries) {
-        if (fd >= 0)
-            close(fd);
+        gd_close(&fd);
         return numbers;
     }
     for (const struct dirent *entry; (entry = readdir(entries));) {
@@ -211,7 +202,7 @@ uint64_t gd_proc_rss_of_ranges(const struct gd_proc *proc, const GArray *ranges)
     /* The second bit rules out the kernel's page of zeros, which a debugger's reads leave. */
     const uint64_t present_and_own = UINT64_C(1) << 63 | UINT64_C(1) << 56;
     uint64_t total = 0, pages[GD_MEGABLOCK / GD_PAGE];
-    int fd = openat(proc->folder, "pagemap", O_RDONLY | O_CLOEXEC);
+    gd_autofd int fd = openat(proc->folder, "pagemap", O_RDONLY | O_CLOEXEC);
     for (guint i = 0; fd >= 0 && i < ranges->len; i++) {
         struct gd_range range = g_array_index(ranges, struct gd_range, i);
         for (uint64_t at = 0; at < range.size; at += GD_MEGABLOCK) {
@@ -222,8 +213,6 @@ uint64_t gd_proc_rss_of_ranges(const struct gd_proc *proc, const GArray *ranges)
                 total += (pages[page] & present_and_own) == present_and_own ? gd_arch.page_size : 0;
         }
     }
-    if (fd >= 0)
-        close(fd);
     return total;
 }
 

@@ -156,10 +156,8 @@ void gd_process_close(struct gd_process *process)
         return;
     gd_program_deinit(&process->program);
     gd_proc_close(&process->proc);
-    if (process->memory_fd >= 0)
-        close(process->memory_fd);
-    if (process->exit_fd >= 0)
-        close(process->exit_fd);
+    gd_close(&process->memory_fd);
+    gd_close(&process->exit_fd);
     g_free(process->name);
     g_free(process->title);
     g_free(process);
