@@ -3,7 +3,6 @@
 #include "base/cursor.h"
 #include "rts/block.h"
 #include "rts/structure.h"
-#include "source/ghc_debug/protocol.h"
 
 #define INFO_TABLE_BYTES 16
 #define PROFILED_INFO_TABLE_BYTES 32
@@ -76,7 +75,7 @@ void gd_take_block(struct gd_capture *capture, struct gd_input *input)
         capture->facts.way |= GHCDEBUG_WAY_NONMOVING;
 }
 
-void gd_take_closure(struct gd_capture *capture, struct gd_input *input, uint64_t address)
+static void take_closure(struct gd_capture *capture, struct gd_input *input, uint64_t address)
 {
     uint64_t size = gd_input_number(input, 4);
     if (!gd_input_expect(input, is_address(address) && size && size % GD_WORD == 0, "a closure"))
@@ -126,7 +125,7 @@ static struct ghcdebug_error *parse_table(struct gd_capture *capture, uint64_t p
     return gd_capture_charge(capture, 0);
 }
 
-void gd_take_info_table(struct gd_capture *capture, struct gd_input *input, uint64_t pointer)
+static void take_info_table(struct gd_capture *capture, struct gd_input *input, uint64_t pointer)
 {
     uint8_t bytes[PROFILED_INFO_TABLE_BYTES];
     uint64_t size = gd_input_number(input, 4);
@@ -159,7 +158,7 @@ static char *take_field(struct gd_capture *capture, struct gd_input *input)
     return g_steal_pointer(&text);
 }
 
-void gd_take_source(struct gd_capture *capture, struct gd_input *input, uint64_t pointer)
+static void take_source(struct gd_capture *capture, struct gd_input *input, uint64_t pointer)
 {
     uint64_t count = gd_input_number(input, 4);
     if (!count || !gd_input_expect(input, count == SOURCE_FIELDS, "source information"))
@@ -176,7 +175,8 @@ void gd_take_source(struct gd_capture *capture, struct gd_input *input, uint64_t
     gd_input_check(input, gd_capture_charge(capture, 0));
 }
 
-void gd_take_cost_centre_stack(struct gd_capture *capture, struct gd_input *input, uint64_t address)
+static void take_cost_centre_stack(struct gd_capture *capture, struct gd_input *input,
+                                   uint64_t address)
 {
     uint64_t words[STACK_WORDS];
     gd_input_bytes(input, words, sizeof words);
@@ -184,7 +184,7 @@ void gd_take_cost_centre_stack(struct gd_capture *capture, struct gd_input *inpu
     gd_input_check(input, gd_capture_charge(capture, 0));
 }
 
-void gd_take_cost_centre(struct gd_capture *capture, struct gd_input *input, uint64_t address)
+static void take_cost_centre(struct gd_capture *capture, struct gd_input *input, uint64_t address)
 {
     struct gd_cost_centre *centre = g_new0(struct gd_cost_centre, 1);
     gd_input_skip(input, GD_WORD);
@@ -195,6 +195,21 @@ void gd_take_cost_centre(struct gd_capture *capture, struct gd_input *input, uin
     size_t size = strlen(centre->label) + strlen(centre->module) + strlen(centre->location);
     g_hash_table_insert(capture->centres, GSIZE_TO_POINTER(address), centre);
     gd_input_check(input, gd_capture_charge(capture, sizeof *centre + size));
+}
+
+void gd_take_answer(struct gd_capture *capture, struct gd_input *input, enum gd_command command,
+                    uint64_t address)
+{
+    if (command == GD_COMMAND_CLOSURES)
+        take_closure(capture, input, gd_untag(address));
+    else if (command == GD_COMMAND_INFO_TABLES)
+        take_info_table(capture, input, address);
+    else if (command == GD_COMMAND_SOURCE)
+        take_source(capture, input, address);
+    else if (command == GD_COMMAND_COST_CENTRE_STACK)
+        take_cost_centre_stack(capture, input, address);
+    else if (gd_input_expect(input, command == GD_COMMAND_COST_CENTRE, "a kind of record"))
+        take_cost_centre(capture, input, address);
 }
 
 struct gd_bitmap gd_take_bitmap(struct gd_input *input)

@@ -4,24 +4,22 @@
 
 #include "source/ghc_debug/capture.h"
 #include "source/ghc_debug/input.h"
+#include "source/ghc_debug/protocol.h"
 
 /* Refuses a release of ghc-debug or of GHC that we cannot read. `name` is for the error. */
 struct ghcdebug_error *gd_take_version(struct gd_capture *capture, const char *name,
                                        const uint8_t *version, size_t size);
 
 void gd_take_block(struct gd_capture *capture, struct gd_input *input);
-void gd_take_closure(struct gd_capture *capture, struct gd_input *input, uint64_t address);
-/* The memory of those two is in the image only after this. */
+/* The answer about a closure, an info table, its source, a cost centre or a stack of them. */
+void gd_take_answer(struct gd_capture *capture, struct gd_input *input, enum gd_command command,
+                    uint64_t address);
+/* The memory of blocks and closures is in the image only after this. */
 struct ghcdebug_error *gd_flush_memory(struct gd_capture *capture);
 
-void gd_take_info_table(struct gd_capture *capture, struct gd_input *input, uint64_t pointer);
 /* Takes `name`. */
 void gd_name_constructor(struct gd_capture *capture, struct gd_input *input, uint64_t pointer,
                          char *name);
-void gd_take_source(struct gd_capture *capture, struct gd_input *input, uint64_t pointer);
-void gd_take_cost_centre_stack(struct gd_capture *capture, struct gd_input *input,
-                               uint64_t address);
-void gd_take_cost_centre(struct gd_capture *capture, struct gd_input *input, uint64_t address);
 
 /* With the runtime's own sense: a clear bit marks a pointer. */
 struct gd_bitmap {

@@ -1,6 +1,7 @@
 #include "source/ghc_debug/capture.h"
 
 #include "base/ledger.h"
+#include "source/symbols/symbols.h"
 
 #include <ghcdebug/text.h>
 #include <inttypes.h>
@@ -14,10 +15,7 @@ static void free_table(void *value)
 {
     struct gd_table *table = value;
     gd_info_clear(&table->info);
-    g_free(table->name.module);
-    g_free(table->name.label);
-    g_free(table->name.type);
-    g_free(table->name.location);
+    gd_name_clear(&table->name);
     g_free(table);
 }
 

@@ -131,21 +131,12 @@ static void take_answer(struct reader *reader, uint64_t command, uint64_t addres
     case GD_COMMAND_SAVED:
         take_addresses(input, capture->saved);
         break;
-    case GD_COMMAND_CLOSURES:
-        gd_take_closure(capture, input, gd_untag(address));
-        break;
-    case GD_COMMAND_INFO_TABLES:
-        gd_take_info_table(capture, input, address);
-        break;
     case GD_COMMAND_FRAME_LAYOUT:
     case GD_COMMAND_ARGUMENT_LAYOUT:
         put_bitmap_aside(reader, gd_untag(address));
         break;
     case GD_COMMAND_CONSTRUCTOR:
         take_constructor(reader, address);
-        break;
-    case GD_COMMAND_SOURCE:
-        gd_take_source(capture, input, address);
         break;
     case GD_COMMAND_BLOCKS:
         take_blocks(reader);
@@ -156,12 +147,6 @@ static void take_answer(struct reader *reader, uint64_t command, uint64_t addres
     case GD_COMMAND_SRT: /* The info table tells it too. */
         gd_input_skip(input, gd_input_number(input, 1) ? GD_WORD : 0);
         break;
-    case GD_COMMAND_COST_CENTRE_STACK:
-        gd_take_cost_centre_stack(capture, input, address);
-        break;
-    case GD_COMMAND_COST_CENTRE:
-        gd_take_cost_centre(capture, input, address);
-        break;
     case GD_COMMAND_INDEX_TABLE:
         gd_input_skip(input, 3 * GD_WORD + 1);
         break;
@@ -169,10 +154,9 @@ static void take_answer(struct reader *reader, uint64_t command, uint64_t addres
         gd_input_skip(input, GD_WORD);
         break;
     default:
-        gd_input_expect(input, false, "a kind of record");
-        return;
+        gd_take_answer(capture, input, (enum gd_command)command, address);
     }
-    reader->commands_seen |= 1U << command;
+    reader->commands_seen |= input->err ? 0 : 1U << command;
 }
 
 static void take_record(struct reader *reader)

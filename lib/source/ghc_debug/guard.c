@@ -2,15 +2,13 @@
  * exit signal, which keeps it out of the host's wait() and SIGCHLD. */
 #include "source/ghc_debug/guard.h"
 
+#include "base/thread.h"
 #include "source/ghc_debug/protocol.h"
 
 #include <errno.h>
-#include <glib.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,34 +30,10 @@ struct post {
     size_t version_frame_size;
 };
 
-static pid_t clone_quietly(void)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
-    int failure = errno;
-    if (pid != 0)
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = failure;
-    return pid;
-}
-
-static void close_between(int first, int last)
-{
-    if (first > last || syscall(SYS_close_range, first, last, 0) == 0)
-        return;
-    for (long fd = first, end = MIN(sysconf(_SC_OPEN_MAX), (long)last + 1); fd < end; fd++)
-        close((int)fd);
-}
-
 /* Lets go of the host's files, folder and terminal. */
 static void step_aside(int kept, int also_kept)
 {
-    int low = MIN(kept, also_kept), high = MAX(kept, also_kept);
-    close_between(0, low - 1);
-    close_between(low + 1, high - 1);
-    close_between(high + 1, G_MAXINT);
+    gd_close_all_but(kept, also_kept);
     setsid();
     prctl(PR_SET_NAME, "ghcdebug-guard");
     G_GNUC_UNUSED int ignored = chdir("/");
@@ -68,7 +42,7 @@ static void step_aside(int kept, int also_kept)
 /* Goes on in a grandchild, so that the host can reap its child at once. */
 static void leave_the_host(void)
 {
-    if (clone_quietly() > 0)
+    if (gd_fork_quietly(&(sigset_t){0}) > 0)
         _exit(0);
 }
 
@@ -148,7 +122,7 @@ struct ghcdebug_error *gd_guard_start(struct gd_guard *guard, int socket, uint64
         .version_frame_size = GD_FRAME_HEADER_SIZE + version_size,
     };
     memcpy(post.version_frame + GD_FRAME_HEADER_SIZE, version, version_size);
-    pid_t pid = clone_quietly();
+    pid_t pid = gd_fork_quietly(&(sigset_t){0});
     if (pid == 0)
         stand_guard(&post);
     int failure = errno;
@@ -163,20 +137,13 @@ struct ghcdebug_error *gd_guard_start(struct gd_guard *guard, int socket, uint64
 
 static void give(const struct gd_guard *guard, enum order order)
 {
-    while (send(guard->control, &(char){(char)order}, 1, MSG_NOSIGNAL) < 0 && errno == EINTR)
-        continue;
-}
-
-static void reap(pid_t pid)
-{
-    while (waitpid(pid, NULL, __WALL) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(send(guard->control, &(char){(char)order}, 1, MSG_NOSIGNAL));
 }
 
 static void let_go(struct gd_guard *guard)
 {
     close(guard->control);
-    reap(guard->pid);
+    TEMP_FAILURE_RETRY(waitpid(guard->pid, NULL, __WALL));
     guard->pid = 0;
 }
 
@@ -206,9 +173,9 @@ bool gd_guard_hand_over(struct gd_guard *guard)
 
 void gd_outwait_first_reply(int socket)
 {
-    pid_t pid = clone_quietly();
+    pid_t pid = gd_fork_quietly(&(sigset_t){0});
     if (pid > 0)
-        reap(pid);
+        TEMP_FAILURE_RETRY(waitpid(pid, NULL, __WALL));
     if (pid != 0)
         return;
     step_aside(socket, socket);

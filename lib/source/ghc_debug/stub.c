@@ -4,9 +4,7 @@
 #include "source/ghc_debug/conversation.h"
 #include "source/origins.h"
 #include "source/process/collector.h"
-
-#include <inttypes.h>
-#include <unistd.h>
+#include "source/process/proc.h"
 
 struct stub {
     struct gd_origin origin;
@@ -44,12 +42,6 @@ static void take_answer(struct stub *stub, const struct gd_question *question)
                 gd_input_check(input, gd_progress(capture->env, "copying the heap", 0, 0));
         }
         break;
-    case GD_COMMAND_CLOSURES:
-        gd_take_closure(capture, input, address);
-        break;
-    case GD_COMMAND_INFO_TABLES:
-        gd_take_info_table(capture, input, address);
-        break;
     case GD_COMMAND_FRAME_LAYOUT:
     case GD_COMMAND_ARGUMENT_LAYOUT:
         gd_input_check(input, gd_apply_bitmap(capture, address, gd_take_bitmap(input)));
@@ -57,14 +49,8 @@ static void take_answer(struct stub *stub, const struct gd_question *question)
     case GD_COMMAND_CONSTRUCTOR:
         gd_name_constructor(capture, input, address, gd_input_text(input));
         break;
-    case GD_COMMAND_SOURCE:
-        gd_take_source(capture, input, address);
-        break;
-    case GD_COMMAND_COST_CENTRE_STACK:
-        gd_take_cost_centre_stack(capture, input, address);
-        break;
     default:
-        gd_take_cost_centre(capture, input, address);
+        gd_take_answer(capture, input, question->command, address);
     }
 }
 
@@ -144,23 +130,16 @@ static void close_source(struct gd_source *base)
     g_free(base);
 }
 
-static char *read_proc(int64_t pid, const char *file)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%" PRId64 "/%s", pid, file);
-    char *text = NULL;
-    return pid && g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
 static void describe_program(struct stub *stub)
 {
     struct gd_capture *capture = stub->capture;
     int64_t pid = gd_connection_peer_pid(stub->conversation.connection);
-    g_autofree char *command = read_proc(pid, "cmdline"), *sizes = read_proc(pid, "statm");
-    const char *resident = sizes ? strchr(sizes, ' ') : NULL;
-    capture->program = g_path_get_basename(command && *command ? command : stub->conversation.name);
+    g_auto(gd_proc) proc;
+    bool is_local = gd_proc_open(&proc, pid);
+    capture->program =
+        is_local ? gd_proc_name(&proc) : g_path_get_basename(stub->conversation.name);
     capture->facts.pid = pid;
-    capture->facts.rss =
-        resident ? g_ascii_strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
+    capture->facts.rss = is_local ? gd_proc_rss(&proc) : 0;
     capture->facts.timestamp_ns = g_get_real_time() * 1000;
 }
 

@@ -59,8 +59,6 @@ static bool shows_in_proc(const struct gd_proc *proc)
 
 bool gd_uses_nonmoving_collector(const struct gd_env *env, int64_t pid)
 {
-    struct gd_proc proc;
-    bool found = gd_proc_open(&proc, pid) && (shows_in_proc(&proc) || shows_in_heap(env, pid));
-    gd_proc_close(&proc);
-    return found;
+    g_auto(gd_proc) proc;
+    return gd_proc_open(&proc, pid) && (shows_in_proc(&proc) || shows_in_heap(env, pid));
 }

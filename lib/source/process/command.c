@@ -43,10 +43,8 @@ struct ghcdebug_error *gd_command_start(const struct gd_env *env, struct gd_trac
 /* If its parent, the tracer, has been killed, nothing tells how it ended. */
 static bool orphan_has_ended(const struct gd_command *command)
 {
-    struct gd_proc proc;
-    bool gone = gd_proc_open(&proc, command->pid) ? gd_proc_has_ended(&proc) : gd_is_gone(errno);
-    gd_proc_close(&proc);
-    return gone;
+    g_auto(gd_proc) proc;
+    return gd_proc_open(&proc, command->pid) ? gd_proc_has_ended(&proc) : gd_is_gone(errno);
 }
 
 static bool has_ended(struct gd_command *command)
@@ -98,11 +96,10 @@ static GArray *list_family(const struct gd_command *command)
     g_autoptr(GArray) pids = gd_proc_numbers(NULL, "/proc");
     g_autofree int64_t *parents = g_new0(int64_t, pids->len);
     for (guint i = 0; i < pids->len; i++) {
-        struct gd_proc proc;
+        g_auto(gd_proc) proc;
         struct gd_proc_stat status;
         if (gd_proc_open(&proc, g_array_index(pids, int64_t, i)) && gd_proc_stat(&proc, 0, &status))
             parents[i] = status.parent;
-        gd_proc_close(&proc);
     }
     GArray *family = g_array_new(false, false, sizeof(int64_t));
     g_array_append_vals(family, &(int64_t){command->pid}, 1);

@@ -77,10 +77,9 @@ static void consider_socket(void *context, const char *path, int64_t pid, const 
         owner = entry->public.pid == pid ? entry : owner;
     }
     if (!owner) {
-        struct gd_proc proc;
+        g_auto(gd_proc) proc;
         owner = add_entry(programs, pid, name);
         owner->public.rss = gd_proc_open(&proc, pid) ? gd_proc_rss(&proc) : 0;
-        gd_proc_close(&proc);
     }
     g_ptr_array_add(owner->sockets, g_strdup(path));
 }
@@ -101,10 +100,9 @@ struct ghcdebug_error *ghcdebug_programs_list(struct ghcdebug_programs **out)
     struct ghcdebug_programs *programs = g_new(struct ghcdebug_programs, 1);
     programs->entries = g_ptr_array_new_with_free_func(free_entry);
     for (guint i = 0; i < pids->len; i++) {
-        struct gd_proc proc;
+        g_auto(gd_proc) proc;
         if (gd_proc_open(&proc, g_array_index(pids, int64_t, i)))
             consider_process(programs, &proc);
-        gd_proc_close(&proc);
     }
     gd_each_default_socket(consider_socket, programs);
     g_ptr_array_sort(programs->entries, compare_entries);

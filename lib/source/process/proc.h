@@ -13,6 +13,8 @@ struct gd_proc {
 /* The functions here that can fail set errno. */
 bool gd_proc_open(struct gd_proc *proc, int64_t pid);
 void gd_proc_close(struct gd_proc *proc);
+typedef struct gd_proc gd_proc;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gd_proc, gd_proc_close)
 /* Whether an errno of theirs means that the process has ended, and not that we failed to look. */
 bool gd_is_gone(int number);
 

@@ -1,11 +1,11 @@
 #include "source/process/tracer.h"
 
+#include "base/thread.h"
+
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,20 +49,17 @@ static void dismiss(struct gd_tracer *tracer)
     tracer->socket = -1;
 }
 
-/* Returns an errno, or 0. fork() would run the host's handlers, and send it SIGCHLD. */
+/* Returns an errno, or 0. */
 static int fork_tracer(struct gd_tracer *tracer, const char *const *command)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    tracer->pid = (pid_t)syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+    sigset_t before;
+    tracer->pid = gd_fork_quietly(&before);
     if (tracer->pid == 0)
         gd_run_tracer(tracer->desk, ends[1], command, &before);
     int failure = tracer->pid < 0 ? errno : 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     if (failure) {
         close(ends[0]);

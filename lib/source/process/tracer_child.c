@@ -6,6 +6,7 @@
 #include "source/process/tracer.h"
 
 #include "base/env.h"
+#include "base/thread.h"
 #include "source/process/restart.h"
 
 #include <elf.h>
@@ -385,18 +386,6 @@ static void start_command(const char *const *argv, const sigset_t *mask)
     desk->command = command_pid;
 }
 
-/* A pipe that we kept would not end, and a terminal's Ctrl-Z would reach us. Returns the socket. */
-static int part_from_host(int socket)
-{
-    setsid();
-    dup2(socket, 0);
-    if (syscall(SYS_close_range, 1, ~0U, 0) != 0) {
-        for (int fd = getdtablesize(); --fd > 0;)
-            close(fd);
-    }
-    return 0;
-}
-
 _Noreturn void gd_run_tracer(struct gd_desk *shared, int socket, const char *const *command,
                              const sigset_t *command_mask)
 {
@@ -405,7 +394,10 @@ _Noreturn void gd_run_tracer(struct gd_desk *shared, int socket, const char *con
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child_signal}, NULL);
     if (command)
         start_command(command, command_mask);
-    serve(part_from_host(socket));
+    /* A pipe that we kept would not end, and a terminal's Ctrl-Z would reach us. */
+    setsid();
+    gd_close_all_but(socket, socket);
+    serve(socket);
     release();
     /* Whatever is still traced after this, the kernel lets go. */
     uint64_t until_ns = gd_monotonic_ns() + SECOND;
