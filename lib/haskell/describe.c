@@ -136,10 +136,8 @@ static struct ghcdebug_error *append_maker(GString *out, struct ghcdebug_reader 
     if (!err) {
         g_string_append(out, ", from ");
         gd_append_cost_centre(out, centre);
-    } else if (gd_error_is_local(err)) {
-        g_clear_pointer(&err, ghcdebug_error_free);
     }
-    return err;
+    return gd_unless_local(err);
 }
 
 static struct ghcdebug_error *append_closure(GString *out, struct ghcdebug_reader *reader,

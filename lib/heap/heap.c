@@ -87,16 +87,10 @@ char *ghcdebug_facts_time(const struct ghcdebug_facts *facts)
     return time && facts->timestamp_ns ? g_date_time_format_iso8601(time) : NULL;
 }
 
-static bool add_block(void *context, const struct ghcdebug_block *block)
-{
-    *(uint64_t *)context += block->flags & GHCDEBUG_BLOCK_FREE ? 0 : block->size;
-    return true;
-}
-
 struct ghcdebug_error *ghcdebug_heap_block_size(struct ghcdebug_heap *heap, uint64_t *out)
 {
-    *out = 0;
-    return ghcdebug_heap_blocks(heap, add_block, out);
+    *out = heap->blocks.bytes_in_use;
+    return NULL;
 }
 
 struct ghcdebug_error *gd_heap_release(struct ghcdebug_heap *heap)

@@ -115,10 +115,8 @@ struct ghcdebug_error *gd_copies_add_strings(struct gd_copies *copies)
         GD_TRY(gd_copies_pace(copies, "reading strings", i, copies->starts));
         GD_TRY(gd_sorted_get(copies->starts, i, &start));
         struct ghcdebug_error *err = add_string(copies, start.key);
-        if (err && !gd_error_is_local(err))
-            return err;
         copies->summary.complete &= !err;
-        ghcdebug_error_free(err);
+        GD_TRY(gd_unless_local(err));
     }
     return NULL;
 }

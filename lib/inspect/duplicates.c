@@ -89,11 +89,9 @@ static struct ghcdebug_error *describe_entry(struct search *search,
     GD_TRY(gd_term_read(reader, entry->address, &term));
     GD_TRY(find_kind(&term, &entry->kind));
     entry->key = g_string_chunk_insert_const(search->result->texts, term.closure.info->key);
-    struct ghcdebug_error *err = ghcdebug_show(reader, entry->address, &opts, &value);
-    if (err && gd_error_is_local(err))
-        g_clear_pointer(&err, ghcdebug_error_free);
+    GD_TRY(gd_unless_local(ghcdebug_show(reader, entry->address, &opts, &value)));
     entry->value = g_string_chunk_insert(search->result->texts, value ? value : "<unreadable>");
-    return err;
+    return NULL;
 }
 
 static struct ghcdebug_error *run_search(struct search *search)

@@ -1,8 +1,10 @@
-#include "heap/names/spelling.h"
+#include "heap/heap.h"
+#include "heap/names/key_match.h"
 
 #include <ghcdebug/describe.h>
 #include <ghcdebug/show.h>
 #include <ghcdebug/walk.h>
+#include <glib.h>
 
 enum verdict {
     UNSEEN,
@@ -21,21 +23,14 @@ struct search {
     size_t capacity;
 };
 
-static bool fits(const struct search *search, const char *text)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_pattern_match_simple(search->pattern, valid);
-}
-
 static struct ghcdebug_error *judge(struct search *search, struct ghcdebug_heap *heap,
                                     const struct ghcdebug_info *info)
 {
     g_autofree char *description = NULL;
     GD_TRY(ghcdebug_describe_info(heap, info, &description));
-    struct gd_constructor constructor = gd_constructor_of(info->key);
-    bool matches = fits(search, info->key) || fits(search, description) ||
-                   fits(search, constructor.name) ||
-                   (constructor.module_length && fits(search, constructor.module));
+    g_autofree char *valid = g_utf8_make_valid(description, -1);
+    bool matches = gd_key_matches(search->pattern, info->key) ||
+                   g_pattern_match_simple(search->pattern, valid);
     search->verdicts->data[info->index] = matches ? MATCHES : DIFFERS;
     return NULL;
 }
@@ -79,12 +74,10 @@ struct ghcdebug_error *ghcdebug_heap_examples(struct ghcdebug_heap *heap, const 
     g_autoptr(GArray) best = g_array_new(FALSE, FALSE, sizeof(struct example));
     struct search search = {valid, verdicts, best, capacity};
     struct ghcdebug_error *err = ghcdebug_walk(heap, NULL, consider, &search);
-    if (err && !gd_error_is_local(err))
-        return err;
-    if (err)
+    if (gd_error_is_local(err))
         gd_notice(gd_heap_env(heap), "part of the heap was not searched: %s",
                   ghcdebug_error_message(err));
-    ghcdebug_error_free(err);
+    GD_TRY(gd_unless_local(err));
     trim(&search);
     for (size_t i = 0; i < best->len; i++)
         addresses[i] = g_array_index(best, struct example, i).address;

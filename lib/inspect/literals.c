@@ -41,8 +41,7 @@ static void append_digits(GString *out, const char *digits, int64_t exponent)
                            exponent + 1 < length ? digits + exponent + 1 : "0");
 }
 
-/* With the fewest digits that read back the same, as a Float if `single`. */
-static void append_floating(GString *out, double number, bool single)
+void gd_append_floating(GString *out, double number, bool single)
 {
     if (signbit(number) && !isnan(number))
         g_string_append_c(out, '-');
@@ -126,7 +125,7 @@ static struct ghcdebug_error *append_plain(GString *out, struct ghcdebug_reader 
     case GD_BIG_NEGATIVE:
         return append_big(out, reader, number->limbs, number->kind == GD_BIG_NEGATIVE);
     case GD_FLOATING:
-        append_floating(out, number->floating, number->bits == 32);
+        gd_append_floating(out, number->floating, number->bits == 32);
         break;
     case GD_CHARACTER:
         g_string_append_c(out, '\'');

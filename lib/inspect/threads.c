@@ -56,11 +56,8 @@ struct listing {
 /* An error that spoils one thread only makes the result incomplete. */
 static struct ghcdebug_error *excuse(struct listing *listing, struct ghcdebug_error *err)
 {
-    if (!err || !gd_error_is_local(err))
-        return err;
-    listing->threads->summary.complete = false;
-    ghcdebug_error_free(err);
-    return NULL;
+    listing->threads->summary.complete &= !gd_error_is_local(err);
+    return gd_unless_local(err);
 }
 
 static struct ghcdebug_error *add_root(struct listing *listing, const struct ghcdebug_root *root)

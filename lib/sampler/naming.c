@@ -46,12 +46,11 @@ static void append_file(const struct gd_naming *naming, uint64_t address, GStrin
 static struct ghcdebug_error *name_native(struct gd_naming *naming, uint64_t address,
                                           struct gd_function **out)
 {
-    struct gd_name name = {0};
+    g_auto(gd_name) name = {0};
     GD_TRY(gd_symbols_name(naming->subject->symbols, address, &name));
     g_autoptr(GString) text = g_string_new(is_sure(&name) ? name.label : NULL);
     if (!text->len)
         append_file(naming, address, text);
-    gd_name_clear(&name);
     *out = gd_account_function(naming->profile, text->str, NULL);
     return NULL;
 }
@@ -66,10 +65,9 @@ static uint64_t find_procedure(struct gd_naming *naming, uint64_t address)
 
 static struct ghcdebug_error *has_symbol(struct gd_naming *naming, uint64_t address, bool *out)
 {
-    struct gd_name name = {0};
+    g_auto(gd_name) name = {0};
     GD_TRY(gd_symbols_name(naming->subject->symbols, address, &name));
     *out = is_sure(&name) && name.module;
-    gd_name_clear(&name);
     return NULL;
 }
 
@@ -83,15 +81,13 @@ static struct ghcdebug_error *add_table_symbol(struct gd_naming *naming, uint64_
     while (!here && procedure - at < MOST_TABLE_BYTES)
         GD_TRY(has_symbol(naming, at -= GD_WORD, &here));
     GD_TRY(has_symbol(naming, at + 1, &after));
-    struct gd_name symbol = {0}, before = {0};
-    struct ghcdebug_error *err = gd_symbols_name(naming->subject->symbols, at - 1, &before);
-    if (!err && here && !after)
-        err = gd_symbols_name(naming->subject->symbols, at, &symbol);
-    if (is_sure(&before) && g_strcmp0(before.label, symbol.label) == 0)
-        gd_name_clear(&symbol);
-    gd_name_clear(&before);
-    gd_name_merge(name, &symbol);
-    return err;
+    g_auto(gd_name) symbol = {0}, before = {0};
+    GD_TRY(gd_symbols_name(naming->subject->symbols, at - 1, &before));
+    if (here && !after)
+        GD_TRY(gd_symbols_name(naming->subject->symbols, at, &symbol));
+    if (!is_sure(&before) || g_strcmp0(before.label, symbol.label) != 0)
+        gd_name_merge(name, &symbol);
+    return NULL;
 }
 
 /* An IPE entry is for the first address of a function or thunk alone. */
@@ -130,15 +126,14 @@ static struct gd_function *spell_haskell(struct gd_naming *naming, uint64_t addr
 static struct ghcdebug_error *name_haskell(struct gd_naming *naming, uint64_t address,
                                            struct gd_function **out)
 {
-    struct gd_name name = {0};
+    g_auto(gd_name) name = {0};
     GD_TRY(gd_symbols_name(naming->subject->symbols, address, &name));
     bool in_runtime = g_strcmp0(name.package, "rts") == 0;
     uint64_t procedure = in_runtime ? 0 : find_procedure(naming, address);
-    struct ghcdebug_error *err = procedure ? add_procedure(naming, procedure, &name) : NULL;
-    if (!err)
-        *out = spell_haskell(naming, address, procedure, &name);
-    gd_name_clear(&name);
-    return err;
+    if (procedure)
+        GD_TRY(add_procedure(naming, procedure, &name));
+    *out = spell_haskell(naming, address, procedure, &name);
+    return NULL;
 }
 
 static struct ghcdebug_error *function_at(struct gd_naming *naming, uint64_t address,

@@ -107,13 +107,10 @@ static bool find_frames(struct gd_probe *probe, uint64_t chunk, bool running, st
 /* A chunk that is not the oldest ends with a frame of two words, which names the next. */
 static uint64_t older_chunk(struct gd_probe *probe, uint64_t end)
 {
-    const struct gd_info *info;
     struct gd_memory *memory = &probe->memory;
     uint64_t frame = end - memory->access.layout->header_size - GD_WORD;
     for (; frame < end - GD_WORD; frame += GD_WORD) {
-        if (gd_succeeded(
-                memory->access.info(&memory->access, gd_peek_word(memory, frame), &info)) &&
-            info->public.type == GHCDEBUG_UNDERFLOW_FRAME)
+        if (gd_peek_type(memory, frame) == GHCDEBUG_UNDERFLOW_FRAME)
             return gd_peek_word(memory, end - GD_WORD);
     }
     return 0;

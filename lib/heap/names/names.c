@@ -113,11 +113,8 @@ static struct ghcdebug_error *resolve(struct ghcdebug_heap *heap, uint64_t addre
 {
     GD_TRY(ask_source(heap, address, out));
     uint64_t code = 0;
-    struct ghcdebug_error *err =
-        segment_at(heap, address).writable ? find_code(heap, address, &code) : NULL;
-    if (err && !gd_error_is_local(err))
-        return err;
-    ghcdebug_error_free(err);
+    if (segment_at(heap, address).writable)
+        GD_TRY(gd_unless_local(find_code(heap, address, &code)));
     struct gd_name of_code = {0};
     if (code)
         GD_TRY(ask_source(heap, code, &of_code));
@@ -149,12 +146,9 @@ struct ghcdebug_error *ghcdebug_heap_name(struct ghcdebug_heap *heap, uint64_t a
     void *kept = NULL;
     bool is_static = gd_heap_window_of(heap, address) == GD_NO_WINDOW;
     if (is_static && !recall(names, names->by_address, address, &kept)) {
-        struct gd_name name = {0};
-        struct ghcdebug_error *err = resolve(heap, address, &name);
-        if (!err)
-            kept = remember(names, names->by_address, address, publish(names, &name));
-        gd_name_clear(&name);
-        GD_TRY(err);
+        g_auto(gd_name) name = {0};
+        GD_TRY(resolve(heap, address, &name));
+        kept = remember(names, names->by_address, address, publish(names, &name));
     }
     *out = kept;
     return NULL;

@@ -1,9 +1,9 @@
 /* The text of writeCensusByClosureType in ghc-debug 0.6. */
 #include "heap/names/spelling.h"
+#include "inspect/literals.h"
 #include "report/format.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 struct row {
     const struct ghcdebug_entry *entry;
@@ -77,30 +77,13 @@ static int compare_rows(const void *left, const void *right)
     return strcmp(a->rank, b->rank);
 }
 
-/* As Haskell shows a Double: the shortest digits that read back the same. */
-static void append_shown(GString *out, double value)
-{
-    char format[16], text[G_ASCII_DTOSTR_BUF_SIZE];
-    int decimals = 0;
-    do {
-        g_snprintf(format, sizeof format, "%%.%de", ++decimals);
-        g_ascii_formatd(text, sizeof text, format, value);
-    } while (decimals < 16 && g_ascii_strtod(text, NULL) != value);
-    const char *e = strchr(text, 'e');
-    int exponent = (int)g_ascii_strtoll(e + 1, NULL, 10);
-    if (value == 0 || (fabs(value) >= 0.1 && exponent < 7))
-        gd_append_decimal(out, value, decimals - exponent);
-    else
-        g_string_append_printf(out, "%.*se%d", (int)(e - text), text, exponent);
-}
-
 static void append_row(GString *out, const struct row *row)
 {
     struct ghcdebug_stats stats = row->entry->stats;
     gd_append_escaped(out, row->key, GHCDEBUG_SYNTAX_TERMINAL);
     g_string_append_printf(out, "; %" PRId64 "; %" PRId64 "; %" PRId64 "; ", stats.size,
                            stats.count, stats.max);
-    append_shown(out, stats.count ? (double)stats.size / (double)stats.count : 0);
+    gd_append_floating(out, stats.count ? (double)stats.size / (double)stats.count : 0, false);
     g_string_append_c(out, '\n');
 }
 

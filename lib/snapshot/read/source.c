@@ -2,6 +2,7 @@
 
 #include "snapshot/read/memory.h"
 #include "snapshot/read/table.h"
+#include "source/symbols/symbols.h"
 
 #include <inttypes.h>
 
@@ -126,16 +127,12 @@ static struct ghcdebug_error *find_info(struct gd_source *source, uint64_t point
 static struct ghcdebug_error *take_name(void *context, struct gd_cursor *entry)
 {
     struct gd_name *name = context;
-    uint64_t flags = gd_take_number(entry);
-    char *strings[5];
+    name->flags = gd_take_number(entry);
+    char **strings[] = {&name->package, &name->module, &name->label, &name->type, &name->location};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        strings[i] = gd_take_string(entry);
-    if (flags && !entry->overrun) {
-        *name = (struct gd_name){strings[0], strings[1], strings[2], strings[3], strings[4], flags};
-        return NULL;
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        g_free(strings[i]);
+        *strings[i] = gd_take_string(entry);
+    if (!name->flags || entry->overrun)
+        gd_name_clear(name);
     return NULL;
 }
 

@@ -5,6 +5,8 @@
 
 #include "source/source.h"
 
+#include <glib.h>
+
 struct gd_symbols;
 
 /* Does no work yet: a module's table is read at its first use. */
@@ -23,5 +25,7 @@ void gd_symbols_free(struct gd_symbols *symbols);
  */
 void gd_name_merge(struct gd_name *name, struct gd_name *other);
 void gd_name_clear(struct gd_name *name);
+typedef struct gd_name gd_name;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(gd_name, gd_name_clear)
 
 #endif
