@@ -12,11 +12,15 @@
  *   d  likewise, but its items are nested one level deeper
  *   n  an item: a node if it is nested, or else an element
  *   p  the primitive array or cell with its contents
- *   <  the lowest index     c  a cell that counts free room     s  its capacity     -  anything
- * else Words: n  the number itself    e  its power of ten      a  an address l  the length of the
- * whole value                 o  an offset into the buffer k  an Int key           x  a bit for
- * each Int from the key on m  a mask, which is minBound if the negative keys are on the right -
- * anything else */
+ *   <  the lowest index     c  a cell that counts free room     s  its capacity
+ *   -  anything else
+ *
+ * Words:
+ *   n  the number itself    e  its power of ten      a  an address
+ *   l  the length of the whole value                 o  an offset into the buffer
+ *   k  an Int key           x  a bit for each Int from the key on
+ *   m  a mask, which is minBound if the negative keys are on the right
+ *   -  anything else */
 #include "haskell/table.h"
 
 #define TYPE(id, ...) static const struct gd_type id = {.name = __VA_ARGS__}
