@@ -156,7 +156,5 @@ CLI_COMMAND(130) = {
                 "  ghcdebug browse --pid 4242\n"
                 "  ghcdebug browse heap.snapshot\n"
                 "  ssh -t server ghcdebug browse /run/app/debug.sock\n",
-    .least_targets = 1,
-    .most_targets = 1,
     .run = run,
 };

@@ -14,8 +14,7 @@ static void detail_sizes(struct subject *subject, const struct ghcdebug_closure 
 {
     bool is_static = closure->flags & GHCDEBUG_CLOSURE_STATIC;
     int64_t retained = subject_retained(subject, closure->address);
-    add_detail(details, "size %s%s", ghcdebug_format_size((int64_t)closure->size).text,
-               is_static ? " (static)" : "");
+    add_detail(details, "size %s%s", CLI_SIZE(closure->size), is_static ? " (static)" : "");
     if (retained != UNKNOWN)
         g_string_append_printf(details, ", retains %s", ghcdebug_format_size(retained).text);
     else if (!subject->sized)
@@ -74,8 +73,7 @@ struct ghcdebug_error *detail_closure(struct subject *subject, uint64_t address,
 
 static struct ghcdebug_error *cannot_write(const char *path)
 {
-    g_autofree char *message = g_strdup_printf("cannot write %s: %s", path, g_strerror(errno));
-    return ghcdebug_error_new(GHCDEBUG_ERR_IO, message);
+    return cli_error(GHCDEBUG_ERR_IO, "cannot write %s: %s", path, g_strerror(errno));
 }
 
 static struct ghcdebug_error *copy_bytes(struct ghcdebug_reader *reader, uint64_t from,

@@ -4,6 +4,7 @@
 
 #include <ghcdebug.h>
 #include <glib.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 enum cli_status {
@@ -22,6 +23,7 @@ struct cli_target {
 
 /* A command's arguments, parsed. */
 struct cli {
+    const struct cli_command *command;
     struct ghcdebug_target_opts opts; /* With Ctrl-C and SIGTERM as `cancel`. */
     struct cli_target targets[2];
     size_t target_count;
@@ -30,22 +32,43 @@ struct cli {
     FILE *out;    /* Standard output, or standard error when that is the launched command's. */
 };
 
+/* Set one of the destinations, which tells what the option takes. Without the option it is left
+ * alone. No number that is given is 0, so that 0 can mean the default, as it does in the library.
+ */
+struct cli_option {
+    const char *name, *help;
+    const char *argument; /* What --help calls it. NULL for a switch. */
+    char letter;
+    bool *is_set;
+    uint64_t *flags, bit;
+    uint64_t *count, *size, *ms, *address;
+    const char **text; /* Any bytes. */
+    char ***texts;     /* Of an option that may be repeated. */
+};
+
 enum cli_trait {
     CLI_REPORTS = 1,      /* Takes --format table|json. */
     CLI_TAKES_WORDS = 2,  /* Arguments may follow the targets. */
     CLI_PROCESS_ONLY = 4, /* Its help names no target but --pid and a command. */
+    CLI_NO_TARGET = 8,    /* Otherwise it needs one, and takes the options of a target. */
+    CLI_TWO_TARGETS = 16, /* It may have a second. */
 };
+
+typedef struct ghcdebug_error *cli_heap_fn(struct cli *cli, struct ghcdebug_heap *heap);
+typedef struct ghcdebug_error *cli_graph_fn(struct cli *cli, struct ghcdebug_graph *graph);
 
 struct cli_command {
     const char *name;
-    const char *arguments; /* "TARGET [LATER]" */
-    const char *summary;   /* One line. */
-    const char *examples;  /* The end of --help. */
-    /* Its own options, or NULL. Use G_OPTION_ARG_FILENAME for text, which takes any bytes. */
-    const GOptionEntry *options;
-    unsigned least_targets, most_targets; /* With any, it takes the options of a target. */
-    unsigned traits;                      /* cli_trait bits. */
-    int (*run)(struct cli *cli);          /* Returns the exit status. */
+    const char *arguments;            /* "TARGET [LATER]" */
+    const char *summary;              /* One line. */
+    const char *examples;             /* The end of --help. */
+    const struct cli_option *options; /* Its own, up to one with no name, or NULL. */
+    unsigned traits;                  /* cli_trait bits. */
+    struct ghcdebug_error *(*prepare)(struct cli *cli); /* Before any target is touched, or NULL. */
+    /* One of these does the work: on the target's heap, on its graph, or in its own way. */
+    cli_heap_fn *on_heap;
+    cli_graph_fn *on_graph;
+    int (*run)(struct cli *cli); /* Returns the exit status. */
 };
 
 /* `CLI_COMMAND(45) = {...};` adds a command. Help, man pages and completion list them by `rank`. */
@@ -58,8 +81,7 @@ struct cli_command {
     static const struct cli_command this_command
 void cli_add_command(const struct cli_command *command);
 
-int cli_run_command(const struct cli_command *command, const char *invoked_as, int argc,
-                    char **argv);
+int cli_run_command(const struct cli_command *command, int argc, char **argv);
 
 struct ghcdebug_error *cli_open(struct cli *cli, size_t index, struct ghcdebug_target **out);
 /* Closes a target, after waiting for it if it was launched. Returns the status to exit with: that
@@ -67,8 +89,10 @@ struct ghcdebug_error *cli_open(struct cli *cli, size_t index, struct ghcdebug_t
 int cli_close(struct ghcdebug_target *target, int status);
 
 /* Opens and freezes the first target, calls `report`, and closes both. Returns the exit status. */
-typedef struct ghcdebug_error *cli_heap_fn(struct cli *cli, struct ghcdebug_heap *heap);
 int cli_with_heap(struct cli *cli, cli_heap_fn *report);
+/* Lets the program go, builds the heap's graph, and calls `report`. */
+struct ghcdebug_error *cli_with_graph(struct cli *cli, struct ghcdebug_heap *heap,
+                                      cli_graph_fn *report);
 
 /* One line on standard error, after the program's name. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -81,24 +105,27 @@ void cli_clear_progress(void);
 /* The target's `progress` and `notice`. */
 void cli_show_progress(void *context, const char *phase, uint64_t done, uint64_t total);
 void cli_show_notice(void *context, const char *message);
-/* Sets the name that messages begin with, such as "ghcdebug leaks". */
-void cli_set_name(const char *name);
 
 /* Our flag for an option that a message of the library names. */
 const char *cli_option_name(const char *name);
 
 /* Prints the JSON that the library made, as one line, and releases it. */
 void cli_put_result(struct cli *cli, char *json);
-/* Writes untrusted text, made safe for a terminal. */
-void cli_put_text(FILE *out, const char *text);
+/* Makes all of it safe for a terminal, so arguments may be untrusted. It may end in a newline. */
+void cli_print(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define CLI_SIZE(bytes) (ghcdebug_format_size((int64_t)(bytes)).text)
+#define CLI_COUNT(number) (ghcdebug_format_count((int64_t)(number)).text)
 
-/* Each leaves `*out` alone if `text` is NULL. Errors name the option. */
-struct ghcdebug_error *cli_parse_seconds(const char *option, const char *text, uint64_t *out_ms);
-struct ghcdebug_error *cli_parse_count(const char *option, const char *text, uint64_t least,
-                                       uint64_t *out);
-struct ghcdebug_error *cli_parse_size(const char *option, const char *text, uint64_t *out);
-/* An error with the code GHCDEBUG_ERR_USAGE. */
-struct ghcdebug_error *cli_usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Puts the number that `text` gives in the option's destination. Errors call it `name`. */
+struct ghcdebug_error *cli_read_number(const char *name, const struct cli_option *option,
+                                       const char *text);
+
+struct ghcdebug_error *cli_error(enum ghcdebug_code code, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
+#define cli_usage_error(...) cli_error(GHCDEBUG_ERR_USAGE, __VA_ARGS__)
+/* A usage error that puts the option's name before the message of `cause`, which it frees. NULL
+ * for NULL. */
+struct ghcdebug_error *cli_blame(const char *option, struct ghcdebug_error *cause);
 
 #define CLI_TRY(call)                                                                              \
     do {                                                                                           \

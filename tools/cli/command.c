@@ -4,37 +4,42 @@
 #include <errno.h>
 #include <signal.h>
 
-static struct {
-    char *pid, *timeout, *max_pause, *memory_limit, *threads, *tmpdir, *exe, *process, *types,
-        *format;
-    gboolean gc, pause, version;
-} given;
+static struct ghcdebug_target_opts opts = {
+    .size = sizeof opts, .progress = cli_show_progress, .notice = cli_show_notice};
+static uint64_t pid;
+static const char *format;
+static bool wants_version;
 
-#define TEXT G_OPTION_ARG_FILENAME
-static const GOptionEntry target_options[] = {
-    {"pid", 0, 0, TEXT, &given.pid, "Inspect this process, which needs no stub", "N"},
-    {"gc", 0, 0, G_OPTION_ARG_NONE, &given.gc, "Run a major collection first", NULL},
-    {"pause", 0, 0, G_OPTION_ARG_NONE, &given.pause, "Hold the program itself, not a forked copy",
-     NULL},
-    {"max-pause", 0, 0, TEXT, &given.max_pause, "Longest stop (2s, or no bound with --pause)",
-     "TIME"},
-    {"timeout", 0, 0, TEXT, &given.timeout, "Longest wait for a reply (30s)", "TIME"},
-    {"memory-limit", 0, 0, TEXT, &given.memory_limit, "Our own memory, 32M or more (128M)", "SIZE"},
-    {"threads", 0, 0, TEXT, &given.threads, "Walking threads (one per core, up to 4)", "N"},
-    {"tmpdir", 0, 0, TEXT, &given.tmpdir, "Where temporary files go (/var/tmp)", "FOLDER"},
-    {"exe", 0, 0, TEXT, &given.exe, "The binary of a core file, if it has moved", "FILE"},
-    {"types", 0, 0, TEXT, &given.types, "Field names from this build folder or types file, or none",
-     "PATH"},
-    {"process", 0, 0, TEXT, &given.process, "Which descendant of COMMAND to inspect", "NAME"},
+static const struct cli_option target_options[] = {
+    {"pid", "Inspect this process, which needs no stub", "N", .count = &pid},
+    {"gc", "Run a major collection first", .flags = &opts.flags, GHCDEBUG_TARGET_GC},
+    {"pause", "Hold the program itself, not a forked copy", .flags = &opts.flags,
+     GHCDEBUG_TARGET_PAUSE},
+    {"max-pause", "Longest stop (2s, or no bound with --pause)", "TIME", .ms = &opts.max_pause_ms},
+    {"timeout", "Longest wait for a reply (30s)", "TIME", .ms = &opts.timeout_ms},
+    {"memory-limit", "Our own memory, 32M or more (128M)", "SIZE", .size = &opts.memory_limit},
+    {"threads", "Walking threads (one per core, up to 4)", "N", .count = &opts.threads},
+    {"tmpdir", "Where temporary files go (/var/tmp)", "FOLDER", .text = &opts.tmpdir},
+    {"exe", "The binary of a core file, if it has moved", "FILE", .text = &opts.exe},
+    {"types", "Field names from this build folder or types file, or none", "PATH",
+     .text = &opts.types},
+    {"process", "Which descendant of COMMAND to inspect", "NAME", .text = &opts.process},
     {0},
 };
-static const GOptionEntry report_options[] = {
-    {"format", 0, 0, TEXT, &given.format, "table (the default) or json", "FORMAT"},
+static const struct cli_option report_options[] = {
+    {"format", "table (the default) or json", "FORMAT", .text = &format},
     {0},
 };
-static const GOptionEntry version_option[] = {
-    {"version", 0, 0, G_OPTION_ARG_NONE, &given.version, "Show the version", NULL},
+static const struct cli_option version_option[] = {
+    {"version", "Show the version", .is_set = &wants_version},
     {0},
+};
+
+/* Where GLib leaves an option that is still to be read. */
+struct given {
+    const struct cli_option *option;
+    gboolean is_set;
+    char *number;
 };
 
 static const char target_help[] =
@@ -84,78 +89,82 @@ static const char *list_formats(const char *help, void *context)
     return help;
 }
 
-static struct ghcdebug_error *parse_options(const struct cli_command *command, char ***arguments)
+static void add_options(GOptionContext *context, const struct cli_option *option, GPtrArray *all)
 {
+    for (; option && option->name; option++) {
+        struct given *given = g_memdup2(&(struct given){.option = option}, sizeof *given);
+        g_ptr_array_add(all, given);
+        GOptionEntry entries[2] = {{option->name, option->letter, 0, G_OPTION_ARG_FILENAME,
+                                    option->text ? (void *)option->text : &given->number,
+                                    option->help, option->argument}};
+        if (option->texts || !option->argument) {
+            entries->arg = option->texts ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE;
+            entries->arg_data = option->texts ? (void *)option->texts : &given->is_set;
+        }
+        g_option_context_add_main_entries(context, entries, NULL);
+    }
+}
+
+static struct ghcdebug_error *read_option(const struct given *given)
+{
+    const struct cli_option *option = given->option;
+    if (given->is_set && option->flags)
+        *option->flags |= option->bit;
+    else if (given->is_set)
+        *option->is_set = true;
+    g_autofree char *name = g_strconcat("--", option->name, NULL);
+    return given->number ? cli_read_number(name, option, given->number) : NULL;
+}
+
+static struct ghcdebug_error *read_options(const struct cli_command *command, char ***arguments)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
-    const char *targets = command->traits & CLI_PROCESS_ONLY
+    const char *targets = command->traits & CLI_NO_TARGET ? NULL
+                          : command->traits & CLI_PROCESS_ONLY
                               ? "TARGET is --pid N, or -- COMMAND ARGS..."
                               : target_help;
-    g_autofree char *summary =
-        g_strjoin("\n\n", command->summary, command->most_targets ? targets : NULL, NULL);
+    g_autofree char *summary = g_strjoin("\n\n", command->summary, targets, NULL);
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context, command->examples);
-    if (command->options)
-        g_option_context_add_main_entries(context, command->options, NULL);
-    if (command->traits & CLI_REPORTS)
-        g_option_context_add_main_entries(context, report_options, NULL);
-    if (command->most_targets)
-        g_option_context_add_main_entries(context, target_options, NULL);
-    g_option_context_add_main_entries(context, version_option, NULL);
+    add_options(context, command->options, all);
+    add_options(context, command->traits & CLI_REPORTS ? report_options : NULL, all);
+    add_options(context, targets ? target_options : NULL, all);
+    add_options(context, version_option, all);
     g_option_group_set_translate_func(g_option_context_get_main_group(context), list_formats, NULL,
                                       NULL);
     g_autoptr(GError) failure = NULL;
     if (!g_option_context_parse_strv(context, arguments, &failure))
         return cli_usage_error("%s", failure->message);
-    return NULL;
-}
-
-static struct ghcdebug_error *read_shared_options(struct cli *cli)
-{
-    cli->opts = (struct ghcdebug_target_opts){
-        .size = sizeof cli->opts,
-        .flags = (given.gc ? GHCDEBUG_TARGET_GC : 0) | (given.pause ? GHCDEBUG_TARGET_PAUSE : 0),
-        .tmpdir = given.tmpdir,
-        .exe = given.exe,
-        .process = given.process,
-        .types = given.types,
-        .progress = cli_show_progress,
-        .notice = cli_show_notice,
-    };
-    CLI_TRY(cli_parse_seconds("--timeout", given.timeout, &cli->opts.timeout_ms));
-    CLI_TRY(cli_parse_seconds("--max-pause", given.max_pause, &cli->opts.max_pause_ms));
-    CLI_TRY(cli_parse_size("--memory-limit", given.memory_limit, &cli->opts.memory_limit));
-    /* To the library 0 means the default; here it is a limit that is too low. */
-    if (given.memory_limit && !cli->opts.memory_limit)
-        cli->opts.memory_limit = 1;
-    CLI_TRY(cli_parse_count("--threads", given.threads, 1, &cli->opts.threads));
-    cli->json = g_strcmp0(given.format, "json") == 0;
-    if (given.format && !cli->json && strcmp(given.format, "table") != 0)
-        return cli_usage_error("--format takes table or json, not '%s'", given.format);
-    return NULL;
+    struct ghcdebug_error *err = NULL;
+    for (guint i = 0; i < all->len; i++) {
+        struct given *given = all->pdata[i];
+        err = err ? err : read_option(given);
+        g_free(given->number);
+    }
+    if (!err && format && strcmp(format, "json") != 0 && strcmp(format, "table") != 0)
+        return cli_usage_error("--format takes table or json, not '%s'", format);
+    return err;
 }
 
 /* Named targets come first: in `diff before.snapshot --pid 41` the process is the later heap. */
 static struct ghcdebug_error *read_targets(const struct cli_command *command, char **words,
                                            char **launched, struct cli *cli)
 {
-    uint64_t pid = 0;
-    CLI_TRY(cli_parse_count("--pid", given.pid, 1, &pid));
+    size_t most = command->traits & CLI_NO_TARGET ? 0 : command->traits & CLI_TWO_TARGETS ? 2 : 1;
     if (launched && !launched[0])
         return cli_usage_error("no command follows --");
     size_t unnamed = (pid != 0) + (launched != NULL);
-    if (unnamed > command->most_targets)
+    if (unnamed > most)
         return cli_usage_error("too many targets");
-    while (*words && cli->target_count + unnamed < command->most_targets)
+    while (*words && cli->target_count + unnamed < most)
         cli->targets[cli->target_count++].name = *words++;
     if (pid)
         cli->targets[cli->target_count++].pid = (int64_t)pid;
     if (launched)
         cli->targets[cli->target_count++].command = (const char *const *)launched;
-    if (cli->target_count < command->least_targets)
-        return cli_usage_error("%s",
-                               command->least_targets > 1
-                                   ? "give two targets"
-                                   : "give a target: a socket, a file, --pid N or -- COMMAND");
+    if (most && !cli->target_count)
+        return cli_usage_error("give a target: a socket, a file, --pid N or -- COMMAND");
     if (*words && !(command->traits & CLI_TAKES_WORDS))
         return cli_usage_error("unexpected argument '%s'", *words);
     cli->words = words;
@@ -163,12 +172,20 @@ static struct ghcdebug_error *read_targets(const struct cli_command *command, ch
     return NULL;
 }
 
+static struct ghcdebug_error *use_graph(struct cli *cli, struct ghcdebug_heap *heap)
+{
+    return cli_with_graph(cli, heap, cli->command->on_graph);
+}
+
 static int run_parsed(const struct cli_command *command, struct cli *cli)
 {
     int status = cli_fail(catch_signals());
     cli->opts.cancel = interruption;
+    if (status == CLI_DONE && command->prepare)
+        status = cli_fail(command->prepare(cli));
     if (status == CLI_DONE)
-        status = command->run(cli);
+        status = command->run ? command->run(cli)
+                              : cli_with_heap(cli, command->on_heap ? command->on_heap : use_graph);
     cli_clear_progress();
     /* A reader that has had enough, such as head, is no failure. */
     if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE && status == CLI_DONE) {
@@ -178,11 +195,8 @@ static int run_parsed(const struct cli_command *command, struct cli *cli)
     return status;
 }
 
-int cli_run_command(const struct cli_command *command, const char *invoked_as, int argc,
-                    char **argv)
+int cli_run_command(const struct cli_command *command, int argc, char **argv)
 {
-    cli_set_name(invoked_as);
-    g_set_prgname(invoked_as);
     ghcdebug_set_option_names(cli_option_name);
     int ours = 1;
     while (ours < argc && strcmp(argv[ours], "--") != 0)
@@ -191,14 +205,12 @@ int cli_run_command(const struct cli_command *command, const char *invoked_as, i
     for (int i = 0; i < ours; i++)
         arguments[i] = g_strdup(argv[i]);
 
-    struct cli cli = {0};
-    struct ghcdebug_error *err = parse_options(command, &arguments);
-    if (!err && given.version) {
+    struct ghcdebug_error *err = read_options(command, &arguments);
+    if (!err && wants_version) {
         printf("ghcdebug %s\n", ghcdebug_version());
         return CLI_DONE;
     }
-    if (!err)
-        err = read_shared_options(&cli);
+    struct cli cli = {command, opts, .json = g_strcmp0(format, "json") == 0};
     if (!err)
         err = read_targets(command, arguments + 1, ours < argc ? argv + ours + 1 : NULL, &cli);
     if (!err)

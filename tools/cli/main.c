@@ -41,8 +41,10 @@ int main(int argc, char **argv)
     /* Numbers keep the C locale, so that JSON and CSV read the same everywhere. */
     setlocale(LC_CTYPE, "");
     g_autofree char *binary = g_path_get_basename(argv[0]);
-    if (strcmp(binary, "census") == 0)
-        return cli_run_command(find_command("census"), "census", argc, argv);
+    if (strcmp(binary, "census") == 0) {
+        g_set_prgname(binary);
+        return cli_run_command(find_command(binary), argc, argv);
+    }
     if (argc < 2) {
         print_help(stderr);
         return CLI_USAGE;
@@ -57,8 +59,8 @@ int main(int argc, char **argv)
         return CLI_DONE;
     }
     const struct cli_command *command = find_command(argv[1]);
-    if (!command)
-        return cli_usage("there is no command '%s'", argv[1]);
-    g_autofree char *invoked_as = g_strconcat("ghcdebug ", command->name, NULL);
-    return cli_run_command(command, invoked_as, argc - 1, argv + 1);
+    g_autofree char *invoked_as = g_strjoin(" ", "ghcdebug", command ? argv[1] : NULL, NULL);
+    g_set_prgname(invoked_as);
+    return command ? cli_run_command(command, argc - 1, argv + 1)
+                   : cli_usage("there is no command '%s'", argv[1]);
 }

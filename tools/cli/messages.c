@@ -6,18 +6,18 @@
 #define PROGRESS_DELAY_US 700000
 #define PROGRESS_PERIOD_US 100000
 
-static const char *program_name = "ghcdebug";
 static bool progress_shown;
 
-void cli_set_name(const char *name)
+void cli_print(FILE *out, const char *format, ...)
 {
-    program_name = name;
-}
-
-void cli_put_text(FILE *out, const char *text)
-{
-    g_autofree char *escaped = ghcdebug_escape(text, GHCDEBUG_SYNTAX_TERMINAL);
-    fputs(escaped, out);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    bool ends_line = g_str_has_suffix(format, "\n");
+    text[strlen(text) - ends_line] = 0;
+    g_autofree char *safe = ghcdebug_escape(text, GHCDEBUG_SYNTAX_TERMINAL);
+    fprintf(out, ends_line ? "%s\n" : "%s", safe);
 }
 
 void cli_put_result(struct cli *cli, char *json)
@@ -67,10 +67,9 @@ void cli_say(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *safe = ghcdebug_escape(message, GHCDEBUG_SYNTAX_TERMINAL);
     cli_clear_progress();
     fflush(stdout);
-    fprintf(stderr, "%s: %s\n", program_name, safe);
+    cli_print(stderr, "%s: %s\n", g_get_prgname(), message);
 }
 
 int cli_usage(const char *format, ...)
@@ -79,17 +78,25 @@ int cli_usage(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    cli_say("%s (see '%s --help')", message, program_name);
+    cli_say("%s (see '%s --help')", message, g_get_prgname());
     return CLI_USAGE;
 }
 
-struct ghcdebug_error *cli_usage_error(const char *format, ...)
+struct ghcdebug_error *cli_error(enum ghcdebug_code code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return ghcdebug_error_new(GHCDEBUG_ERR_USAGE, message);
+    return ghcdebug_error_new(code, message);
+}
+
+struct ghcdebug_error *cli_blame(const char *option, struct ghcdebug_error *cause)
+{
+    struct ghcdebug_error *err =
+        cause ? cli_usage_error("%s: %s", option, ghcdebug_error_message(cause)) : NULL;
+    ghcdebug_error_free(cause);
+    return err;
 }
 
 int cli_fail(struct ghcdebug_error *err)

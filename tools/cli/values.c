@@ -1,7 +1,6 @@
 /* The values of options. */
 #include "cli.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #define MOST_SECONDS 1e9
@@ -36,10 +35,8 @@ static double take_term(const char **text)
     return NAN;
 }
 
-struct ghcdebug_error *cli_parse_seconds(const char *option, const char *text, uint64_t *out_ms)
+static struct ghcdebug_error *read_time(const char *option, const char *text, uint64_t *out_ms)
 {
-    if (!text)
-        return NULL;
     char *end;
     double seconds = g_ascii_strtod(text, &end);
     if (end[strspn(end, " ")]) {
@@ -55,25 +52,21 @@ struct ghcdebug_error *cli_parse_seconds(const char *option, const char *text, u
     return NULL;
 }
 
-struct ghcdebug_error *cli_parse_count(const char *option, const char *text, uint64_t least,
-                                       uint64_t *out)
+struct ghcdebug_error *cli_read_number(const char *name, const struct cli_option *option,
+                                       const char *text)
 {
-    if (!text)
-        return NULL;
-    guint64 count;
-    if (!g_ascii_string_to_unsigned(text, 10, least, G_MAXINT64, &count, NULL))
-        return cli_usage_error("%s takes a whole number, %" PRIu64 " or more, not '%s'", option,
-                               least, text);
-    *out = count;
+    if (option->ms)
+        return read_time(name, text, option->ms);
+    if (option->size) {
+        CLI_TRY(cli_blame(name, ghcdebug_parse_size(text, option->size)));
+        *option->size = MAX(*option->size, 1);
+    } else if (option->address) {
+        if (!g_str_has_prefix(text, "0x") ||
+            !g_ascii_string_to_unsigned(text + 2, 16, 1, UINT64_MAX, option->address, NULL))
+            return cli_usage_error("%s takes an address such as 0x4200104010, not '%s'", name,
+                                   text);
+    } else if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT64, option->count, NULL)) {
+        return cli_usage_error("%s takes a whole number, 1 or more, not '%s'", name, text);
+    }
     return NULL;
-}
-
-struct ghcdebug_error *cli_parse_size(const char *option, const char *text, uint64_t *out)
-{
-    struct ghcdebug_error *cause = text ? ghcdebug_parse_size(text, out) : NULL;
-    if (!cause)
-        return NULL;
-    struct ghcdebug_error *err = cli_usage_error("%s: %s", option, ghcdebug_error_message(cause));
-    ghcdebug_error_free(cause);
-    return err;
 }

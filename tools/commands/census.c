@@ -3,108 +3,80 @@
 
 #include <signal.h>
 
-static struct {
-    char *interval, *samples, *by, *format, *listen;
-    char **paths, **fail_over, **fail_growth;
-    gboolean include_static, saved, reconnect, append;
-} given;
+static struct ghcdebug_census_opts census = {.size = sizeof census};
+static struct ghcdebug_profile_opts opts = {.size = sizeof opts, .census = &census};
+static struct census_outputs outputs;
+static const char *by_name;
+static char **fail_over, **fail_growth;
 
-#define TEXT G_OPTION_ARG_FILENAME
-#define TEXTS G_OPTION_ARG_FILENAME_ARRAY
-#define FLAG G_OPTION_ARG_NONE
-static const GOptionEntry options[] = {
-    {"interval", 'i', 0, TEXT, &given.interval, "Sample at once and then this often", "TIME"},
-    {"samples", 'n', 0, TEXT, &given.samples, "Stop after this many samples", "N"},
-    {"by", 0, 0, TEXT, &given.by,
+static const struct cli_option options[] = {
+    {"interval", "Sample at once and then this often", "TIME", 'i', .ms = &opts.interval_ms},
+    {"samples", "Stop after this many samples", "N", 'n', .count = &opts.samples},
+    {"by",
      "closure-type (the default), two-level, module, package, info-table, source, cost-centre or "
      "type",
-     "KEY"},
-    {"include-static", 0, 0, FLAG, &given.include_static, "Count static closures too", NULL},
-    {"saved", 0, 0, FLAG, &given.saved, "Start from the objects given to saveClosures", NULL},
-    {"format", 0, 0, TEXT, &given.format, "In place of the table: {census}", "FORMAT"},
-    {"output", 'o', 0, TEXTS, &given.paths,
-     "Also write a file such as app.hp, app.html or app.json; may be repeated", "FILE"},
-    {"append", 0, 0, FLAG, &given.append, "Continue the files that exist", NULL},
-    {"listen", 0, 0, TEXT, &given.listen, "Serve Prometheus, on loopback unless a host is given",
-     "[HOST:]PORT"},
-    {"reconnect", 0, 0, FLAG, &given.reconnect,
-     "Wait for the socket, at the start and across restarts", NULL},
-    {"fail-over", 0, 0, TEXTS, &given.fail_over, "Exit with 3 if any sample is larger",
-     "[GLOB=]SIZE"},
-    {"fail-growth", 0, 0, TEXTS, &given.fail_growth,
-     "Exit with 3 if it grows by more, apart from a warm-up", "[GLOB=]SIZE"},
+     "KEY", .text = &by_name},
+    {"include-static", "Count static closures too", .flags = &census.flags, GHCDEBUG_WALK_STATIC},
+    {"saved", "Start from the objects given to saveClosures", .flags = &census.flags,
+     GHCDEBUG_WALK_SAVED},
+    {"format", "In place of the table: {census}", "FORMAT", .text = &outputs.format},
+    {"output", "Also write a file such as app.hp, app.html or app.json; may be repeated", "FILE",
+     'o', .texts = &outputs.paths},
+    {"append", "Continue the files that exist", .is_set = &outputs.append},
+    {"listen", "Serve Prometheus, on loopback unless a host is given", "[HOST:]PORT",
+     .text = &outputs.listen},
+    {"reconnect", "Wait for the socket, at the start and across restarts", .flags = &opts.flags,
+     GHCDEBUG_PROFILE_RECONNECT},
+    {"fail-over", "Exit with 3 if any sample is larger", "[GLOB=]SIZE", .texts = &fail_over},
+    {"fail-growth", "Exit with 3 if it grows by more, apart from a warm-up", "[GLOB=]SIZE",
+     .texts = &fail_growth},
     {0},
 };
 
-struct plan {
-    struct ghcdebug_profile_opts profile;
-    struct ghcdebug_census_opts census;
-    struct census_outputs outputs;
-    GArray *budgets;
-};
-
-static struct ghcdebug_error *check_combination(const struct plan *plan, const struct cli *cli)
+static struct ghcdebug_error *check_combination(const struct cli *cli)
 {
-    const char *needs_interval = plan->profile.samples > 1 ? "--samples"
-                                 : given.listen            ? "--listen"
-                                 : given.fail_growth       ? "--fail-growth"
-                                                           : NULL;
-    if (needs_interval && !given.interval)
+    const char *needs_interval = opts.samples > 1 ? "--samples"
+                                 : outputs.listen ? "--listen"
+                                 : fail_growth    ? "--fail-growth"
+                                                  : NULL;
+    if (needs_interval && !opts.interval_ms)
         return cli_usage_error("%s needs --interval", needs_interval);
-    if (given.fail_growth && plan->profile.samples == 1)
+    if (fail_growth && opts.samples == 1)
         return cli_usage_error("--fail-growth needs two samples or more");
-    if (given.reconnect && !cli->targets[0].name)
+    if ((opts.flags & GHCDEBUG_PROFILE_RECONNECT) && !cli->targets[0].name)
         return cli_usage_error("--reconnect does not work on %s; it needs a stub's socket",
                                cli->targets[0].pid ? "--pid" : "a command");
     return NULL;
 }
 
-static struct ghcdebug_error *read_options(struct plan *plan, const struct cli *cli)
+static struct ghcdebug_error *read_options(GArray *budgets, const struct cli *cli)
 {
     enum ghcdebug_by by = GHCDEBUG_BY_CLOSURE_TYPE;
-    if (given.by)
-        CLI_TRY(ghcdebug_parse_by(given.by, &by));
-    plan->census = (struct ghcdebug_census_opts){
-        .size = sizeof plan->census,
-        .flags = (given.include_static ? GHCDEBUG_WALK_STATIC : 0) |
-                 (given.saved ? GHCDEBUG_WALK_SAVED : 0),
-        .by = by,
-    };
-    plan->profile = (struct ghcdebug_profile_opts){
-        .size = sizeof plan->profile,
-        .flags = given.reconnect ? GHCDEBUG_PROFILE_RECONNECT : 0,
-        .census = &plan->census,
-    };
-    plan->outputs = (struct census_outputs){
-        .format = given.format,
-        .listen = given.listen,
-        .paths = given.paths,
-        .append = given.append,
-        .repeated = given.interval != NULL,
-    };
-    CLI_TRY(cli_parse_seconds("--interval", given.interval, &plan->profile.interval_ms));
-    CLI_TRY(cli_parse_count("--samples", given.samples, 1, &plan->profile.samples));
-    CLI_TRY(census_add_budgets(plan->budgets, GHCDEBUG_BUDGET_SIZE, given.fail_over));
-    CLI_TRY(census_add_budgets(plan->budgets, GHCDEBUG_BUDGET_GROWTH, given.fail_growth));
-    return check_combination(plan, cli);
+    if (by_name)
+        CLI_TRY(ghcdebug_parse_by(by_name, &by));
+    census.by = by;
+    outputs.repeated = opts.interval_ms != 0;
+    CLI_TRY(census_add_budgets(budgets, GHCDEBUG_BUDGET_SIZE, fail_over));
+    CLI_TRY(census_add_budgets(budgets, GHCDEBUG_BUDGET_GROWTH, fail_growth));
+    return check_combination(cli);
 }
 
-static struct ghcdebug_error *profile(struct plan *plan, struct cli *cli,
+static struct ghcdebug_error *profile(GArray *budgets, struct cli *cli,
                                       struct ghcdebug_target **target)
 {
-    CLI_TRY(census_open_outputs(&plan->outputs, cli));
-    g_autoptr(GPtrArray) sinks = g_ptr_array_copy(plan->outputs.sinks, NULL, NULL);
-    for (guint i = 0; i < plan->budgets->len; i++)
-        g_ptr_array_add(sinks, ghcdebug_budget_sink(
-                                   g_array_index(plan->budgets, struct census_budget, i).budget));
+    CLI_TRY(census_open_outputs(&outputs, cli));
+    g_autoptr(GPtrArray) sinks = g_ptr_array_copy(outputs.sinks, NULL, NULL);
+    for (guint i = 0; i < budgets->len; i++)
+        g_ptr_array_add(
+            sinks, ghcdebug_budget_sink(g_array_index(budgets, struct census_budget, i).budget));
     g_ptr_array_add(sinks, NULL);
-    plan->profile.sinks = (struct ghcdebug_sink *const *)sinks->pdata;
+    opts.sinks = (struct ghcdebug_sink *const *)sinks->pdata;
     cli->opts.notice = census_notice;
-    cli->opts.context = &plan->outputs;
-    if (given.reconnect)
-        return ghcdebug_profile(cli->targets[0].name, &cli->opts, &plan->profile);
+    cli->opts.context = &outputs;
+    if (opts.flags & GHCDEBUG_PROFILE_RECONNECT)
+        return ghcdebug_profile(cli->targets[0].name, &cli->opts, &opts);
     CLI_TRY(cli_open(cli, 0, target));
-    return ghcdebug_target_profile(*target, &plan->profile);
+    return ghcdebug_target_profile(*target, &opts);
 }
 
 /* A command that died of the signal that ended the profile has not failed. */
@@ -112,22 +84,22 @@ static int close_target(const struct cli *cli, struct ghcdebug_target *target, i
 {
     int closed = cli_close(target, status);
     bool interrupted = closed == 128 + SIGINT || closed == 128 + SIGTERM || closed == 128 + SIGHUP;
-    return given.interval && interrupted && ghcdebug_cancel_triggered(cli->opts.cancel) ? status
-                                                                                        : closed;
+    return opts.interval_ms && interrupted && ghcdebug_cancel_triggered(cli->opts.cancel) ? status
+                                                                                          : closed;
 }
 
 static int run(struct cli *cli)
 {
-    struct plan plan = {.budgets = g_array_new(FALSE, FALSE, sizeof(struct census_budget))};
+    GArray *budgets = g_array_new(FALSE, FALSE, sizeof(struct census_budget));
     struct ghcdebug_target *target = NULL;
-    struct ghcdebug_error *err = read_options(&plan, cli);
+    struct ghcdebug_error *err = read_options(budgets, cli);
     int closing = CLI_DONE;
     if (!err) {
-        err = profile(&plan, cli, &target);
-        closing = census_close_outputs(&plan.outputs);
+        err = profile(budgets, cli, &target);
+        closing = census_close_outputs(&outputs);
     }
     int status = err ? cli_fail(err) : closing;
-    int verdict = census_settle_budgets(plan.budgets);
+    int verdict = census_settle_budgets(budgets);
     return close_target(cli, target, MAX(status, verdict));
 }
 
@@ -146,7 +118,5 @@ CLI_COMMAND(10) = {
                 "  census --interval 30 --listen 9464 --format table app.sock\n"
                 "  census --interval 0.5 --fail-growth Map.Bin=10M -- ./tests\n",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 1,
     .run = run,
 };

@@ -3,28 +3,25 @@
 
 #define DEFAULT_TOP 10
 
-static struct {
-    char *by, *top, *interval;
-    gboolean raw;
-} given;
+static const char *by_name;
+static uint64_t top, interval_ms;
+static struct ghcdebug_retainers_opts opts = {.size = sizeof opts};
 
-static const GOptionEntry options[] = {
-    {"by", 0, 0, G_OPTION_ARG_FILENAME, &given.by, "The keys, as for a census", "KEY"},
-    {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top,
-     "How many paths to list, and in a table how many keys (10)", "N"},
-    {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
-     "Compare one target with itself, this much later", "TIME"},
-    CLI_RAW_OPTION(&given.raw),
+static const struct cli_option options[] = {
+    {"by", "The keys, as for a census", "KEY", .text = &by_name},
+    {"top", "How many paths to list, and in a table how many keys (10)", "N", .count = &top},
+    {"interval", "Compare one target with itself, this much later", "TIME", 'i',
+     .ms = &interval_ms},
+    {"raw", CLI_RAW_HELP, .flags = &opts.flags, GHCDEBUG_RETAINERS_RAW},
     {0},
 };
 
 static struct {
     enum ghcdebug_by by;
-    uint64_t top;
     struct ghcdebug_census *before, *after, *growth;
     struct ghcdebug_baseline *baseline;
     struct ghcdebug_retainers *paths;
-} diff = {.top = DEFAULT_TOP};
+} diff;
 
 static int64_t size_in(const struct ghcdebug_census *census, const char *key)
 {
@@ -36,7 +33,7 @@ static int64_t size_in(const struct ghcdebug_census *census, const char *key)
 static void print_keys(FILE *out)
 {
     size_t length = ghcdebug_census_length(diff.growth), grown = 0, shrunk = length;
-    while (grown < shrunk && grown + length - shrunk < diff.top) {
+    while (grown < shrunk && grown + length - shrunk < opts.limit) {
         if (ghcdebug_census_entry(diff.growth, grown)->stats.size >=
             -ghcdebug_census_entry(diff.growth, shrunk - 1)->stats.size)
             grown++;
@@ -50,11 +47,9 @@ static void print_keys(FILE *out)
             fprintf(out, "%48s(%s more)\n", "", CLI_COUNT(shrunk - grown));
         if (i >= grown && i < shrunk)
             continue;
-        fprintf(out, "%11s %12s %10s %10s  ", cli_format_growth(entry->stats.size).text,
-                CLI_COUNT(entry->stats.count), CLI_SIZE(size_in(diff.before, entry->key)),
-                CLI_SIZE(size_in(diff.after, entry->key)));
-        cli_put_text(out, entry->key);
-        fputc('\n', out);
+        cli_print(out, "%11s %12s %10s %10s  %s\n", cli_format_growth(entry->stats.size).text,
+                  CLI_COUNT(entry->stats.count), CLI_SIZE(size_in(diff.before, entry->key)),
+                  CLI_SIZE(size_in(diff.after, entry->key)), entry->key);
     }
 }
 
@@ -69,36 +64,31 @@ static void print_table(FILE *out)
     const struct ghcdebug_path *path;
     for (size_t i = 0; (path = ghcdebug_retainers_path(diff.paths, i)); i++) {
         /* Beside a real leak, such paths are noise. */
-        if (!given.top && path->growth < ghcdebug_retainers_path(diff.paths, 0)->growth / 100)
+        if (!top && path->growth < ghcdebug_retainers_path(diff.paths, 0)->growth / 100)
             break;
         fprintf(out, "%s\n%zu. %s, to %s\n", i ? "" : "\nThe paths that grew:\n", i + 1,
                 cli_format_growth(path->growth).text, CLI_SIZE(path->size));
-        cli_print_path(out, path, given.raw, 3);
+        cli_print_path(out, path, opts.flags & GHCDEBUG_RETAINERS_RAW, 3);
     }
 }
 
 static struct ghcdebug_error *take_census(struct ghcdebug_heap *heap, struct ghcdebug_census **out)
 {
-    struct ghcdebug_census_opts opts = {.size = sizeof opts, .by = diff.by};
+    struct ghcdebug_census_opts census = {.size = sizeof census, .by = diff.by};
     CLI_TRY(ghcdebug_heap_detach(heap));
-    return ghcdebug_heap_census(heap, &opts, out);
+    return ghcdebug_heap_census(heap, &census, out);
 }
 
 static struct ghcdebug_error *take_baseline(struct cli *cli, struct ghcdebug_graph *graph)
 {
     (void)cli;
-    struct ghcdebug_retainers_opts opts = {.size = sizeof opts,
-                                           .flags = given.raw ? GHCDEBUG_RETAINERS_RAW : 0};
     return ghcdebug_graph_baseline(graph, &opts, &diff.baseline);
 }
 
 static struct ghcdebug_error *find_paths(struct cli *cli, struct ghcdebug_graph *graph)
 {
     (void)cli;
-    struct ghcdebug_retainers_opts opts = {.size = sizeof opts,
-                                           .limit = diff.top,
-                                           .baseline = diff.baseline,
-                                           .flags = given.raw ? GHCDEBUG_RETAINERS_RAW : 0};
+    opts.baseline = diff.baseline;
     return ghcdebug_graph_retainers(graph, &opts, &diff.paths);
 }
 
@@ -126,11 +116,9 @@ static struct ghcdebug_error *use_later(struct cli *cli, struct ghcdebug_heap *h
 
 static int run(struct cli *cli)
 {
-    struct ghcdebug_error *err = cli_parse_count("--top", given.top, 1, &diff.top);
-    if (!err && given.by)
-        err = ghcdebug_parse_by(given.by, &diff.by);
-    int status =
-        err ? cli_fail(err) : cli_with_two_heaps(cli, given.interval, use_earlier, use_later);
+    opts.limit = top ? top : DEFAULT_TOP;
+    struct ghcdebug_error *err = by_name ? ghcdebug_parse_by(by_name, &diff.by) : NULL;
+    int status = err ? cli_fail(err) : cli_with_two_heaps(cli, interval_ms, use_earlier, use_later);
     ghcdebug_census_free(diff.before);
     ghcdebug_census_free(diff.after);
     ghcdebug_census_free(diff.growth);
@@ -148,8 +136,6 @@ CLI_COMMAND(80) = {
                 "  ghcdebug diff --by module monday.snapshot app.sock\n"
                 "  ghcdebug diff --interval 60 --pid 4100",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 2,
-    .traits = CLI_REPORTS,
+    .traits = CLI_TWO_TARGETS | CLI_REPORTS,
     .run = run,
 };

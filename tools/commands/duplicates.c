@@ -3,9 +3,6 @@
 
 #include <ghcdebug/duplicates.h>
 
-static struct {
-    char *top;
-} given;
 static struct ghcdebug_duplicates_opts opts = {.size = sizeof opts};
 
 static void print_table(FILE *out, const struct ghcdebug_duplicates *duplicates)
@@ -14,12 +11,10 @@ static void print_table(FILE *out, const struct ghcdebug_duplicates *duplicates)
     const struct ghcdebug_duplicate *entry;
     fprintf(out, "%10s %11s %10s  %-6s  %-12s  %s\n", "WASTED", "COPIES", "EACH", "KIND", "EXAMPLE",
             "VALUE");
-    for (size_t i = 0; (entry = ghcdebug_duplicates_entry(duplicates, i)); i++) {
-        fprintf(out, "%10s %11s %10s  %-6s  0x%-10" PRIx64 "  ", CLI_SIZE(entry->wasted),
-                CLI_COUNT(entry->count), CLI_SIZE(entry->size), entry->kind, entry->address);
-        cli_put_text(out, entry->value);
-        fputc('\n', out);
-    }
+    for (size_t i = 0; (entry = ghcdebug_duplicates_entry(duplicates, i)); i++)
+        cli_print(out, "%10s %11s %10s  %-6s  0x%-10" PRIx64 "  %s\n", CLI_SIZE(entry->wasted),
+                  CLI_COUNT(entry->count), CLI_SIZE(entry->size), entry->kind, entry->address,
+                  entry->value);
     fprintf(out, "%10s in all, of %s live. Values with copies: %s\n", CLI_SIZE(summary->wasted),
             CLI_SIZE(summary->live), CLI_COUNT(summary->values));
 }
@@ -39,14 +34,8 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     return cli_incomplete(complete, "a census of the same target tells more");
 }
 
-static int run(struct cli *cli)
-{
-    int status = cli_fail(cli_parse_count("--top", given.top, 1, &opts.top));
-    return status ? status : cli_with_heap(cli, report);
-}
-
-static const GOptionEntry options[] = {
-    {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "Values to list (20)", "N"},
+static const struct cli_option options[] = {
+    {"top", "Values to list (20)", "N", .count = &opts.top},
     {0},
 };
 
@@ -58,8 +47,6 @@ CLI_COMMAND(110) = {
                 "  ghcdebug duplicates --pid 41\n"
                 "  ghcdebug duplicates --top 100 --format json app.snapshot\n",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_REPORTS,
-    .run = run,
+    .on_heap = report,
 };

@@ -1,8 +1,6 @@
 /* ghcdebug info */
 #include "cli.h"
 
-#include <inttypes.h>
-
 /* By bit, from the lowest. */
 static const char *const ways[] = {"threaded", "profiled", "dynamic", "debug",
                                    "non-moving collector"};
@@ -12,17 +10,6 @@ static const char *const lacks[] = {
     "strings, numbers and other values (redacted)", "the program's symbols",
     "the exact top of each running thread's stack", "how much freed heap is still resident",
 };
-
-G_GNUC_PRINTF(3, 4) static void row(FILE *out, const char *label, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    fprintf(out, "%-12s", label);
-    cli_put_text(out, text);
-    fputc('\n', out);
-}
 
 static const char *origin_in_words(const char *origin)
 {
@@ -48,12 +35,13 @@ static void print_program(FILE *out, const struct ghcdebug_facts *facts)
         if (facts->way >> i & 1)
             g_string_append_printf(ghc, ", %s", ways[i]);
     }
-    row(out, "Program", facts->pid ? "%s, pid %" PRId64 : "%s", facts->program, facts->pid);
-    row(out, "GHC", "%s", ghc->str);
+    cli_print(out, facts->pid ? "Program     %s, pid %" PRId64 "\n" : "Program     %s\n",
+              facts->program, facts->pid);
+    cli_print(out, "GHC         %s\n", ghc->str);
     if (time)
-        row(out, "Time", "%s", time);
+        cli_print(out, "Time        %s\n", time);
     if (facts->rss)
-        row(out, "Resident", "%s", ghcdebug_format_size((int64_t)facts->rss).text);
+        cli_print(out, "Resident    %s\n", CLI_SIZE(facts->rss));
 }
 
 static void print_table(FILE *out, struct ghcdebug_heap *heap, uint64_t block_size)
@@ -61,22 +49,21 @@ static void print_table(FILE *out, struct ghcdebug_heap *heap, uint64_t block_si
     const struct ghcdebug_facts *facts = ghcdebug_heap_facts(heap);
     const struct ghcdebug_snapshot_summary *snapshot = ghcdebug_heap_snapshot_summary(heap);
     if (snapshot)
-        row(out, "Kind", "a snapshot, format %" PRIu64 ", %s", snapshot->format_version,
-            ghcdebug_format_size((int64_t)snapshot->file_size).text);
-    row(out, snapshot ? "Taken from" : "Kind", "%s",
-        origin_in_words(snapshot ? snapshot->taken_from : facts->origin));
+        cli_print(out, "Kind        a snapshot, format %" PRIu64 ", %s\n", snapshot->format_version,
+                  CLI_SIZE(snapshot->file_size));
+    cli_print(out, "%-12s%s\n", snapshot ? "Taken from" : "Kind",
+              origin_in_words(snapshot ? snapshot->taken_from : facts->origin));
     print_program(out, facts);
-    row(out, "Blocks", "%s in use", ghcdebug_format_size((int64_t)block_size).text);
+    cli_print(out, "Blocks      %s in use\n", CLI_SIZE(block_size));
     if (snapshot)
-        row(out, "Live", "%s in %s closures", ghcdebug_format_size((int64_t)snapshot->size).text,
-            ghcdebug_format_count((int64_t)snapshot->count).text);
+        cli_print(out, "Live        %s in %s closures\n", CLI_SIZE(snapshot->size),
+                  CLI_COUNT(snapshot->count));
     if (snapshot && !snapshot->complete)
-        row(out, "Incomplete", "%s closures could not be followed; the first: %s",
-            ghcdebug_format_count((int64_t)snapshot->missed).text,
-            snapshot->problem ? snapshot->problem : "unknown");
+        cli_print(out, "Incomplete  %s closures could not be followed; the first: %s\n",
+                  CLI_COUNT(snapshot->missed), snapshot->problem ? snapshot->problem : "unknown");
     for (size_t i = 0, shown = 0; i < G_N_ELEMENTS(lacks); i++) {
         if (facts->lacks >> i & 1)
-            row(out, shown++ ? "" : "Missing", "%s", lacks[i]);
+            cli_print(out, "%-12s%s\n", shown++ ? "" : "Missing", lacks[i]);
     }
 }
 
@@ -95,11 +82,6 @@ static struct ghcdebug_error *describe(struct cli *cli, struct ghcdebug_heap *he
     return NULL;
 }
 
-static int run_info(struct cli *cli)
-{
-    return cli_with_heap(cli, describe);
-}
-
 CLI_COMMAND(40) = {
     .name = "info",
     .arguments = "TARGET",
@@ -107,8 +89,6 @@ CLI_COMMAND(40) = {
     .examples = "Examples:\n"
                 "  ghcdebug info heap.snapshot\n"
                 "  ghcdebug info --format json --pid 4321\n",
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_REPORTS,
-    .run = run_info,
+    .on_heap = describe,
 };

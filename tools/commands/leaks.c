@@ -7,22 +7,19 @@
 #define LINE_WIDTH 96
 #define INDENT 3
 
-static struct {
-    char *top, *min_size, *interval, *samples;
-    gboolean raw;
-} given;
+static uint64_t interval_ms, samples;
+static bool raw;
 
 static struct ghcdebug_leaks_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_LEAKS_SERIES};
 static struct ghcdebug_leaks *latest;
 
-#define TEXT G_OPTION_ARG_FILENAME
-static const GOptionEntry options[] = {
-    {"top", 0, 0, TEXT, &given.top, "How many findings to list (5)", "N"},
-    {"min-size", 0, 0, TEXT, &given.min_size, "Least size of a finding, or least growth", "SIZE"},
-    {"interval", 'i', 0, TEXT, &given.interval, "Compare one target with itself, this much later",
-     "TIME"},
-    {"samples", 'n', 0, TEXT, &given.samples, "How many heaps to take at that interval (2)", "N"},
-    CLI_RAW_OPTION(&given.raw),
+static const struct cli_option options[] = {
+    {"top", "How many findings to list (5)", "N", .count = &opts.limit},
+    {"min-size", "Least size of a finding, or least growth", "SIZE", .size = &opts.min_size},
+    {"interval", "Compare one target with itself, this much later", "TIME", 'i',
+     .ms = &interval_ms},
+    {"samples", "How many heaps to take at that interval (2)", "N", 'n', .count = &samples},
+    {"raw", CLI_RAW_HELP, .is_set = &raw},
     {0},
 };
 
@@ -58,7 +55,7 @@ static void print_finding(FILE *out, const struct ghcdebug_finding *finding)
     print_size(out, finding->size, finding->growth);
     fputc('\n', out);
     print_paragraph(out, finding->summary);
-    cli_print_path(out, finding->path, given.raw, INDENT + 2);
+    cli_print_path(out, finding->path, raw, INDENT + 2);
     print_paragraph(out, finding->remedy);
 }
 
@@ -134,8 +131,7 @@ static struct ghcdebug_error *look(void *cli, struct ghcdebug_heap *heap, double
 }
 
 /* Leaves the last target open. */
-static struct ghcdebug_error *look_at_all(struct cli *cli, uint64_t interval_ms, uint64_t samples,
-                                          struct ghcdebug_target **target)
+static struct ghcdebug_error *look_at_all(struct cli *cli, struct ghcdebug_target **target)
 {
     for (size_t i = 0; i < cli->target_count + g_strv_length(cli->words); i++) {
         cli_close(g_steal_pointer(target), CLI_DONE);
@@ -150,10 +146,9 @@ static struct ghcdebug_error *look_at_all(struct cli *cli, uint64_t interval_ms,
 /* A series that is cut short still tells what it saw. */
 static struct ghcdebug_error *look_and_report(struct cli *cli, struct ghcdebug_target **target)
 {
-    uint64_t interval_ms = 0, samples = given.interval ? 2 : 1;
-    CLI_TRY(cli_parse_seconds("--interval", given.interval, &interval_ms));
-    CLI_TRY(cli_parse_count("--samples", given.samples, 2, &samples));
-    CLI_TRY(look_at_all(cli, interval_ms, samples, target));
+    if (!samples)
+        samples = interval_ms ? 2 : 1;
+    CLI_TRY(look_at_all(cli, target));
     uint64_t heaps = latest ? ghcdebug_leaks_summary(latest)->heaps : 0;
     if (heaps < 2)
         return ghcdebug_error_new(GHCDEBUG_ERR_ENDED,
@@ -171,13 +166,15 @@ static struct ghcdebug_error *report_on_one(struct cli *cli, struct ghcdebug_hea
 
 static int run_on_targets(struct cli *cli)
 {
-    if (given.samples && !given.interval)
+    if (samples && !interval_ms)
         return cli_usage("--samples needs --interval");
-    if (cli->target_count == 2 && given.interval)
+    if (samples == 1)
+        return cli_usage("--samples takes a whole number, 2 or more, not '1'");
+    if (cli->target_count == 2 && interval_ms)
         return cli_usage("give two targets, or one and --interval");
     if (*cli->words && !(cli->targets[0].name && cli->targets[1].name))
         return cli_usage("give each of more than two targets by its name");
-    if (cli->target_count == 1 && !given.interval)
+    if (cli->target_count == 1 && !interval_ms)
         return cli_with_heap(cli, report_on_one);
     struct ghcdebug_target *target = NULL;
     int status = cli_fail(look_and_report(cli, &target));
@@ -186,13 +183,6 @@ static int run_on_targets(struct cli *cli)
 
 static int run(struct cli *cli)
 {
-    struct ghcdebug_error *err = cli_parse_count("--top", given.top, 1, &opts.limit);
-    if (!err)
-        err = cli_parse_size("--min-size", given.min_size, &opts.min_size);
-    if (err)
-        return cli_fail(err);
-    if (given.min_size)
-        opts.min_size = MAX(opts.min_size, 1);
     int status = run_on_targets(cli);
     ghcdebug_leaks_free(latest);
     return status;
@@ -210,8 +200,6 @@ CLI_COMMAND(50) = {
         "  ghcdebug leaks --interval 20s --samples 6 --pid 4100\n"
         "  ghcdebug leaks --format json monday.snapshot tuesday.snapshot",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 2,
-    .traits = CLI_REPORTS | CLI_TAKES_WORDS,
+    .traits = CLI_TWO_TARGETS | CLI_REPORTS | CLI_TAKES_WORDS,
     .run = run,
 };

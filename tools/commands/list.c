@@ -2,7 +2,6 @@
 #include "cli.h"
 
 #include <ghcdebug/programs.h>
-#include <inttypes.h>
 
 #define MOST_NAME_COLUMNS 32
 
@@ -18,10 +17,8 @@ static struct ghcdebug_figure format_version(const struct ghcdebug_program *prog
 /* A stub comes first, as it stops the program for less time. */
 static void put_targets(FILE *out, const struct ghcdebug_program *program)
 {
-    for (uint64_t i = 0; i < program->socket_count; i++) {
-        fputs(i ? " or " : "", out);
-        cli_put_text(out, program->sockets[i]);
-    }
+    for (uint64_t i = 0; i < program->socket_count; i++)
+        cli_print(out, "%s%s", i ? " or " : "", program->sockets[i]);
     if (program->by_pid)
         fprintf(out, "%s--pid %" PRId64, program->socket_count ? " or " : "", program->pid);
     else if (!program->socket_count)
@@ -43,11 +40,9 @@ static void put_table(FILE *out, const struct ghcdebug_programs *programs)
     fprintf(out, "%7s  %-*s  %-7s  %10s  TARGET\n", "PID", width, "NAME", "GHC", "RSS");
     for (size_t i = 0; i < count; i++) {
         const struct ghcdebug_program *program = ghcdebug_programs_entry(programs, i);
-        fprintf(out, "%7" PRId64 "  ", program->pid);
-        cli_put_text(out, program->name);
-        fprintf(out, "%*s  %-7s  %10s  ", width - name_columns(program), "",
-                format_version(program).text,
-                program->rss ? ghcdebug_format_size((int64_t)program->rss).text : "?");
+        cli_print(out, "%7" PRId64 "  %s%*s  %-7s  %10s  ", program->pid, program->name,
+                  width - name_columns(program), "", format_version(program).text,
+                  program->rss ? CLI_SIZE(program->rss) : "?");
         put_targets(out, program);
         fputc('\n', out);
     }
@@ -76,6 +71,6 @@ CLI_COMMAND(30) = {
     .examples = "Examples:\n"
                 "  ghcdebug list\n"
                 "  ghcdebug list --format json | jq '.programs[].pid'\n",
-    .traits = CLI_REPORTS,
+    .traits = CLI_NO_TARGET | CLI_REPORTS,
     .run = run,
 };

@@ -5,7 +5,7 @@
 
 #define BAR_WIDTH 40
 
-static gboolean no_keepers;
+static bool no_keepers;
 
 static void print_parts(FILE *out, const struct ghcdebug_memory *memory)
 {
@@ -57,11 +57,8 @@ static void print_table(FILE *out, const struct ghcdebug_memory *memory)
                 CLI_COUNT(summary->sparse_blocks), CLI_SIZE(summary->sparse_lost),
                 CLI_COUNT(summary->sparse_survivors), retainers ? ", held by" : ".");
     const struct ghcdebug_path *path;
-    for (size_t i = 0; retainers && (path = ghcdebug_retainers_path(retainers, i)); i++) {
-        fprintf(out, "%12s  ", CLI_COUNT(path->count));
-        cli_put_text(out, path->route->text);
-        fputc('\n', out);
-    }
+    for (size_t i = 0; retainers && (path = ghcdebug_retainers_path(retainers, i)); i++)
+        cli_print(out, "%12s  %s\n", CLI_COUNT(path->count), path->route->text);
 }
 
 static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
@@ -80,14 +77,9 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     return cli_incomplete(complete, "a census of the same target tells more");
 }
 
-static int run(struct cli *cli)
-{
-    return cli_with_heap(cli, report);
-}
-
-static const GOptionEntry options[] = {
-    {"no-keepers", 0, 0, G_OPTION_ARG_NONE, &no_keepers,
-     "Skip the search for who keeps nearly empty pinned blocks", NULL},
+static const struct cli_option options[] = {
+    {"no-keepers", "Skip the search for who keeps nearly empty pinned blocks",
+     .is_set = &no_keepers},
     {0},
 };
 
@@ -99,8 +91,6 @@ CLI_COMMAND(90) = {
                 "  ghcdebug memory --pid 41\n"
                 "  ghcdebug memory --gc app.sock    what is left after a major collection\n",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_REPORTS,
-    .run = run,
+    .on_heap = report,
 };

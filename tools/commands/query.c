@@ -6,10 +6,8 @@
 
 #define MOST_SCRIPT_BYTES (1 << 20)
 
-static struct {
-    char *format;
-    gboolean expect_none;
-} given;
+static const char *given_format;
+static bool expect_none;
 
 struct opened {
     struct ghcdebug_target *targets[2];
@@ -65,7 +63,7 @@ static int judge(struct ghcdebug_query *query, struct ghcdebug_error *err)
     if (rows && poll(&(struct pollfd){STDOUT_FILENO, 0, 0}, 1, 0) > 0)
         g_clear_pointer(&err, ghcdebug_error_free);
     int status = cli_fail(err);
-    if (!given.expect_none || status == CLI_USAGE)
+    if (!expect_none || status == CLI_USAGE)
         return status;
     if (rows) {
         cli_say("expected no rows, but there are some");
@@ -78,7 +76,7 @@ static int judge(struct ghcdebug_query *query, struct ghcdebug_error *err)
 
 static int ask(struct cli *cli, const char *sql)
 {
-    const char *format = given.format ? given.format : "table";
+    const char *format = given_format ? given_format : "table";
     struct opened all = {0};
     int status = cli_fail(open_all(cli, !sql, &all));
     if (!status && sql)
@@ -97,27 +95,25 @@ static int run(struct cli *cli)
 {
     static const char *const formats[] = {"table", "csv", "json", NULL};
     g_autofree char *script = NULL,
-                    *format = g_ascii_strdown(given.format ? given.format : "table", -1);
+                    *format = g_ascii_strdown(given_format ? given_format : "table", -1);
     const char *sql = take_sql(cli);
     if (!cli->target_count)
         return cli_usage("give a target: a socket, a file, --pid N or -- COMMAND");
     if (*cli->words)
         return cli_usage("unexpected argument '%s'; put the SQL in quotes", *cli->words);
     if (!g_strv_contains(formats, format))
-        return cli_usage("--format takes table, csv or json, not '%s'", given.format);
+        return cli_usage("--format takes table, csv or json, not '%s'", given_format);
     if (cli->target_count > 1 && cli->opts.memory_limit && cli->opts.memory_limit < 64 << 20)
         return cli_usage("with two targets, --memory-limit must be at least 64 MiB");
     int status = sql || isatty(STDIN_FILENO) ? CLI_DONE : cli_fail(read_script(&script));
-    if (!status && !sql && !script && given.expect_none)
+    if (!status && !sql && !script && expect_none)
         return cli_usage("--expect-none needs SQL, as an argument or on standard input");
     return status ? status : ask(cli, sql ? sql : script);
 }
 
-static const GOptionEntry options[] = {
-    {"format", 0, 0, G_OPTION_ARG_FILENAME, &given.format, "table (the default), csv or json",
-     "FORMAT"},
-    {"expect-none", 0, 0, G_OPTION_ARG_NONE, &given.expect_none, "Exit with 3 if a row comes back",
-     NULL},
+static const struct cli_option options[] = {
+    {"format", "table (the default), csv or json", "FORMAT", .text = &given_format},
+    {"expect-none", "Exit with 3 if a row comes back", .is_set = &expect_none},
     {0},
 };
 
@@ -142,8 +138,6 @@ CLI_COMMAND(125) = {
                 "  ghcdebug query app.snapshot \"SELECT value(address, 'sesTenant'), count(*)\n"
                 "      FROM closure WHERE name = 'Main.Session' GROUP BY 1\"\n",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 2,
-    .traits = CLI_TAKES_WORDS,
+    .traits = CLI_TWO_TARGETS | CLI_TAKES_WORDS,
     .run = run,
 };

@@ -28,8 +28,6 @@ CLI_COMMAND(160) = {
                 "Examples:\n"
                 "  ghcdebug resume ~/.local/share/ghc-debug/debuggee/sockets/4321-server\n"
                 "  ghcdebug resume tcp://127.0.0.1:1235\n",
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_REPORTS,
     .run = run_resume,
 };

@@ -1,60 +1,56 @@
 /* ghcdebug retainers */
 #include "graphs.h"
 
-static struct {
-    char **texts[GHCDEBUG_FILTER_ADDRESS + 1][2]; /* By kind, and then plain or inverted. */
-    char *top;
-    gboolean raw;
-} given;
+static char **texts[GHCDEBUG_FILTER_ADDRESS + 1][2]; /* By kind, and then plain or inverted. */
+static GArray *filters;
 
 static struct ghcdebug_retainers_opts opts = {.size = sizeof opts};
 
-#define FILTER(name, kind, inverted, help, argument)                                               \
-    {                                                                                              \
-        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.texts[GHCDEBUG_FILTER_##kind][inverted],   \
-            help, argument                                                                         \
-    }
+#define FILTER(kind, inverted) .texts = &texts[GHCDEBUG_FILTER_##kind][inverted]
 
-static const GOptionEntry options[] = {
-    FILTER("of", KEY, 0, "Closures with this census key, or its end; * and ? are wildcards", "KEY"),
-    FILTER("module", MODULE, 0, "Closures of this module", "MODULE"),
-    FILTER("package", PACKAGE, 0, "Closures of this package", "PACKAGE"),
-    FILTER("size", SIZE, 0, "Closures of at least this size", "SIZE"),
-    FILTER("address", ADDRESS, 0, "The closure at this address", "ADDRESS"),
-    FILTER("not-of", KEY, 1, "Leave out this key", "KEY"),
-    FILTER("not-module", MODULE, 1, "Leave out this module", "MODULE"),
-    FILTER("not-package", PACKAGE, 1, "Leave out this package", "PACKAGE"),
-    FILTER("not-size", SIZE, 1, "Leave out closures of at least this size", "SIZE"),
-    FILTER("not-address", ADDRESS, 1, "Leave out the closure at this address", "ADDRESS"),
-    {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "How many paths to list (10)", "N"},
-    CLI_RAW_OPTION(&given.raw),
+static const struct cli_option options[] = {
+    {"of", "Closures with this census key, or its end; * and ? are wildcards", "KEY",
+     FILTER(KEY, 0)},
+    {"module", "Closures of this module", "MODULE", FILTER(MODULE, 0)},
+    {"package", "Closures of this package", "PACKAGE", FILTER(PACKAGE, 0)},
+    {"size", "Closures of at least this size", "SIZE", FILTER(SIZE, 0)},
+    {"address", "The closure at this address", "ADDRESS", FILTER(ADDRESS, 0)},
+    {"not-of", "Leave out this key", "KEY", FILTER(KEY, 1)},
+    {"not-module", "Leave out this module", "MODULE", FILTER(MODULE, 1)},
+    {"not-package", "Leave out this package", "PACKAGE", FILTER(PACKAGE, 1)},
+    {"not-size", "Leave out closures of at least this size", "SIZE", FILTER(SIZE, 1)},
+    {"not-address", "Leave out the closure at this address", "ADDRESS", FILTER(ADDRESS, 1)},
+    {"top", "How many paths to list (10)", "N", .count = &opts.limit},
+    {"raw", CLI_RAW_HELP, .flags = &opts.flags, GHCDEBUG_RETAINERS_RAW},
     {0},
 };
 
-static struct ghcdebug_error *add_filters(GArray *filters, uint64_t kind, bool inverted)
+static struct ghcdebug_error *add_filters(uint64_t kind, bool inverted)
 {
-    for (char **text = given.texts[kind][inverted]; text && *text; text++) {
+    for (char **text = texts[kind][inverted]; text && *text; text++) {
         struct ghcdebug_filter filter = {.kind = kind, .inverted = inverted, .text = *text};
         if (kind == GHCDEBUG_FILTER_SIZE)
-            CLI_TRY(cli_parse_size(inverted ? "--not-size" : "--size", *text, &filter.number));
+            CLI_TRY(cli_read_number(inverted ? "--not-size" : "--size",
+                                    &(struct cli_option){.size = &filter.number}, *text));
         if (kind == GHCDEBUG_FILTER_ADDRESS)
-            CLI_TRY(
-                cli_parse_address(inverted ? "--not-address" : "--address", *text, &filter.number));
+            CLI_TRY(cli_read_number(inverted ? "--not-address" : "--address",
+                                    &(struct cli_option){.address = &filter.number}, *text));
         g_array_append_val(filters, filter);
     }
     return NULL;
 }
 
-static struct ghcdebug_error *read_options(GArray *filters)
+static struct ghcdebug_error *prepare(struct cli *cli)
 {
+    (void)cli;
+    filters = g_array_new(false, false, sizeof(struct ghcdebug_filter));
     for (uint64_t kind = GHCDEBUG_FILTER_KEY; kind <= GHCDEBUG_FILTER_ADDRESS; kind++) {
-        CLI_TRY(add_filters(filters, kind, false));
-        CLI_TRY(add_filters(filters, kind, true));
+        CLI_TRY(add_filters(kind, false));
+        CLI_TRY(add_filters(kind, true));
     }
     opts.filters = (const struct ghcdebug_filter *)filters->data;
-    opts.flags = given.raw ? GHCDEBUG_RETAINERS_RAW : 0;
     opts.filter_count = filters->len;
-    return cli_parse_count("--top", given.top, 1, &opts.limit);
+    return NULL;
 }
 
 static const char *closures(uint64_t count)
@@ -78,7 +74,7 @@ static void print_table(FILE *out, const struct ghcdebug_retainers *retainers)
             fprintf(out, ", %sat 0x%" PRIx64, path->count > 1 ? "one " : "",
                     path->steps[path->step_count - 1]->address);
         fputc('\n', out);
-        cli_print_path(out, path, given.raw, 3);
+        cli_print_path(out, path, opts.flags & GHCDEBUG_RETAINERS_RAW, 3);
         left.count -= (int64_t)path->count;
         left.size -= (int64_t)path->size;
     }
@@ -101,18 +97,6 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *gra
     return cli_incomplete(summary->complete, summary->problem);
 }
 
-static struct ghcdebug_error *use_heap(struct cli *cli, struct ghcdebug_heap *heap)
-{
-    return cli_with_graph(cli, heap, report);
-}
-
-static int run(struct cli *cli)
-{
-    g_autoptr(GArray) filters = g_array_new(false, false, sizeof(struct ghcdebug_filter));
-    struct ghcdebug_error *err = read_options(filters);
-    return err ? cli_fail(err) : cli_with_heap(cli, use_heap);
-}
-
 CLI_COMMAND(60) = {
     .name = "retainers",
     .arguments = "TARGET",
@@ -123,8 +107,7 @@ CLI_COMMAND(60) = {
                 "  ghcdebug retainers --of ARR_WORDS --size 4k --pid 4100\n"
                 "  ghcdebug retainers --of 'THUNK*' --not-package base heap.snapshot",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_REPORTS,
-    .run = run,
+    .prepare = prepare,
+    .on_graph = report,
 };

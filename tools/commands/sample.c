@@ -1,5 +1,5 @@
 /* ghcdebug sample */
-#include "graphs.h"
+#include "cli.h"
 
 #include <errno.h>
 #include <ghcdebug/sample.h>
@@ -7,10 +7,10 @@
 
 #define TABLE_ROWS 25
 
-static struct {
-    char *rate, *duration, *samples, *top, *format;
-    char **outputs;
-} given;
+static struct ghcdebug_sample_opts opts = {.size = sizeof opts};
+static uint64_t top;
+static const char *format;
+static char **paths;
 
 enum layout {
     TABLE,
@@ -22,12 +22,6 @@ struct output {
     const char *path; /* "-" is standard output, and NULL wherever our table goes. */
     enum layout layout;
     enum ghcdebug_stacks_format stacks;
-};
-
-struct request {
-    struct ghcdebug_sample_opts opts;
-    uint64_t top; /* 0 if not given. */
-    GArray *outputs;
 };
 
 static bool is_file(const struct output *output)
@@ -51,7 +45,7 @@ static struct ghcdebug_error *name_format(const char *name, struct output *outpu
 static struct ghcdebug_error *choose_format(struct output *output)
 {
     if (!is_file(output))
-        return name_format(given.format ? given.format : "table", output);
+        return name_format(format ? format : "table", output);
     output->layout = STACKS;
     struct ghcdebug_error *unknown =
         ghcdebug_parse_stacks_format(NULL, output->path, &output->stacks);
@@ -60,17 +54,11 @@ static struct ghcdebug_error *choose_format(struct output *output)
     g_autofree char *lower = g_ascii_strdown(output->path, -1);
     const char *name = g_str_has_suffix(lower, ".json")  ? "json"
                        : g_str_has_suffix(lower, ".txt") ? "table"
-                                                         : given.format;
+                                                         : format;
     if (!name)
         return unknown;
     ghcdebug_error_free(unknown);
     return name_format(name, output);
-}
-
-static struct ghcdebug_error *cannot_write(const char *path, const char *cause)
-{
-    g_autofree char *message = g_strdup_printf("cannot write %s: %s", path, cause);
-    return ghcdebug_error_new(GHCDEBUG_ERR_IO, message);
 }
 
 static struct ghcdebug_error *add_output(const struct cli *cli, const char *path, GArray *outputs)
@@ -83,7 +71,7 @@ static struct ghcdebug_error *add_output(const struct cli *cli, const char *path
     } else if (output.layout == STACKS) {
         if (!path && cli->targets[0].command)
             return cli_usage_error("standard output is the command's; give -o FILE for --format %s",
-                                   given.format);
+                                   format);
         if (output.stacks == GHCDEBUG_STACKS_PPROF && isatty(STDOUT_FILENO))
             return cli_usage_error("--format pprof is not for a terminal; give -o FILE.pb.gz");
         output.path = "-";
@@ -99,7 +87,7 @@ static struct ghcdebug_error *read_outputs(const struct cli *cli, GArray *output
     struct output asked = {0};
     CLI_TRY(choose_format(&asked));
     bool served = false;
-    for (char **path = given.outputs; path && *path; path++) {
+    for (char **path = paths; path && *path; path++) {
         CLI_TRY(add_output(cli, *path, outputs));
         const struct output *added = &g_array_index(outputs, struct output, outputs->len - 1);
         served |= added->layout == asked.layout &&
@@ -109,31 +97,27 @@ static struct ghcdebug_error *read_outputs(const struct cli *cli, GArray *output
 }
 
 /* The library refuses these too, but only once a command has been launched. */
-static struct ghcdebug_error *refuse_options(const struct ghcdebug_target_opts *opts)
+static struct ghcdebug_error *refuse_options(const struct ghcdebug_target_opts *target)
 {
-    const char *option = opts->flags & GHCDEBUG_TARGET_GC      ? "--gc"
-                         : opts->flags & GHCDEBUG_TARGET_PAUSE ? "--pause"
-                         : opts->max_pause_ms                  ? "--max-pause"
-                         : opts->threads                       ? "--threads"
-                                                               : NULL;
+    const char *option = target->flags & GHCDEBUG_TARGET_GC      ? "--gc"
+                         : target->flags & GHCDEBUG_TARGET_PAUSE ? "--pause"
+                         : target->max_pause_ms                  ? "--max-pause"
+                         : target->threads                       ? "--threads"
+                                                                 : NULL;
     return option
                ? cli_usage_error("%s does not work on a time profile, which reads no heap", option)
                : NULL;
 }
 
-static struct ghcdebug_error *read_request(const struct cli *cli, struct request *request)
+static struct ghcdebug_error *read_request(const struct cli *cli, GArray *outputs)
 {
     if (cli->targets[0].name)
         return cli_usage_error("%s cannot be sampled, as that takes a running process; give --pid "
                                "N or -- COMMAND",
                                cli->targets[0].name);
     CLI_TRY(refuse_options(&cli->opts));
-    CLI_TRY(cli_parse_count("--rate", given.rate, 1, &request->opts.rate));
-    CLI_TRY(cli_parse_seconds("--duration", given.duration, &request->opts.duration_ms));
-    CLI_TRY(cli_parse_count("--samples", given.samples, 1, &request->opts.samples));
-    CLI_TRY(cli_parse_count("--top", given.top, 1, &request->top));
-    CLI_TRY(ghcdebug_check_sample_opts(&request->opts));
-    return read_outputs(cli, request->outputs);
+    CLI_TRY(ghcdebug_check_sample_opts(&opts));
+    return read_outputs(cli, outputs);
 }
 
 static double percent(const struct ghcdebug_time_summary *summary, uint64_t samples)
@@ -143,10 +127,9 @@ static double percent(const struct ghcdebug_time_summary *summary, uint64_t samp
 
 static void print_summary(FILE *out, const struct ghcdebug_time_summary *summary)
 {
-    cli_put_text(out, summary->program);
-    fprintf(out, " (pid %" PRId64 "): %s sample%s in %.1f s\n", summary->pid,
-            CLI_COUNT(summary->samples), summary->samples == 1 ? "" : "s",
-            (double)summary->duration_ns / 1e9);
+    cli_print(out, "%s (pid %" PRId64 "): %s sample%s in %.1f s\n", summary->program, summary->pid,
+              CLI_COUNT(summary->samples), summary->samples == 1 ? "" : "s",
+              (double)summary->duration_ns / 1e9);
     const char *const kinds[] = {"Haskell", "collector", "foreign calls", "runtime",
                                  "other threads"};
     const uint64_t counts[] = {summary->haskell, summary->collector, summary->foreign,
@@ -161,65 +144,61 @@ static void print_summary(FILE *out, const struct ghcdebug_time_summary *summary
 static void print_function(FILE *out, const struct ghcdebug_time_summary *summary,
                            const struct ghcdebug_time_function *function)
 {
-    fprintf(out, "%5.1f%%  %5.1f%%  %9s  ", percent(summary, function->self),
-            percent(summary, function->total), CLI_COUNT(function->self));
-    cli_put_text(out, function->name);
-    if (function->location) {
-        fputs("  ", out);
-        cli_put_text(out, function->location);
-    }
-    fputc('\n', out);
+    cli_print(out, "%5.1f%%  %5.1f%%  %9s  %s%s%s\n", percent(summary, function->self),
+              percent(summary, function->total), CLI_COUNT(function->self), function->name,
+              function->location ? "  " : "", function->location ? function->location : "");
 }
 
-static void print_account(FILE *out, const struct ghcdebug_time_profile *profile, uint64_t top)
+static void print_account(FILE *out, const struct ghcdebug_time_profile *profile)
 {
     const struct ghcdebug_time_summary *summary = ghcdebug_time_profile_summary(profile);
     print_summary(out, summary);
     fputs("\n  self   total    samples  function\n", out);
-    size_t count = 0;
+    size_t count = 0, rows = top ? top : TABLE_ROWS;
     const struct ghcdebug_time_function *function;
     for (; (function = ghcdebug_time_profile_function(profile, count)); count++) {
-        if (count < top)
+        if (count < rows)
             print_function(out, summary, function);
     }
-    if (count > top)
-        fprintf(out, "and %s more; see --top\n", CLI_COUNT(count - top));
+    if (count > rows)
+        fprintf(out, "and %s more; see --top\n", CLI_COUNT(count - rows));
 }
 
-static void put_account(FILE *out, const struct ghcdebug_time_profile *profile, enum layout layout,
-                        uint64_t top)
+static void put_account(FILE *out, const struct ghcdebug_time_profile *profile, enum layout layout)
 {
     char *json = layout == JSON ? ghcdebug_time_profile_json(profile, top) : NULL;
     if (json)
         fprintf(out, "%s\n", json);
     else
-        print_account(out, profile, top ? top : TABLE_ROWS);
+        print_account(out, profile);
     ghcdebug_free(json);
     fflush(out);
 }
 
 static struct ghcdebug_error *save_account(const struct ghcdebug_time_profile *profile,
-                                           const struct output *output, uint64_t top)
+                                           const struct output *output)
 {
     CLI_TRY(ghcdebug_output_check(output->path));
     FILE *out = fopen(output->path, "we");
-    if (!out)
-        return cannot_write(output->path, g_strerror(errno));
-    put_account(out, profile, output->layout, top);
-    bool failed = ferror(out);
-    return fclose(out) || failed ? cannot_write(output->path, g_strerror(errno)) : NULL;
+    if (out) {
+        put_account(out, profile, output->layout);
+        bool failed = ferror(out);
+        if (fclose(out) == 0 && !failed)
+            return NULL;
+    }
+    return cli_error(GHCDEBUG_ERR_IO, "cannot write %s: %s", output->path, g_strerror(errno));
 }
 
 static struct ghcdebug_error *write_output(const struct cli *cli,
                                            const struct ghcdebug_time_profile *profile,
-                                           const struct output *output, uint64_t top)
+                                           const struct output *output)
 {
     if (output->layout == STACKS)
         return ghcdebug_stacks_write(ghcdebug_time_profile_stacks(profile), output->stacks,
                                      output->path);
     if (is_file(output))
-        return save_account(profile, output, top);
-    put_account(output->path ? stdout : cli->out, profile, output->layout, top);
+        return save_account(profile, output);
+    put_account(output->path ? stdout : cli->out, profile, output->layout);
     return NULL;
 }
 
@@ -239,7 +218,7 @@ static void say_what_is_missing(const struct ghcdebug_time_summary *summary)
                 (double)(summary->skipped * summary->period_ns) / 1e9);
 }
 
-static int report(const struct cli *cli, const struct request *request,
+static int report(const struct cli *cli, GArray *outputs,
                   const struct ghcdebug_time_profile *profile)
 {
     const struct ghcdebug_time_summary *summary = ghcdebug_time_profile_summary(profile);
@@ -251,9 +230,9 @@ static int report(const struct cli *cli, const struct request *request,
     }
     cli_clear_progress();
     int status = CLI_DONE;
-    for (guint i = 0; i < request->outputs->len; i++) {
-        const struct output *output = &g_array_index(request->outputs, struct output, i);
-        if (cli_fail(write_output(cli, profile, output, request->top)))
+    for (guint i = 0; i < outputs->len; i++) {
+        const struct output *output = &g_array_index(outputs, struct output, i);
+        if (cli_fail(write_output(cli, profile, output)))
             status = CLI_FAILED;
     }
     say_what_is_missing(summary);
@@ -265,32 +244,30 @@ static int report(const struct cli *cli, const struct request *request,
 static int run(struct cli *cli)
 {
     g_autoptr(GArray) outputs = g_array_new(false, false, sizeof(struct output));
-    struct request request = {.opts.size = sizeof request.opts, .outputs = outputs};
     struct ghcdebug_target *target = NULL;
     struct ghcdebug_time_profile *profile = NULL;
-    struct ghcdebug_error *err = read_request(cli, &request);
+    struct ghcdebug_error *err = read_request(cli, outputs);
     if (!err)
         err = cli_open(cli, 0, &target);
-    for (char **path = given.outputs; !err && path && *path; path++)
+    for (char **path = paths; !err && path && *path; path++)
         err = ghcdebug_output_check(*path);
-    if (!err && cli->targets[0].pid && !given.duration && !given.samples)
+    if (!err && cli->targets[0].pid && !opts.duration_ms && !opts.samples)
         cli_say("sampling until Ctrl-C, or until the program ends");
     if (!err)
-        err = ghcdebug_target_sample(target, &request.opts, &profile);
-    int status = err ? cli_fail(err) : report(cli, &request, profile);
+        err = ghcdebug_target_sample(target, &opts, &profile);
+    int status = err ? cli_fail(err) : report(cli, outputs, profile);
     ghcdebug_time_profile_free(profile);
     return cli_close(target, status);
 }
 
-#define TEXT G_OPTION_ARG_FILENAME
-static const GOptionEntry options[] = {
-    {"rate", 0, 0, TEXT, &given.rate, "Samples a second of each running thread (100)", "HZ"},
-    {"duration", 0, 0, TEXT, &given.duration, "Stop sampling after this long", "TIME"},
-    {"samples", 0, 0, TEXT, &given.samples, "Stop sampling after this many", "N"},
-    {"top", 0, 0, TEXT, &given.top, "Functions to list (25; in JSON, all)", "N"},
-    {"format", 0, 0, TEXT, &given.format, "table (the default), json, {stacks}", "FORMAT"},
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &given.outputs,
-     "Write a .speedscope.json, .pb.gz, .folded, .json or .txt", "FILE"},
+static const struct cli_option options[] = {
+    {"rate", "Samples a second of each running thread (100)", "HZ", .count = &opts.rate},
+    {"duration", "Stop sampling after this long", "TIME", .ms = &opts.duration_ms},
+    {"samples", "Stop sampling after this many", "N", .count = &opts.samples},
+    {"top", "Functions to list (25; in JSON, all)", "N", .count = &top},
+    {"format", "table (the default), json, {stacks}", "FORMAT", .text = &format},
+    {"output", "Write a .speedscope.json, .pb.gz, .folded, .json or .txt", "FILE", 'o',
+     .texts = &paths},
     {0},
 };
 
@@ -303,8 +280,6 @@ CLI_COMMAND(150) = {
                 "  ghcdebug sample -o app.speedscope.json -- ./app input.txt\n"
                 "  ghcdebug sample -o ghc.pb.gz -- ghc -fplugin=MyPlugin Main.hs\n",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_PROCESS_ONLY,
     .run = run,
 };

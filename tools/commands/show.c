@@ -1,15 +1,13 @@
 /* ghcdebug show */
-#include "graphs.h"
+#include "cli.h"
 
 #include <ghcdebug/show.h>
 
+#define DEFAULT_EXAMPLES 5
 #define MOST_EXAMPLES 100000
 
-static struct {
-    char *depth, *width, *length, *examples;
-} given;
 static struct ghcdebug_show_opts opts = {.size = sizeof opts};
-static uint64_t example_count = 5;
+static uint64_t example_count;
 
 static bool add_saved(void *context, const struct ghcdebug_root *root)
 {
@@ -37,7 +35,7 @@ static struct ghcdebug_error *find_named(struct ghcdebug_heap *heap, const char 
 {
     if (g_str_has_prefix(word, "0x")) {
         uint64_t address;
-        CLI_TRY(cli_parse_address("show", word, &address));
+        CLI_TRY(cli_read_number("show", &(struct cli_option){.address = &address}, word));
         g_array_append_val(addresses, address);
         return NULL;
     }
@@ -45,9 +43,9 @@ static struct ghcdebug_error *find_named(struct ghcdebug_heap *heap, const char 
     size_t count;
     CLI_TRY(ghcdebug_heap_examples(heap, word, found, example_count, &count));
     g_array_append_vals(addresses, found, count);
-    g_autofree char *message =
-        g_strdup_printf("no live closure matches '%s'; a census lists the keys", word);
-    return count ? NULL : ghcdebug_error_new(GHCDEBUG_ERR_NOT_FOUND, message);
+    return count ? NULL
+                 : cli_error(GHCDEBUG_ERR_NOT_FOUND,
+                             "no live closure matches '%s'; a census lists the keys", word);
 }
 
 /* Nothing is printed before all is known, so that a failure leaves no half of an answer. */
@@ -84,32 +82,22 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     return NULL;
 }
 
-static struct ghcdebug_error *read_options(const struct cli *cli)
+static struct ghcdebug_error *prepare(struct cli *cli)
 {
-    CLI_TRY(cli_parse_count("--depth", given.depth, 1, &opts.depth));
-    CLI_TRY(cli_parse_count("--width", given.width, 1, &opts.width));
-    CLI_TRY(cli_parse_count("--length", given.length, 1, &opts.length));
-    CLI_TRY(cli_parse_count("--examples", given.examples, 1, &example_count));
     if (example_count > MOST_EXAMPLES)
         return cli_usage_error("--examples is at most %d", MOST_EXAMPLES);
-    if (given.examples && !cli->words[0])
+    if (example_count && !cli->words[0])
         return cli_usage_error("--examples needs a KEY");
+    example_count = example_count ? example_count : DEFAULT_EXAMPLES;
     return NULL;
 }
 
-static int run(struct cli *cli)
-{
-    int status = cli_fail(read_options(cli));
-    return status ? status : cli_with_heap(cli, report);
-}
-
-#define TEXT G_OPTION_ARG_FILENAME
-static const GOptionEntry options[] = {
-    {"depth", 0, 0, TEXT, &given.depth, "Levels of nesting (8)", "N"},
-    {"width", 0, 0, TEXT, &given.width, "Elements of a list, and ten times as many characters (20)",
-     "N"},
-    {"length", 0, 0, TEXT, &given.length, "Bytes of text for each value (2000)", "N"},
-    {"examples", 0, 0, TEXT, &given.examples, "Values for each KEY, largest first (5)", "N"},
+static const struct cli_option options[] = {
+    {"depth", "Levels of nesting (8)", "N", .count = &opts.depth},
+    {"width", "Elements of a list, and ten times as many characters (20)", "N",
+     .count = &opts.width},
+    {"length", "Bytes of text for each value (2000)", "N", .count = &opts.length},
+    {"examples", "Values for each KEY, largest first (5)", "N", .count = &example_count},
     {0},
 };
 
@@ -122,8 +110,7 @@ CLI_COMMAND(120) = {
                 "  ghcdebug show --pid 41 Main.Session        five values of this constructor\n"
                 "  ghcdebug show app.snapshot 0x42001ff010    the value at this address\n",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_REPORTS | CLI_TAKES_WORDS,
-    .run = run,
+    .prepare = prepare,
+    .on_heap = report,
 };

@@ -4,72 +4,58 @@
 #include <ghcdebug/snapshot.h>
 #include <unistd.h>
 
-static struct {
-    char *output, *interval, *samples, *keep;
-    char **when;
-    gboolean redact, peak;
-} given;
+static struct ghcdebug_snapshot_series_opts series = {.size = sizeof series};
+static const char *output;
+static char **conditions;
+static bool peak, incomplete;
 
-static const GOptionEntry options[] = {
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &given.output,
-     "The file to write, or - for standard output", "FILE"},
-    {"redact", 0, 0, G_OPTION_ARG_NONE, &given.redact,
-     "Leave out strings, numbers and all other values", NULL},
-    {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &given.interval,
-     "Write one now and one per interval, into numbered files", "TIME"},
-    {"peak", 0, 0, G_OPTION_ARG_NONE, &given.peak, "Keep the largest heap, until the program ends",
-     NULL},
-    {"when", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.when,
-     "Wait for live=2G, rss=80%, growth=20% or overflow; may be repeated", "CONDITION"},
-    {"samples", 0, 0, G_OPTION_ARG_FILENAME, &given.samples, "Stop after this many", "N"},
-    {"keep", 0, 0, G_OPTION_ARG_FILENAME, &given.keep,
-     "Write numbered files, and keep the first and the latest N", "N"},
+static const struct cli_option options[] = {
+    {"output", "The file to write, or - for standard output", "FILE", 'o', .text = &output},
+    {"redact", "Leave out strings, numbers and all other values", .flags = &series.flags,
+     GHCDEBUG_SNAPSHOT_REDACT},
+    {"interval", "Write one now and one per interval, into numbered files", "TIME", 'i',
+     .ms = &series.interval_ms},
+    {"peak", "Keep the largest heap, until the program ends", .is_set = &peak},
+    {"when", "Wait for live=2G, rss=80%, growth=20% or overflow; may be repeated", "CONDITION",
+     .texts = &conditions},
+    {"samples", "Stop after this many", "N", .count = &series.samples},
+    {"keep", "Write numbered files, and keep the first and the latest N", "N",
+     .count = &series.keep},
     {0},
-};
-
-struct run {
-    struct cli *cli;
-    bool incomplete;
 };
 
 static struct ghcdebug_error *report(void *context, const struct ghcdebug_snapshot_summary *summary)
 {
-    struct run *run = context;
+    struct cli *cli = context;
     bool piped = strcmp(summary->path, "-") == 0;
     g_autofree char *path =
         ghcdebug_escape(piped ? "standard output" : summary->path, GHCDEBUG_SYNTAX_TERMINAL);
     cli_clear_progress();
     if (piped)
-        run->cli->out = stderr;
-    if (run->cli->json)
-        cli_put_result(run->cli, ghcdebug_snapshot_summary_json(summary));
+        cli->out = stderr;
+    if (cli->json)
+        cli_put_result(cli, ghcdebug_snapshot_summary_json(summary));
     else
-        cli_say("wrote %s (%s): %s closures, %s live", path,
-                ghcdebug_format_size((int64_t)summary->file_size).text,
-                ghcdebug_format_count((int64_t)summary->count).text,
-                ghcdebug_format_size((int64_t)summary->size).text);
+        cli_say("wrote %s (%s): %s closures, %s live", path, CLI_SIZE(summary->file_size),
+                CLI_COUNT(summary->count), CLI_SIZE(summary->size));
     if (!summary->complete)
         cli_say("%s is incomplete: %s closures could not be followed; the first: %s", path,
-                ghcdebug_format_count((int64_t)summary->missed).text, summary->problem);
-    fflush(run->cli->out);
-    run->incomplete |= !summary->complete;
+                CLI_COUNT(summary->missed), summary->problem);
+    fflush(cli->out);
+    incomplete |= !summary->complete;
     return NULL;
 }
 
-static struct ghcdebug_error *read_options(const struct cli *cli,
-                                           struct ghcdebug_snapshot_series_opts *opts)
+static struct ghcdebug_error *check_options(const struct cli *cli)
 {
-    CLI_TRY(cli_parse_seconds("--interval", given.interval, &opts->interval_ms));
-    CLI_TRY(cli_parse_count("--samples", given.samples, 1, &opts->samples));
-    CLI_TRY(cli_parse_count("--keep", given.keep, 1, &opts->keep));
-    if (!given.output || !*given.output)
+    if (!output || !*output)
         return cli_usage_error("name the file to write with -o FILE");
-    if (given.interval || *opts->when)
-        return ghcdebug_snapshot_series_check(given.output, opts);
-    if (given.keep || opts->samples > 1)
+    if (series.interval_ms || *series.when)
+        return ghcdebug_snapshot_series_check(output, &series);
+    if (series.keep || series.samples > 1)
         return cli_usage_error("%s needs --interval or --when",
-                               given.keep ? "--keep" : "--samples");
-    if (strcmp(given.output, "-") != 0)
+                               series.keep ? "--keep" : "--samples");
+    if (strcmp(output, "-") != 0)
         return NULL;
     if (cli->targets[0].command)
         return cli_usage_error("-o - does not work with a command, which has standard output");
@@ -89,44 +75,38 @@ static void volunteer_for_oom(void)
     }
 }
 
-static struct ghcdebug_error *take(struct ghcdebug_target *target,
-                                   const struct ghcdebug_snapshot_series_opts *series)
+static struct ghcdebug_error *take(struct ghcdebug_target *target)
 {
-    if (*series->when)
+    if (*series.when)
         volunteer_for_oom();
-    if (given.interval || *series->when)
-        return ghcdebug_snapshot_series(target, given.output, series);
-    struct ghcdebug_snapshot_opts opts = {.size = sizeof opts, .flags = series->flags};
+    if (series.interval_ms || *series.when)
+        return ghcdebug_snapshot_series(target, output, &series);
+    struct ghcdebug_snapshot_opts opts = {.size = sizeof opts, .flags = series.flags};
     struct ghcdebug_snapshot_summary *summary;
-    CLI_TRY(ghcdebug_target_snapshot(target, given.output, &opts, &summary));
-    struct ghcdebug_error *err = report(series->context, summary);
+    CLI_TRY(ghcdebug_target_snapshot(target, output, &opts, &summary));
+    struct ghcdebug_error *err = report(series.context, summary);
     ghcdebug_snapshot_summary_free(summary);
     return err;
 }
 
 static int run_snapshot(struct cli *cli)
 {
-    struct run run = {.cli = cli};
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    if (given.peak)
+    if (peak)
         g_strv_builder_add(builder, "peak");
-    for (char **text = given.when; text && *text; text++)
+    for (char **text = conditions; text && *text; text++)
         g_strv_builder_add(builder, *text);
     g_auto(GStrv) when = g_strv_builder_end(builder);
-    struct ghcdebug_snapshot_series_opts opts = {
-        .size = sizeof opts,
-        .flags = given.redact ? GHCDEBUG_SNAPSHOT_REDACT : 0,
-        .written = report,
-        .context = &run,
-        .when = (const char *const *)when,
-    };
+    series.when = (const char *const *)when;
+    series.written = report;
+    series.context = cli;
     struct ghcdebug_target *target = NULL;
-    struct ghcdebug_error *err = read_options(cli, &opts);
+    struct ghcdebug_error *err = check_options(cli);
     if (!err)
         err = cli_open(cli, 0, &target);
     if (!err)
-        err = take(target, &opts);
-    return cli_close(target, err ? cli_fail(err) : run.incomplete ? CLI_FAILED : CLI_DONE);
+        err = take(target);
+    return cli_close(target, err ? cli_fail(err) : incomplete ? CLI_FAILED : CLI_DONE);
 }
 
 CLI_COMMAND(20) = {
@@ -142,8 +122,6 @@ CLI_COMMAND(20) = {
                 "  ssh server ghcdebug snapshot --pid 4321 -o - > heap.snapshot\n"
                 "  ghcdebug snapshot from-ghc-debug.xz -o heap.snapshot\n",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_REPORTS,
     .run = run_snapshot,
 };

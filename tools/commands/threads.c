@@ -3,9 +3,8 @@
 
 #include <ghcdebug/threads.h>
 
-static struct {
-    char *top;
-} given;
+#define TABLE_GROUPS 20
+
 static uint64_t top;
 
 static void print_run(FILE *out, const struct ghcdebug_frame_run *run)
@@ -16,10 +15,8 @@ static void print_run(FILE *out, const struct ghcdebug_frame_run *run)
         return;
     }
     fputs(run->frame_count > 1 ? "[" : "", out);
-    for (size_t i = 0; i < run->frame_count; i++) {
-        fputs(i ? ", " : "", out);
-        cli_put_text(out, run->frames[i]);
-    }
+    for (size_t i = 0; i < run->frame_count; i++)
+        cli_print(out, "%s%s", i ? ", " : "", run->frames[i]);
     fputs(run->frame_count > 1 ? "]" : "", out);
     if (run->repeats > 1)
         fprintf(out, " x %s", CLI_COUNT(run->repeats));
@@ -31,11 +28,8 @@ static void print_group(FILE *out, const struct ghcdebug_thread_group *group)
     if (group->count > 1)
         fprintf(out, "\n%s threads like ", CLI_COUNT(group->count));
     fprintf(out, "%sthread %" PRIu64, group->count > 1 ? "" : "\n", group->id);
-    if (group->label) {
-        fputs(" (", out);
-        cli_put_text(out, group->label);
-        fputc(')', out);
-    }
+    if (group->label)
+        cli_print(out, " (%s)", group->label);
     fprintf(out, ", %s: %s of stack, %s in use\n", group->state, CLI_SIZE(group->stack_size),
             CLI_SIZE(group->stack_used));
     bool is_cut = false;
@@ -43,11 +37,9 @@ static void print_group(FILE *out, const struct ghcdebug_thread_group *group)
         print_run(out, group->runs[i]);
         is_cut |= !group->runs[i]->frame_count;
     }
-    if (is_cut) {
-        fputs("  most of it: ", out);
-        cli_put_text(out, group->commonest);
-        fprintf(out, " x %s\n", CLI_COUNT(group->commonest_count));
-    }
+    if (is_cut)
+        cli_print(out, "  most of it: %s x %s\n", group->commonest,
+                  CLI_COUNT(group->commonest_count));
 }
 
 static void print_table(FILE *out, const struct ghcdebug_threads *threads)
@@ -58,7 +50,8 @@ static void print_table(FILE *out, const struct ghcdebug_threads *threads)
             CLI_SIZE(summary->stack_used));
     uint64_t left = summary->count;
     const struct ghcdebug_thread_group *group;
-    for (size_t i = 0; i < top && (group = ghcdebug_threads_group(threads, i)); i++) {
+    for (size_t i = 0;
+         i < (top ? top : TABLE_GROUPS) && (group = ghcdebug_threads_group(threads, i)); i++) {
         print_group(out, group);
         left -= group->count;
     }
@@ -91,15 +84,8 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     return cli_incomplete(complete, "a census of the same target tells more");
 }
 
-static int run(struct cli *cli)
-{
-    top = cli->json ? UINT64_MAX : 20;
-    int status = cli_fail(cli_parse_count("--top", given.top, 1, &top));
-    return status ? status : cli_with_heap(cli, report);
-}
-
-static const GOptionEntry options[] = {
-    {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "Groups to list (20; in JSON, all)", "N"},
+static const struct cli_option options[] = {
+    {"top", "Groups to list (20; in JSON, all)", "N", .count = &top},
     {0},
 };
 
@@ -111,8 +97,6 @@ CLI_COMMAND(100) = {
                 "  ghcdebug threads --pid 41\n"
                 "  ghcdebug threads --top 1 app.sock    the group with the most stack\n",
     .options = options,
-    .least_targets = 1,
-    .most_targets = 1,
     .traits = CLI_REPORTS,
-    .run = run,
+    .on_heap = report,
 };

@@ -1,13 +1,10 @@
 /* ghcdebug types */
 #include "cli.h"
 
-#include <inttypes.h>
+static const char *output;
 
-static char *output;
-
-static const GOptionEntry options[] = {
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write this file, or - for standard output",
-     "FILE"},
+static const struct cli_option options[] = {
+    {"output", "Write this file, or - for standard output", "FILE", 'o', .text = &output},
     {0},
 };
 
@@ -34,6 +31,6 @@ CLI_COMMAND(145) = {
                 "  ghcdebug types dist-newstyle -o server.types\n"
                 "  ghcdebug leaks --pid 4242 --types server.types\n",
     .options = options,
-    .traits = CLI_TAKES_WORDS,
+    .traits = CLI_NO_TARGET | CLI_TAKES_WORDS,
     .run = run,
 };

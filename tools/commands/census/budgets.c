@@ -1,21 +1,13 @@
 /* --fail-over and --fail-growth. */
 #include "census.h"
 
-#include <inttypes.h>
-
 struct ghcdebug_error *census_add_budgets(GArray *budgets, enum ghcdebug_budget_kind kind,
                                           char **texts)
 {
     const char *option = kind == GHCDEBUG_BUDGET_GROWTH ? "--fail-growth" : "--fail-over";
     for (; texts && *texts; texts++) {
         struct census_budget added = {option, *texts, kind, NULL};
-        struct ghcdebug_error *cause = ghcdebug_budget_new(kind, *texts, &added.budget);
-        if (cause) {
-            struct ghcdebug_error *err =
-                cli_usage_error("%s: %s", option, ghcdebug_error_message(cause));
-            ghcdebug_error_free(cause);
-            return err;
-        }
+        CLI_TRY(cli_blame(option, ghcdebug_budget_new(kind, *texts, &added.budget)));
         g_array_append_val(budgets, added);
     }
     return NULL;
