@@ -48,17 +48,9 @@ struct ghcdebug_error *cli_incomplete(bool complete, const char *problem)
                      problem);
 }
 
-void cli_check_order(struct ghcdebug_heap *heap, int64_t *latest_ns)
-{
-    int64_t taken_ns = ghcdebug_heap_facts(heap)->timestamp_ns;
-    if (taken_ns && taken_ns < *latest_ns)
-        cli_say("the second heap is older than the first, so growth shows as shrinking; swap them");
-    *latest_ns = taken_ns;
-}
-
-struct two_heaps {
+struct series {
     struct cli *cli;
-    cli_heap_fn *use[2];
+    cli_heap_fn *first, *later;
     size_t used;
     int64_t latest_ns;
 };
@@ -66,28 +58,34 @@ struct two_heaps {
 static struct ghcdebug_error *use_next(void *context, struct ghcdebug_heap *heap, double time)
 {
     (void)time;
-    struct two_heaps *two = context;
-    cli_check_order(heap, &two->latest_ns);
-    CLI_TRY(two->use[two->used](two->cli, heap));
+    struct series *series = context;
+    int64_t taken_ns = ghcdebug_heap_facts(heap)->timestamp_ns;
+    if (taken_ns && taken_ns < series->latest_ns)
+        cli_say("the second heap is older than the first, so growth shows as shrinking; swap them");
+    series->latest_ns = taken_ns;
+    CLI_TRY((series->used ? series->later : series->first)(series->cli, heap));
     cli_clear_progress();
-    two->used++;
+    series->used++;
     return NULL;
 }
 
-/* Leaves the last target open. */
-static struct ghcdebug_error *freeze_twice(struct two_heaps *two, uint64_t interval_ms,
-                                           struct ghcdebug_target **target)
+struct ghcdebug_error *cli_each_heap(struct cli *cli, uint64_t interval_ms, uint64_t samples,
+                                     cli_heap_fn *first, cli_heap_fn *later,
+                                     struct ghcdebug_target **target)
 {
-    for (size_t i = 0; i < two->cli->target_count && two->used == i; i++) {
+    struct series series = {.cli = cli, first, later};
+    for (size_t i = 0; i < cli->target_count + g_strv_length(cli->words) && series.used >= i; i++) {
         cli_close(g_steal_pointer(target), CLI_DONE);
-        CLI_TRY(cli_open(two->cli, i, target));
-        CLI_TRY(
-            ghcdebug_target_each_heap(*target, interval_ms, interval_ms ? 2 : 1, use_next, two));
+        if (i >= cli->target_count)
+            cli->targets[1].name = cli->words[i - cli->target_count];
+        CLI_TRY(cli_open(cli, MIN(i, 1), target));
+        CLI_TRY(ghcdebug_target_each_heap(*target, interval_ms, interval_ms ? samples : 1, use_next,
+                                          &series));
     }
-    return two->used == 2
-               ? NULL
-               : ghcdebug_error_new(GHCDEBUG_ERR_ENDED,
-                                    "the run ended before there were two heaps to compare");
+    if (series.used < 2)
+        return cli_error(GHCDEBUG_ERR_ENDED,
+                         "the run ended before there were two heaps to compare");
+    return NULL;
 }
 
 int cli_with_two_heaps(struct cli *cli, uint64_t interval_ms, cli_heap_fn *earlier,
@@ -96,7 +94,6 @@ int cli_with_two_heaps(struct cli *cli, uint64_t interval_ms, cli_heap_fn *earli
     if (!interval_ms == (cli->target_count == 1))
         return cli_usage("give two targets, or one and --interval");
     struct ghcdebug_target *target = NULL;
-    struct ghcdebug_error *err = freeze_twice(
-        &(struct two_heaps){.cli = cli, .use = {earlier, later}}, interval_ms, &target);
+    struct ghcdebug_error *err = cli_each_heap(cli, interval_ms, 2, earlier, later, &target);
     return cli_close(target, cli_fail(err));
 }

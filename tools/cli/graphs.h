@@ -21,7 +21,10 @@ struct ghcdebug_error *cli_incomplete(bool complete, const char *problem);
  * two of one target, `interval_ms` apart. Returns the exit status. */
 int cli_with_two_heaps(struct cli *cli, uint64_t interval_ms, cli_heap_fn *earlier,
                        cli_heap_fn *later);
-/* Says so if the heap is older than `*latest_ns`, which it then sets. */
-void cli_check_order(struct ghcdebug_heap *heap, int64_t *latest_ns);
+/* Likewise for `samples` heaps of one target, or for more targets, which are among the words. It is
+ * an error if fewer than two come. Leaves the last target open. */
+struct ghcdebug_error *cli_each_heap(struct cli *cli, uint64_t interval_ms, uint64_t samples,
+                                     cli_heap_fn *first, cli_heap_fn *later,
+                                     struct ghcdebug_target **target);
 
 #endif

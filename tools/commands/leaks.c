@@ -2,7 +2,6 @@
 #include "graphs.h"
 
 #include <ghcdebug/leaks.h>
-#include <ghcdebug/profile.h>
 
 #define LINE_WIDTH 96
 #define INDENT 3
@@ -120,39 +119,16 @@ static struct ghcdebug_error *look_at_graph(struct cli *cli, struct ghcdebug_gra
     return NULL;
 }
 
-static struct ghcdebug_error *look(void *cli, struct ghcdebug_heap *heap, double time)
+static struct ghcdebug_error *look(struct cli *cli, struct ghcdebug_heap *heap)
 {
-    (void)time;
-    static int64_t latest_ns;
-    cli_check_order(heap, &latest_ns);
-    CLI_TRY(cli_with_graph(cli, heap, look_at_graph));
-    cli_clear_progress();
-    return NULL;
-}
-
-/* Leaves the last target open. */
-static struct ghcdebug_error *look_at_all(struct cli *cli, struct ghcdebug_target **target)
-{
-    for (size_t i = 0; i < cli->target_count + g_strv_length(cli->words); i++) {
-        cli_close(g_steal_pointer(target), CLI_DONE);
-        if (i >= cli->target_count)
-            cli->targets[1].name = cli->words[i - cli->target_count];
-        CLI_TRY(cli_open(cli, MIN(i, 1), target));
-        CLI_TRY(ghcdebug_target_each_heap(*target, interval_ms, samples, look, cli));
-    }
-    return NULL;
+    return cli_with_graph(cli, heap, look_at_graph);
 }
 
 /* A series that is cut short still tells what it saw. */
 static struct ghcdebug_error *look_and_report(struct cli *cli, struct ghcdebug_target **target)
 {
-    if (!samples)
-        samples = interval_ms ? 2 : 1;
-    CLI_TRY(look_at_all(cli, target));
-    uint64_t heaps = latest ? ghcdebug_leaks_summary(latest)->heaps : 0;
-    if (heaps < 2)
-        return ghcdebug_error_new(GHCDEBUG_ERR_ENDED,
-                                  "the run ended before there were two heaps to compare");
+    CLI_TRY(cli_each_heap(cli, interval_ms, samples ? samples : 2, look, look, target));
+    uint64_t heaps = ghcdebug_leaks_summary(latest)->heaps;
     if (heaps < samples)
         cli_say("the run ended after %s heaps", CLI_COUNT(heaps));
     return report(cli);
@@ -160,7 +136,7 @@ static struct ghcdebug_error *look_and_report(struct cli *cli, struct ghcdebug_t
 
 static struct ghcdebug_error *report_on_one(struct cli *cli, struct ghcdebug_heap *heap)
 {
-    CLI_TRY(look(cli, heap, 0));
+    CLI_TRY(look(cli, heap));
     return report(cli);
 }
 
