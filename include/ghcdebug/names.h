@@ -26,6 +26,17 @@ struct ghcdebug_name {
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_name(struct ghcdebug_heap *heap, uint64_t address,
                                                        const struct ghcdebug_name **out);
 
+/** Where the program's ELF symbols are. Borrowed from the heap. Each string may be NULL. */
+struct ghcdebug_symbols {
+    uint64_t missing;       /**< 1 if it is stripped, and no file with its symbols was found. */
+    const char *file;       /**< The separate file that they are read from. */
+    const char *build_id;   /**< The program's, in hex. */
+    const char *debug_link; /**< The name that the program gives for that file. */
+};
+
+GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_symbols(struct ghcdebug_heap *heap,
+                                                          const struct ghcdebug_symbols **out);
+
 /** The top of a cost-centre stack. Borrowed from the heap. */
 struct ghcdebug_cost_centre {
     uint64_t parent; /**< The stack below it, or 0. */

@@ -46,6 +46,9 @@ struct ghcdebug_target_opts {
     /** Where field names are looked for first: a folder with interface files, or a file from
      * ghcdebug_write_types. "none" turns them off. Default: the build tree of the binary. */
     const char *types;
+    /** The symbols of a stripped program: its debug file, the binary before stripping, or a folder
+     * of such files. A file of another build fails the first freeze. Default: where gdb looks. */
+    const char *symbols;
 };
 
 /** Opens a socket path, "tcp://HOST:PORT", or a snapshot or core file, told apart by content. */

@@ -86,6 +86,8 @@ static struct ghcdebug_error *check_opts(const struct ghcdebug_target_opts *opts
         return gd_error(GHCDEBUG_ERR_USAGE, "`threads` must be at most %d", GHCDEBUG_MAX_WORKERS);
     if (opts->tmpdir && !g_file_test(opts->tmpdir, G_FILE_TEST_IS_DIR))
         return gd_error(GHCDEBUG_ERR_USAGE, "`tmpdir` %s is not a folder", opts->tmpdir);
+    if (opts->symbols && access(opts->symbols, R_OK) != 0)
+        return gd_error(GHCDEBUG_ERR_USAGE, "`symbols` %s: %s", opts->symbols, g_strerror(errno));
     return check_types(opts->types);
 }
 
@@ -112,6 +114,7 @@ struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_tar
         .exe = g_strdup(opts.exe),
         .process = g_strdup(opts.process),
         .types = g_strdup(opts.types),
+        .symbols = g_strdup(opts.symbols),
         .cancel = cancel,
         .owns_cancel = !opts.cancel,
         .progress = opts.progress,
@@ -120,7 +123,31 @@ struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_tar
     };
     if (env->types)
         gd_input_add(env, AT_FDCWD, env->types);
+    if (env->symbols)
+        gd_input_add(env, AT_FDCWD, env->symbols);
     return NULL;
+}
+
+struct ghcdebug_target_opts gd_env_opts(const struct gd_env *env)
+{
+    return (struct ghcdebug_target_opts){
+        .size = sizeof(struct ghcdebug_target_opts),
+        .flags = env->flags,
+        .timeout_ms = env->timeout_ms,
+        .max_pause_ms = env->max_pause_given ? env->max_pause_ms : 0,
+        .memory_limit = env->memory_limit_given ? env->memory_limit : 0,
+        .threads = env->threads,
+        .tmpdir = env->tmpdir,
+        .token = env->token,
+        .exe = env->exe,
+        .process = env->process,
+        .types = env->types,
+        .symbols = env->symbols,
+        .cancel = env->cancel,
+        .progress = env->progress,
+        .notice = env->notice,
+        .context = env->context,
+    };
 }
 
 void gd_env_deinit(struct gd_env *env)
@@ -133,6 +160,7 @@ void gd_env_deinit(struct gd_env *env)
     g_free(env->exe);
     g_free(env->process);
     g_free(env->types);
+    g_free(env->symbols);
 }
 
 struct ghcdebug_error *gd_check_cancel(const struct gd_env *env)

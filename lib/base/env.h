@@ -21,10 +21,11 @@ struct gd_env {
     bool memory_limit_given;
     unsigned threads;
     char *tmpdir;
-    char *token; /* This and the next three may be NULL. */
+    char *token; /* This and the next four may be NULL. */
     char *exe;
     char *process;
     char *types;
+    char *symbols;
     struct ghcdebug_cancel *cancel; /* Never NULL. */
     bool owns_cancel;
     _Atomic bool abandoned; /* Cancels the work in hand, for the library itself. */
@@ -34,6 +35,8 @@ struct gd_env {
 };
 
 struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_target_opts *opts);
+/* Options for another target like this one. They borrow from `env`. */
+struct ghcdebug_target_opts gd_env_opts(const struct gd_env *env);
 void gd_env_deinit(struct gd_env *env);
 
 /* GHCDEBUG_ERR_CANCELLED once the caller has cancelled. Safe from any thread. */

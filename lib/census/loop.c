@@ -51,23 +51,7 @@ static bool is_absence(const struct ghcdebug_error *err)
 
 static struct ghcdebug_error *open_named(struct gd_loop *loop)
 {
-    const struct gd_env *env = loop->env;
-    struct ghcdebug_target_opts opts = {
-        .size = sizeof opts,
-        .flags = env->flags,
-        .timeout_ms = env->timeout_ms,
-        .max_pause_ms = env->max_pause_given ? env->max_pause_ms : 0,
-        .memory_limit = env->memory_limit_given ? env->memory_limit : 0,
-        .threads = env->threads,
-        .tmpdir = env->tmpdir,
-        .token = env->token,
-        .exe = env->exe,
-        .process = env->process,
-        .cancel = env->cancel,
-        .progress = env->progress,
-        .notice = env->notice,
-        .context = env->context,
-    };
+    struct ghcdebug_target_opts opts = gd_env_opts(loop->env);
     return ghcdebug_target_open(loop->name, &opts, &loop->target);
 }
 

@@ -176,7 +176,7 @@ struct ghcdebug_error *gd_mirror_modules(struct ghcdebug_heap *heap)
 {
     struct ghcdebug_error *err = NULL;
     const struct gd_source *source = gd_heap_lock_source(heap);
-    for (size_t m = 0; m < source->module_count; m++) {
+    for (size_t m = 0; m < source->module_count && !source->closures_only; m++) {
         for (size_t i = 0; i < source->modules[m].segment_count && !err; i++)
             err = copy_segment(heap, &source->modules[m].segments[i]);
     }

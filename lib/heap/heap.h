@@ -57,6 +57,8 @@ struct gd_names;
 struct gd_names *gd_names_new(struct ghcdebug_heap *heap);
 void gd_names_free(struct gd_names *names);
 struct gd_names *gd_heap_names(struct ghcdebug_heap *heap);
+/* As gd_heap_lock_source, with the symbols of its modules. */
+struct gd_symbols *gd_heap_lock_symbols(struct ghcdebug_heap *heap, struct gd_source **source);
 
 /* What lib/haskell/records knows of the heap. It is freed with it. */
 struct gd_attachment {

@@ -3,6 +3,7 @@
 #include "base/inputs.h"
 #include "base/room.h"
 #include "heap/parts.h"
+#include "source/symbols/debug_file.h"
 
 bool ghcdebug_target_is_live(const struct ghcdebug_target *target)
 {
@@ -19,6 +20,12 @@ struct ghcdebug_error *ghcdebug_target_freeze(struct ghcdebug_target *target,
     GD_TRY(gd_check_cancel(&target->env));
     GD_TRY(gd_check_descriptors());
     GD_TRY(target->origin->ops->freeze(target->origin, &source));
+    struct ghcdebug_error *err = target->symbols_checked ? NULL : gd_check_named_symbols(source);
+    if (err) {
+        source->ops->close(source);
+        return err;
+    }
+    target->symbols_checked = true;
     if (ghcdebug_target_is_live(target))
         gd_input_add_process(&target->env, source->facts.pid);
     for (size_t i = 0; i < source->module_count; i++)

@@ -8,6 +8,7 @@ struct ghcdebug_target {
     struct gd_env env;
     struct gd_origin *origin;
     bool has_open_heap, launched;
+    bool symbols_checked;
 };
 
 static inline struct gd_env *gd_target_env(struct ghcdebug_target *target)

@@ -24,6 +24,7 @@ enum gd_record_kind {
     GD_RECORD_NAMES = GD_KIND('N', 'A', 'M', 'E'),
     GD_RECORD_COST_CENTRES = GD_KIND('C', 'O', 'S', 'T'),
     GD_RECORD_RECIPES = GD_KIND('t', 'y', 'p', 'e'),
+    GD_RECORD_MODULES = GD_KIND('m', 'o', 'd', 's'),
     GD_RECORD_INDEX = GD_KIND('I', 'N', 'D', 'X'),
 };
 
@@ -56,6 +57,8 @@ struct gd_file_trailer {
 #define GD_MOST_RECORD_BYTES (2 * GD_MIB)
 #define GD_MOST_STORED_BYTES (GD_MOST_RECORD_BYTES + 64 * GD_KIB)
 #define GD_MOST_STRING_BYTES (64 * GD_KIB)
+#define GD_MOST_SAVED_MODULES 4096
+#define GD_MOST_SAVED_SEGMENTS 32
 
 uint32_t gd_record_checksum(const struct gd_record_header *header, const void *stored);
 

@@ -155,6 +155,40 @@ static const Elf64_Shdr *find_symbol_table(Elf *elf)
     return table;
 }
 
+/* The section holds a name, padding, and a checksum. */
+static struct ghcdebug_error *read_link(struct gd_elf_file file, const Elf64_Shdr *section,
+                                        struct gd_stripping *out)
+{
+    char bytes[sizeof out->link + sizeof out->checksum];
+    size_t got;
+    GD_TRY(read_file(file, section->sh_offset, bytes, MIN(section->sh_size, sizeof bytes), &got));
+    size_t room = got - MIN(got, sizeof out->checksum);
+    if (got == section->sh_size && memchr(bytes, 0, room) && !strchr(bytes, '/')) {
+        g_strlcpy(out->link, bytes, sizeof out->link);
+        memcpy(&out->checksum, bytes + room, sizeof out->checksum);
+    }
+    return NULL;
+}
+
+struct ghcdebug_error *gd_elf_stripping(struct gd_elf_file file, struct gd_stripping *out)
+{
+    g_autofree struct headers *headers = g_new(struct headers, 1);
+    g_autoptr(Elf) elf = NULL;
+    GD_TRY(open_headers(file, headers, &elf));
+    const Elf64_Shdr *table = find_symbol_table(elf), *section;
+    *out = (struct gd_stripping){.has_symbols = table && table->sh_type == SHT_SYMTAB};
+    const Elf64_Shdr *names = elf ? section_at(elf, headers->file.e_shstrndx) : NULL;
+    for (size_t i = 0; names && !out->has_symbols && (section = section_at(elf, i)); i++) {
+        char name[GD_MOST_NAME_BYTES];
+        if (section->sh_type != SHT_PROGBITS || section->sh_flags)
+            continue;
+        GD_TRY(gd_elf_name(file, names->sh_offset + section->sh_name, name));
+        if (strcmp(name, ".gnu_debuglink") == 0)
+            return read_link(file, section, out);
+    }
+    return NULL;
+}
+
 static struct ghcdebug_error *offer(Elf *elf, const Elf64_Sym *symbol, const Elf64_Shdr *strings,
                                     gd_elf_symbol_fn *each, void *context)
 {

@@ -44,6 +44,8 @@ struct gd_elf_file {
     int fd;
 };
 
+struct ghcdebug_error *gd_elf_stripping(struct gd_elf_file file, struct gd_stripping *out);
+
 struct gd_elf_symbol {
     uint64_t address, size; /* Before the module's bias. */
     uint64_t name;          /* Where it is in the file. Names can outweigh the memory limit. */

@@ -38,6 +38,13 @@ struct gd_segment {
     bool executable;
 };
 
+/* What stripping has left of an ELF file. */
+struct gd_stripping {
+    bool has_symbols;  /* All of them, and not only those for the dynamic linker. */
+    char link[256];    /* The name of its debug file, or empty. */
+    uint32_t checksum; /* That file's CRC-32. */
+};
+
 /* A loaded ELF file. The first is the program itself. */
 struct gd_module {
     const char *path;
@@ -45,6 +52,7 @@ struct gd_module {
     const char *build_id; /* In hex, or NULL. */
     const struct gd_segment *segments;
     size_t segment_count;
+    const struct gd_stripping *saved; /* Of a saved heap, which cannot read the file. */
 };
 
 /* A name whose strings are the receiver's to g_free. */
@@ -122,7 +130,7 @@ struct gd_source {
     /* Closures that a running thread may or may not still need. They are not among the roots. */
     const uint64_t *doubts;
     size_t doubt_count;
-    const char *build_id; /* Of a saved heap, which has no modules. May be NULL. */
+    const char *build_id; /* Of a saved heap, which may list no modules. May be NULL. */
 };
 
 /* That of the program's binary, or NULL. */

@@ -23,6 +23,8 @@ static const struct cli_option target_options[] = {
     {"exe", "The binary of a core file, if it has moved", "FILE", .text = &opts.exe},
     {"types", "Field names from this build folder or types file, or none", "PATH",
      .text = &opts.types},
+    {"symbols", "The debug file of a stripped program, or its folder", "PATH",
+     .text = &opts.symbols},
     {"process", "Which descendant of COMMAND to inspect", "NAME", .text = &opts.process},
     {0},
 };

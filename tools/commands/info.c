@@ -44,7 +44,26 @@ static void print_program(FILE *out, const struct ghcdebug_facts *facts)
         cli_print(out, "Resident    %s\n", CLI_SIZE(facts->rss));
 }
 
-static void print_table(FILE *out, struct ghcdebug_heap *heap, uint64_t block_size)
+static void print_symbols(FILE *out, const struct ghcdebug_symbols *symbols)
+{
+    if (symbols->build_id)
+        cli_print(out, "Build id    %s\n", symbols->build_id);
+    if (symbols->file)
+        cli_print(out, "Symbols     from %s\n", symbols->file);
+    if (!symbols->missing)
+        return;
+    cli_print(out, "Symbols     none, as the binary is stripped or cannot be read\n");
+    cli_print(out,
+              "%12sfunctions, thunks, frames and CAFs go by address, but for those built "
+              "with -finfo-table-map\n",
+              "");
+    cli_print(out, "%12sto name them, give --symbols with %s\n", "",
+              symbols->debug_link ? symbols->debug_link
+                                  : "its debug file, or the binary before stripping");
+}
+
+static void print_table(FILE *out, struct ghcdebug_heap *heap, uint64_t block_size,
+                        const struct ghcdebug_symbols *symbols)
 {
     const struct ghcdebug_facts *facts = ghcdebug_heap_facts(heap);
     const struct ghcdebug_snapshot_summary *snapshot = ghcdebug_heap_snapshot_summary(heap);
@@ -54,6 +73,7 @@ static void print_table(FILE *out, struct ghcdebug_heap *heap, uint64_t block_si
     cli_print(out, "%-12s%s\n", snapshot ? "Taken from" : "Kind",
               origin_in_words(snapshot ? snapshot->taken_from : facts->origin));
     print_program(out, facts);
+    print_symbols(out, symbols);
     cli_print(out, "Blocks      %s in use\n", CLI_SIZE(block_size));
     if (snapshot)
         cli_print(out, "Live        %s in %s closures\n", CLI_SIZE(snapshot->size),
@@ -77,8 +97,10 @@ static struct ghcdebug_error *describe(struct cli *cli, struct ghcdebug_heap *he
         return NULL;
     }
     CLI_TRY(ghcdebug_heap_block_size(heap, &block_size));
+    const struct ghcdebug_symbols *symbols;
+    CLI_TRY(ghcdebug_heap_symbols(heap, &symbols));
     cli_clear_progress();
-    print_table(cli->out, heap, block_size);
+    print_table(cli->out, heap, block_size, symbols);
     return NULL;
 }
 

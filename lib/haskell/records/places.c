@@ -51,7 +51,8 @@ static void open_named(struct gd_place *place, const struct gd_env *env)
 struct gd_places *gd_places_open(struct ghcdebug_heap *heap)
 {
     const struct gd_source *source = gd_heap_lock_source(heap);
-    const char *binary = source->module_count ? source->modules->path : NULL;
+    const char *binary =
+        source->module_count && !source->modules->saved ? source->modules->path : NULL;
     const char *build_id = gd_source_build_id(source);
     gd_heap_unlock_source(heap);
     struct gd_places *places = g_new(struct gd_places, 1);

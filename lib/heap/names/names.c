@@ -11,7 +11,8 @@ struct gd_names {
     GHashTable *by_address;   /* To a ghcdebug_name, or NULL where there is none. */
     GHashTable *cost_centres; /* By the address of their stack. */
     GStringChunk *strings;
-    struct gd_symbols *symbols; /* Guarded by the source's lock. */
+    struct gd_symbols *symbols; /* Guarded by the source's lock, as is the next. */
+    struct ghcdebug_symbols of_program;
 };
 
 struct gd_names *gd_names_new(struct ghcdebug_heap *heap)
@@ -66,14 +67,42 @@ static const char *intern(struct gd_names *names, const char *text)
     return kept;
 }
 
+struct gd_symbols *gd_heap_lock_symbols(struct ghcdebug_heap *heap, struct gd_source **source)
+{
+    struct gd_names *names = gd_heap_names(heap);
+    *source = gd_heap_lock_source(heap);
+    if (!names->symbols)
+        names->symbols = gd_symbols_new(*source);
+    return names->symbols;
+}
+
+struct ghcdebug_error *ghcdebug_heap_symbols(struct ghcdebug_heap *heap,
+                                             const struct ghcdebug_symbols **out)
+{
+    struct gd_source *source;
+    struct gd_symbols *symbols = gd_heap_lock_symbols(heap, &source);
+    struct ghcdebug_symbols *known = &gd_heap_names(heap)->of_program;
+    const struct gd_debug_file *file = NULL;
+    struct ghcdebug_error *err =
+        source->module_count ? gd_symbols_debug_file(symbols, source->modules, &file) : NULL;
+    known->build_id = gd_source_build_id(source);
+    if (file) {
+        known->missing = !file->stripping.has_symbols && !file->path;
+        known->file = file->path;
+        known->debug_link = *file->stripping.link ? file->stripping.link : NULL;
+    }
+    gd_heap_unlock_source(heap);
+    if (!err)
+        *out = known;
+    return err;
+}
+
 static struct ghcdebug_error *ask_source(struct ghcdebug_heap *heap, uint64_t address,
                                          struct gd_name *out)
 {
-    struct gd_names *names = gd_heap_names(heap);
-    struct gd_source *source = gd_heap_lock_source(heap);
-    if (!names->symbols)
-        names->symbols = gd_symbols_new(source);
-    struct ghcdebug_error *err = gd_symbols_best_name(names->symbols, address, out);
+    struct gd_source *source;
+    struct gd_symbols *symbols = gd_heap_lock_symbols(heap, &source);
+    struct ghcdebug_error *err = gd_symbols_best_name(symbols, address, out);
     gd_heap_unlock_source(heap);
     return err;
 }

@@ -3,6 +3,7 @@
 #include "base/json.h"
 
 #include <ghcdebug/heap.h>
+#include <ghcdebug/names.h>
 #include <ghcdebug/snapshot.h>
 
 /* By bit, from the lowest. */
@@ -26,6 +27,8 @@ struct ghcdebug_error *ghcdebug_heap_info_json(struct ghcdebug_heap *heap, char 
     g_autofree char *ghc = ghcdebug_facts_ghc(facts), *time = ghcdebug_facts_time(facts);
     uint64_t block_size;
     GD_TRY(ghcdebug_heap_block_size(heap, &block_size));
+    const struct ghcdebug_symbols *symbols;
+    GD_TRY(ghcdebug_heap_symbols(heap, &symbols));
     GString *json = gd_json_begin();
     GD_JSON_FIELDS(json, facts, origin, program);
     GD_JSON(json, "ghc", ghc);
@@ -33,7 +36,9 @@ struct ghcdebug_error *ghcdebug_heap_info_json(struct ghcdebug_heap *heap, char 
     GD_JSON(json, "timestamp", time);
     GD_JSON_FIELDS(json, facts, pid, rss);
     GD_JSON(json, "block_size", block_size);
-    put_bits(json, "lacks", lacks, facts->lacks);
+    put_bits(json, "lacks", lacks, facts->lacks | (symbols->missing ? GHCDEBUG_LACKS_SYMBOLS : 0));
+    GD_JSON_FIELDS(json, symbols, build_id, debug_link);
+    GD_JSON(json, "symbol_file", symbols->file);
     gd_json_bool(json, "redacted", facts->lacks & GHCDEBUG_LACKS_PAYLOADS);
     if (snapshot)
         GD_JSON_FIELDS(json, snapshot, taken_from, format_version, file_size, count, size, complete,

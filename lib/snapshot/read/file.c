@@ -99,6 +99,7 @@ static struct ghcdebug_error *keep_if_known(struct gd_snapshot_file *file,
     case GD_RECORD_INFOS:
     case GD_RECORD_NAMES:
     case GD_RECORD_COST_CENTRES:
+    case GD_RECORD_MODULES:
     case GD_RECORD_RECIPES:
         if (file->index->len == MOST_RECORDS)
             return gd_error(GHCDEBUG_ERR_LIMIT, "%s has more than %" PRIu64 " records", file->name,

@@ -1,6 +1,7 @@
 #include "snapshot/read/source.h"
 
 #include "snapshot/read/memory.h"
+#include "snapshot/read/modules.h"
 #include "snapshot/read/table.h"
 #include "source/symbols/symbols.h"
 
@@ -13,6 +14,7 @@ struct snapshot {
     struct gd_layout layout;
     struct ghcdebug_snapshot_summary summary;
     char *program, *taken_from, *problem, *build_id;
+    GArray *modules;
 };
 
 struct source {
@@ -228,6 +230,8 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
         .missed = snapshot->summary.missed,
         .problem = snapshot->problem ? snapshot->problem : "the heap was saved incomplete",
         .build_id = snapshot->build_id,
+        .modules = (const void *)snapshot->modules->data,
+        .module_count = snapshot->modules->len,
         .concurrent_reads = true,
         .memory_used = gd_snapshot_memory_bound(source->memory) +
                        file->index->len * sizeof(struct gd_index_entry),
@@ -244,6 +248,7 @@ static void close_origin(struct gd_origin *origin)
     g_free(snapshot->taken_from);
     g_free(snapshot->problem);
     g_free(snapshot->build_id);
+    g_clear_pointer(&snapshot->modules, g_array_unref);
     g_free(snapshot);
 }
 
@@ -304,6 +309,7 @@ static struct ghcdebug_error *read_description(struct snapshot *snapshot)
     if (!snapshot->program)
         return gd_snapshot_corrupt(file, "it has no facts");
     GD_TRY(gd_table_each(file, GD_RECORD_LAYOUT, take_layout_field, &snapshot->layout));
+    GD_TRY(gd_snapshot_modules(file, &snapshot->modules));
     return gd_layout_check(&snapshot->layout);
 }
 

@@ -4,6 +4,9 @@
 #include "haskell/records/records.h"
 #include "haskell/types.h"
 #include "heap/parts.h"
+#include "source/symbols/symbols.h"
+
+#include <elf.h>
 
 struct listing {
     struct gd_snapshot_writer *writer;
@@ -191,6 +194,46 @@ static struct ghcdebug_error *write_cost_centres(struct gd_snapshot_writer *writ
     return write_sorted(writer, stacks, write_cost_centre);
 }
 
+static struct ghcdebug_error *write_module(struct gd_snapshot_writer *writer,
+                                           const struct gd_module *module,
+                                           const struct gd_debug_file *file)
+{
+    struct gd_snapshot_output *output = &writer->output;
+    g_autofree char *path = writer->redact ? g_path_get_basename(module->path)
+                                           : g_strndup(module->path, GD_MOST_NAME_BYTES - 1);
+    size_t count = MIN(module->segment_count, GD_MOST_SAVED_SEGMENTS);
+    gd_entry_string(output, path);
+    gd_entry_number(output, module->bias);
+    gd_entry_string(output, module->build_id);
+    gd_entry_number(output, file->stripping.has_symbols || file->path);
+    gd_entry_string(output, file->stripping.link);
+    gd_entry_number(output, file->stripping.checksum);
+    gd_entry_number(output, count);
+    for (const struct gd_segment *part = module->segments; count--; part++) {
+        gd_entry_number(output, part->address);
+        gd_entry_number(output, part->size);
+        gd_entry_number(output, (part->writable ? PF_W : 0) | (part->executable ? PF_X : 0));
+    }
+    return gd_end_entry(output, GD_RECORD_MODULES, 0);
+}
+
+/* The program, and the libraries in which names were looked for: symbols may be given later. */
+static struct ghcdebug_error *write_modules(struct gd_snapshot_writer *writer)
+{
+    struct gd_source *source;
+    struct gd_symbols *symbols = gd_heap_lock_symbols(writer->heap, &source);
+    struct ghcdebug_error *err = NULL;
+    for (size_t i = 0; i < MIN(source->module_count, GD_MOST_SAVED_MODULES) && !err; i++) {
+        const struct gd_module *module = &source->modules[i];
+        const struct gd_debug_file *file;
+        if ((i == 0 || gd_symbols_has_looked(symbols, module)) &&
+            !(err = gd_symbols_debug_file(symbols, module, &file)))
+            err = write_module(writer, module, file);
+    }
+    gd_heap_unlock_source(writer->heap);
+    return err;
+}
+
 static struct ghcdebug_error *write_layout(struct gd_snapshot_writer *writer)
 {
     const struct gd_layout *layout = gd_heap_layout(writer->heap);
@@ -245,6 +288,7 @@ struct ghcdebug_error *gd_write_tables(struct gd_snapshot_writer *writer,
     GD_TRY(write_blocks(writer));
     GD_TRY(write_infos_and_names(writer));
     GD_TRY(write_cost_centres(writer));
+    GD_TRY(write_modules(writer));
     GD_TRY(write_layout(writer));
     GD_TRY(write_facts(writer, summary));
     return write_recipes(writer);

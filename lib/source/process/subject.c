@@ -1,5 +1,6 @@
 #include "source/subject.h"
 
+#include "base/inputs.h"
 #include "source/process/origin.h"
 #include "source/process/tracees.h"
 #include "source/symbols/ipe.h"
@@ -104,8 +105,12 @@ struct ghcdebug_error *gd_subject_open(struct gd_origin *origin, struct gd_subje
     };
     subject->env.cancel = never;
     follow_modules(subject);
-    *out = &subject->public;
-    return NULL;
+    struct ghcdebug_error *err = gd_check_named_symbols(&subject->public.code);
+    if (err)
+        gd_subject_close(&subject->public);
+    else
+        *out = &subject->public;
+    return err;
 }
 
 void gd_subject_close(struct gd_subject *public)
@@ -113,6 +118,7 @@ void gd_subject_close(struct gd_subject *public)
     struct subject *subject = (struct subject *)public;
     gd_symbols_free(public->symbols);
     gd_ipe_free(subject->ipe);
+    gd_inputs_forget(&subject->env);
     ghcdebug_cancel_free(subject->env.cancel);
     g_free(subject);
 }

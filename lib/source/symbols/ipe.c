@@ -167,12 +167,12 @@ static struct ghcdebug_error *scan_segment(struct gd_source *source, const struc
     return NULL;
 }
 
-static struct ghcdebug_error *scan_module(struct gd_source *source, const struct gd_module *module,
-                                          struct gd_sorted *into)
+static struct ghcdebug_error *scan_module(struct gd_module_indexes *indexes,
+                                          const struct gd_module *module, struct gd_sorted *into)
 {
     for (size_t i = 0; i < module->segment_count; i++)
         if (module->segments[i].writable)
-            GD_TRY(scan_segment(source, module, &module->segments[i], into));
+            GD_TRY(scan_segment(indexes->source, module, &module->segments[i], into));
     return NULL;
 }
 

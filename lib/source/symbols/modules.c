@@ -29,7 +29,7 @@ static struct ghcdebug_error *make_table(struct gd_module_indexes *indexes,
     uint64_t share = gd_ledger_share(env, GD_SHARE_SYMBOLS);
     uint64_t left = share - MIN(share, indexes->memory);
     struct gd_sorted *table = gd_sorted_new(env->tmpdir, MAX(left, LEAST_MEMORY));
-    struct ghcdebug_error *err = indexes->fill(indexes->source, module, table);
+    struct ghcdebug_error *err = indexes->fill(indexes, module, table);
     if (!err)
         err = gd_sorted_finish(table);
     if (err) {

@@ -9,8 +9,9 @@
 const struct gd_segment *gd_segment_at(const struct gd_module *module, uint64_t address);
 const struct gd_module *gd_module_at(const struct gd_source *source, uint64_t address);
 
-typedef struct ghcdebug_error *gd_index_fn(struct gd_source *source, const struct gd_module *module,
-                                           struct gd_sorted *into);
+struct gd_module_indexes;
+typedef struct ghcdebug_error *gd_index_fn(struct gd_module_indexes *indexes,
+                                           const struct gd_module *module, struct gd_sorted *into);
 
 /* Zero `tables` and `memory` to begin. Together the tables take a small part of the limit. */
 struct gd_module_indexes {

@@ -11,12 +11,13 @@
 #define MOST_GUESS_DISTANCE GD_MIB
 
 struct gd_symbols {
-    struct gd_module_indexes indexes;
+    struct gd_module_indexes indexes; /* First, for index_symbols. */
+    struct gd_debug_file **files;     /* By module. NULL until it is looked for. */
 };
 
 /* One address among its module's symbols. */
 struct search {
-    struct gd_source *source;
+    struct gd_elf_file file;
     const struct gd_module *module;
     struct gd_sorted *table;
     uint64_t address;
@@ -31,25 +32,59 @@ static struct ghcdebug_error *add_symbol(void *context, const struct gd_elf_symb
     return gd_sorted_add(search->table, record);
 }
 
-static struct ghcdebug_error *index_symbols(struct gd_source *source,
+struct ghcdebug_error *gd_symbols_debug_file(struct gd_symbols *symbols,
+                                             const struct gd_module *module,
+                                             const struct gd_debug_file **out)
+{
+    struct gd_source *source = symbols->indexes.source;
+    struct gd_debug_file **file = &symbols->files[module - source->modules];
+    if (!*file)
+        GD_TRY(gd_debug_file_find(source, module, file));
+    *out = *file;
+    return NULL;
+}
+
+bool gd_symbols_has_looked(const struct gd_symbols *symbols, const struct gd_module *module)
+{
+    return symbols->files[module - symbols->indexes.source->modules];
+}
+
+/* The file with the module's symbols. A saved heap may have none, which reads as empty. */
+static struct ghcdebug_error *file_of(struct gd_symbols *symbols, const struct gd_module *module,
+                                      struct gd_elf_file *out)
+{
+    struct gd_source *source = symbols->indexes.source;
+    const struct gd_debug_file *file;
+    GD_TRY(gd_symbols_debug_file(symbols, module, &file));
+    *out = file->path ? (struct gd_elf_file){.fd = file->fd}
+                      : (struct gd_elf_file){source->ops->read_module ? source : NULL, module, -1};
+    return NULL;
+}
+
+static struct ghcdebug_error *index_symbols(struct gd_module_indexes *indexes,
                                             const struct gd_module *module, struct gd_sorted *into)
 {
     struct search search = {.module = module, .table = into};
-    struct gd_elf_file file = {source, module, -1};
-    return source->ops->read_module ? gd_elf_symbols(file, add_symbol, &search) : NULL;
+    GD_TRY(file_of((struct gd_symbols *)indexes, module, &search.file));
+    return gd_elf_symbols(search.file, add_symbol, &search);
 }
 
 struct gd_symbols *gd_symbols_new(struct gd_source *source)
 {
     struct gd_symbols *symbols = g_new0(struct gd_symbols, 1);
     symbols->indexes = (struct gd_module_indexes){.source = source, .fill = index_symbols};
+    symbols->files = g_new0(struct gd_debug_file *, source->module_count);
     return symbols;
 }
 
 void gd_symbols_free(struct gd_symbols *symbols)
 {
-    if (symbols)
-        gd_module_indexes_clear(&symbols->indexes);
+    if (!symbols)
+        return;
+    for (size_t i = 0; i < symbols->indexes.source->module_count; i++)
+        gd_debug_file_free(symbols->files[i]);
+    g_free(symbols->files);
+    gd_module_indexes_clear(&symbols->indexes);
     g_free(symbols);
 }
 
@@ -67,8 +102,7 @@ static struct ghcdebug_error *read_name(const struct search *search, const struc
                                         struct gd_name *out, enum gd_symbol_kind *kind)
 {
     char text[GD_MOST_NAME_BYTES];
-    GD_TRY(gd_elf_name((struct gd_elf_file){search->source, search->module, -1}, symbol->second,
-                       text));
+    GD_TRY(gd_elf_name(search->file, symbol->second, text));
     *kind = gd_demangle(text, out);
     return NULL;
 }
@@ -128,10 +162,11 @@ static struct ghcdebug_error *guess_from_next(const struct search *search, struc
 struct ghcdebug_error *gd_symbols_name(struct gd_symbols *symbols, uint64_t address,
                                        struct gd_name *out)
 {
-    struct search search = {.source = symbols->indexes.source, .address = address};
-    search.module = gd_module_at(search.source, address);
+    struct search search = {.address = address};
+    search.module = gd_module_at(symbols->indexes.source, address);
     if (!search.module)
         return NULL;
+    GD_TRY(file_of(symbols, search.module, &search.file));
     GD_TRY(gd_module_index(&symbols->indexes, search.module, &search.table));
     GD_TRY(gd_sorted_rank(search.table, address, &search.rank));
     struct ghcdebug_error *err = find_spanning(&search, out);
@@ -191,6 +226,9 @@ struct ghcdebug_error *gd_symbols_best_name(struct gd_symbols *symbols, uint64_t
         gd_name_clear(out);
         return err;
     }
+    /* A saved name may be a guess from the few symbols that stripping leaves. */
+    if (symbol.flags && source->closures_only && !(out->flags & GHCDEBUG_NAME_IPE))
+        gd_name_clear(out);
     drop_empty_fields(out);
     gd_name_merge(out, &symbol);
     return NULL;

@@ -3,7 +3,7 @@
 #ifndef GD_SOURCE_SYMBOLS_SYMBOLS_H
 #define GD_SOURCE_SYMBOLS_SYMBOLS_H
 
-#include "source/source.h"
+#include "source/symbols/debug_file.h"
 
 #include <glib.h>
 
@@ -11,6 +11,11 @@ struct gd_symbols;
 
 /* Does no work yet: a module's table is read at its first use. */
 struct gd_symbols *gd_symbols_new(struct gd_source *source);
+/* Looks for the module's debug file, once. */
+struct ghcdebug_error *gd_symbols_debug_file(struct gd_symbols *symbols,
+                                             const struct gd_module *module,
+                                             const struct gd_debug_file **out);
+bool gd_symbols_has_looked(const struct gd_symbols *symbols, const struct gd_module *module);
 /* Names an info pointer, a return address, a program counter or a static closure. What no symbol
  * spans gets GHCDEBUG_NAME_GUESS. A C function has a label alone. `out` comes zeroed, and stays so
  * if there is no name. */
