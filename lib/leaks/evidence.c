@@ -61,8 +61,7 @@ struct gd_site *gd_collection_above(const struct gd_site *site)
 const struct gd_site *gd_caf_above(const struct gd_site *site)
 {
     for (; site && site->kind != GD_SITE_CAF; site = site->parent)
-        if (gd_site_is(site, GD_KIND_CELL) || gd_site_is(site, GD_KIND_CHANNEL) ||
-            (site->class && gd_class_is_mutable(site->class)))
+        if (site->is_mutable)
             return NULL;
     return site;
 }

@@ -7,7 +7,7 @@
 static void warn_of_depth(struct gd_draft *draft, const struct gd_site *holder, const char *what)
 {
     const struct gd_site *above = holder->parent;
-    if (above->kind == GD_SITE_THUNK) {
+    if (above->kind == GD_SITE_THUNK && !above->parent->is_lazy) {
         GD_ADVISE(draft, " The %s is itself made lazily. ", what);
         gd_advise_forcing(draft, above);
     } else if (above->type && above->type->strict) {
@@ -30,36 +30,44 @@ static void advise_field(struct gd_draft *draft, const struct gd_site *thunks)
     warn_of_depth(draft, thunks->parent, "record");
 }
 
-static void advise_library(struct gd_draft *draft, const struct gd_site *thunks)
+/* The first value of a chain is the one that is no thunk. */
+static void advise_cell(struct gd_draft *draft, const struct gd_site *thunks)
 {
-    const struct gd_site *holder = thunks->parent;
-    const struct gd_type *type = holder->type;
+    const struct gd_type *type = thunks->parent->type;
+    GD_ADVISE(draft, "Evaluate the value before it goes into the %s: ", type->name);
+    if (type->strict)
+        GD_ADVISE(draft, "update it with %s, and write it with $!.", type->strict);
+    else
+        GD_ADVISE(draft, "put it, or return it from the update, with $!.");
+    if (thunks->now.values == thunks->now.heads)
+        return;
+    const struct gd_site *first = thunks->child;
+    while (first && (first->kind != GD_SITE_RECORD || first->now.heads > thunks->now.heads))
+        first = first->sibling;
+    if (first)
+        GD_ADVISE(draft, " Make the fields of %s strict too, or the chain moves into them.",
+                  gd_noun(draft, first));
+    else
+        GD_ADVISE(draft, " If it is a record or a pair, evaluate its fields too.");
+}
+
+static void advise_collection(struct gd_draft *draft, const struct gd_site *thunks)
+{
+    const struct gd_type *type = thunks->parent->type;
     if (thunks->via == GD_VIA_REST) {
         GD_ADVISE(draft,
                   "Evaluate the whole %s before you store it, with force or length: ! and $! "
                   "evaluate only its first cell.",
                   type->name);
-    } else if (type->kind == GD_KIND_CELL) {
-        GD_ADVISE(draft, "Evaluate the value before it goes into the %s: ", type->name);
-        if (type->strict)
-            GD_ADVISE(draft, "update it with %s, and write it with $!.", type->strict);
-        else
-            GD_ADVISE(draft, "put it, or return it from the update, with $!.");
-        const struct gd_site *first = thunks->child;
-        while (first && (first->kind != GD_SITE_RECORD || first->now.heads > thunks->now.heads))
-            first = first->sibling;
-        if (first && thunks->now.values > thunks->now.heads)
-            GD_ADVISE(draft, " Make the fields of %s strict too, or the chain moves into them.",
-                      gd_noun(draft, first));
-    } else if (type->strict) {
+        return;
+    }
+    if (type->strict)
         GD_ADVISE(draft, "Store evaluated values: use the functions of %s.", type->strict);
-        warn_of_depth(draft, holder, type->name);
-    } else {
+    else
         GD_ADVISE(draft,
                   "Evaluate each element with $! or a bang pattern before it goes into the %s.",
                   type->name);
-        warn_of_depth(draft, holder, type->name);
-    }
+    warn_of_depth(draft, thunks->parent, type->name);
 }
 
 void gd_advise_forcing(struct gd_draft *draft, const struct gd_site *thunks)
@@ -67,8 +75,10 @@ void gd_advise_forcing(struct gd_draft *draft, const struct gd_site *thunks)
     const struct gd_site *holder = thunks->parent;
     if (holder->kind == GD_SITE_RECORD) {
         advise_field(draft, thunks);
+    } else if (gd_site_is(holder, GD_KIND_CELL)) {
+        advise_cell(draft, thunks);
     } else if (holder->kind == GD_SITE_LIBRARY) {
-        advise_library(draft, thunks);
+        advise_collection(draft, thunks);
     } else if (holder->kind == GD_SITE_PLAIN) {
         GD_ADVISE(draft,
                   "Evaluate the value with a bang pattern before it goes into the %s, or use "

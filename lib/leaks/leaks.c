@@ -85,8 +85,9 @@ static struct ghcdebug_error *explain(struct gd_inquiry *inquiry, const struct g
                              .suspect = suspect,
                              .summary = summary,
                              .remedy = remedy,
-                             .payload = gd_payload_of(inquiry, suspect->site),
+                             .payload = gd_payload_of(inquiry, suspect->site, suspect->crowd),
                              .held = suspect->site,
+                             .told = suspect->site,
                              .words = words};
     suspect->mechanism->explain(&draft);
     *summary->str = g_ascii_toupper(*summary->str);
@@ -126,8 +127,10 @@ static struct ghcdebug_error *sort_out(struct gd_inquiry *inquiry, struct ghcdeb
     GD_TRY(gd_rank_suspects(inquiry, true, grown));
     for (guint i = 0; i < grown->len; i++) {
         const struct gd_suspect *suspect = &g_array_index(grown, struct gd_suspect, i);
-        bool is_steady = gd_past_is_steady(leaks->past, suspect->site);
-        g_array_append_val(lists[is_steady ? FINDINGS : SETTLED], *suspect);
+        if (gd_past_is_steady(leaks->past, suspect->site))
+            g_array_append_val(lists[FINDINGS], *suspect);
+        else if (suspect->evidence || !gd_is_noise(suspect))
+            g_array_append_val(lists[SETTLED], *suspect);
     }
     for (guint i = 0; i < faults->len; i++) {
         const struct gd_suspect *suspect = &g_array_index(faults, struct gd_suspect, i);
@@ -161,6 +164,7 @@ static struct ghcdebug_error *inquire(struct gd_inquiry *inquiry,
     bool is_series = opts->flags & GHCDEBUG_LEAKS_SERIES;
     GD_TRY(look_around(inquiry, leaks));
     summarise(leaks, ghcdebug_graph_summary(inquiry->graph), opts->earlier, is_series);
+    inquiry->is_series = leaks->summary.heaps > 2;
     GD_TRY(gd_sites_init(&inquiry->sites, inquiry->graph));
     GD_TRY(gd_measure(inquiry));
     if (earlier)

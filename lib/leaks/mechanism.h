@@ -31,6 +31,7 @@ struct gd_inquiry {
     struct gd_sites sites;
     struct gd_claim *claims; /* By site. */
     int64_t min_size;        /* The caller's, or 0. */
+    bool is_series;          /* Of more than two heaps. */
     bool by_growth;
 };
 
@@ -64,6 +65,7 @@ struct gd_draft {
     uint32_t node;
     const struct gd_site
         *held; /* The site whose field the finding names. At first its own; may be NULL. */
+    const struct gd_site *told; /* The summary has counted its values. At first the suspect's. */
     GStringChunk *words;
     struct ghcdebug_error *err; /* The first failure. Words go on with a stand-in. */
 };
@@ -83,15 +85,17 @@ struct gd_mechanism {
 };
 
 extern const struct gd_mechanism gd_threads, gd_finished_threads, gd_stack, gd_timers,
-    gd_stable_pointers, gd_finalizers, gd_unread_channel, gd_closure_chain, gd_thunk_chain,
-    gd_caf_stream, gd_held_stream, gd_lazy_values, gd_lazy_value, gd_capture, gd_slices, gd_pinned,
-    gd_foreign, gd_duplicates, gd_caf_table, gd_container, gd_new_container, gd_two_owners,
-    gd_compact, gd_buffer, gd_other_growth, gd_largest;
+    gd_stable_pointers, gd_finalizers, gd_due_finalizers, gd_unread_channel, gd_closure_chain,
+    gd_thunk_chain, gd_caf_stream, gd_held_stream, gd_lazy_values, gd_lazy_value, gd_capture,
+    gd_slices, gd_pinned, gd_foreign, gd_duplicates, gd_caf_table, gd_container, gd_new_container,
+    gd_two_owners, gd_compact, gd_buffer, gd_other_growth, gd_largest;
 
 /* rank.c. Lists are of struct gd_suspect, the first to tell first. */
 
 struct ghcdebug_error *gd_measure(struct gd_inquiry *inquiry);
 struct ghcdebug_error *gd_rank_suspects(struct gd_inquiry *inquiry, bool by_growth, GArray *out);
+/* Whether it has grown by no more than a collection in use may vary. */
+bool gd_is_noise(const struct gd_suspect *suspect);
 /* Takes its bytes from those that later suspects can have. */
 void gd_claim(struct gd_inquiry *inquiry, const struct gd_suspect *suspect);
 /* What is large, and no part of the suspects that were ranked last. */
@@ -153,8 +157,9 @@ const char *gd_from(struct gd_draft *draft, uint32_t node);
 /* "thread 4 (main)". */
 const char *gd_thread_name(struct gd_draft *draft, uint32_t node);
 /* What the site is mostly made of: the program's own record if there is one. It may be the site. */
-const struct gd_site *gd_payload_of(const struct gd_inquiry *inquiry, const struct gd_site *site);
-/* Adds a sentence on the draft's payload that begins with `opening`, unless it is the site. */
+const struct gd_site *gd_payload_of(const struct gd_inquiry *inquiry, const struct gd_site *site,
+                                    int64_t crowd);
+/* Adds a sentence on the draft's payload that begins with `opening`, unless it has been told. */
 void gd_say_payload(struct gd_draft *draft, const char *opening);
 /* Adds "a Map of 4,025 entries in Env.envSessions". */
 void gd_say_collection(struct gd_draft *draft, const struct gd_site *site);

@@ -12,6 +12,8 @@ enum likeness {
     SAME_WAY,
     SAME_NEIGHBOURS_AND_SIZE,
     SAME_NEIGHBOURS,
+    /* No site is matched by this one. Such are the two lists of a queue. */
+    SAME_RECORD_AND_TYPES,
     LIKENESSES
 };
 
@@ -46,8 +48,22 @@ static bool is_in_field(const struct gd_site *site)
     return site;
 }
 
+static uint64_t sibling_key(const struct gd_site *site)
+{
+    const struct gd_site *above = site->parent;
+    while (above && gd_site_is(above, GD_KIND_CELL))
+        above = above->parent;
+    if (!above || !gd_site_has_entries(site) ||
+        (above->kind != GD_SITE_RECORD && above->kind != GD_SITE_PLAIN))
+        return gd_hash_mix(site->position.whole, site->what);
+    return gd_hash_mix(gd_hash_mix(above->position.whole, site->what),
+                       site->child ? site->child->what : 0);
+}
+
 static uint64_t key_of(const struct gd_site *site, enum likeness likeness)
 {
+    if (likeness == SAME_RECORD_AND_TYPES)
+        return sibling_key(site);
     if (likeness <= SAME_WAY)
         return gd_hash_mix(site->position.whole + (likeness < SAME_WAY && site->is_lazy),
                            site->what);
@@ -102,20 +118,21 @@ static union gd_tally *sum_for(GHashTable *sums, uint64_t key)
 }
 
 /* Data that went from one thread or owner to another has not grown. So no site changes by more than
- * all those with its neighbours do together. */
-static void discount_moves(struct gd_sites *sites, const struct gd_past *earlier, const bool *taken)
+ * all those that are like it do together. */
+static void discount_moves(struct gd_sites *sites, const struct gd_past *earlier, const bool *taken,
+                           enum likeness likeness)
 {
     g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (uint32_t i = 0; i < earlier->count; i++)
         if (!taken[i])
-            add(sum_for(sums, earlier->sites[i].keys[SAME_NEIGHBOURS]), &earlier->sites[i].now, -1);
+            add(sum_for(sums, earlier->sites[i].keys[likeness]), &earlier->sites[i].now, -1);
     for (guint i = 0; i < sites->all->len; i++) {
         struct gd_site *site = gd_site_at(sites, i);
-        add(sum_for(sums, key_of(site, SAME_NEIGHBOURS)), &site->change, 1);
+        add(sum_for(sums, key_of(site, likeness)), &site->change, 1);
     }
     for (guint i = 0; i < sites->all->len; i++) {
         struct gd_site *site = gd_site_at(sites, i);
-        const int64_t *sum = sum_for(sums, key_of(site, SAME_NEIGHBOURS))->measures;
+        const int64_t *sum = sum_for(sums, key_of(site, likeness))->measures;
         for (int j = 0; j < GD_MEASURES; j++)
             site->change.measures[j] =
                 CLAMP(site->change.measures[j], MIN(sum[j], 0), MAX(sum[j], 0));
@@ -144,7 +161,7 @@ void gd_past_compare(struct gd_sites *sites, const struct gd_past *earlier, bool
 {
     g_autofree bool *taken = g_new0(bool, earlier->count);
     g_autoptr(GPtrArray) largest_first = gd_sites_by_size(sites);
-    for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++)
+    for (enum likeness likeness = 0; likeness <= SAME_NEIGHBOURS; likeness++)
         match(largest_first, earlier, taken, likeness);
     for (guint i = 0; i < sites->all->len; i++) {
         struct gd_site *site = gd_site_at(sites, i);
@@ -152,7 +169,8 @@ void gd_past_compare(struct gd_sites *sites, const struct gd_past *earlier, bool
         if (site->earlier)
             add(&site->change, &site->earlier->now, -1);
     }
-    discount_moves(sites, earlier, taken);
+    discount_moves(sites, earlier, taken, SAME_NEIGHBOURS);
+    discount_moves(sites, earlier, taken, SAME_RECORD_AND_TYPES);
     discount_turnover(sites);
     for (guint i = 0; is_series && i < sites->all->len; i++) {
         struct gd_site *site = gd_site_at(sites, i);

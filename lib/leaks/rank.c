@@ -3,17 +3,17 @@
 #include "leaks/mechanism.h"
 
 #define LEAST_GROWTH (64 * (int64_t)GD_KIB)
+#define LEAST_GROWTH_OF_FAULT (4 * (int64_t)GD_KIB)
 #define SIZE_PER_GROWTH 100
 #define CERTAINTY 4
 
 /* The most specific first: what one has taken, the later ones do not see. */
 static const struct gd_mechanism *const mechanisms[] = {
-    &gd_threads,         &gd_finished_threads, &gd_stack,          &gd_timers,
-    &gd_stable_pointers, &gd_finalizers,       &gd_unread_channel, &gd_closure_chain,
-    &gd_thunk_chain,     &gd_caf_stream,       &gd_held_stream,    &gd_lazy_values,
-    &gd_capture,         &gd_slices,           &gd_pinned,         &gd_foreign,
-    &gd_lazy_value,      &gd_duplicates,       &gd_caf_table,      &gd_container,
-    &gd_new_container,   &gd_compact,          &gd_buffer,         &gd_other_growth,
+    &gd_threads,     &gd_finished_threads, &gd_stack,          &gd_timers,     &gd_stable_pointers,
+    &gd_finalizers,  &gd_due_finalizers,   &gd_unread_channel, &gd_caf_stream, &gd_closure_chain,
+    &gd_thunk_chain, &gd_held_stream,      &gd_lazy_values,    &gd_capture,    &gd_slices,
+    &gd_pinned,      &gd_foreign,          &gd_lazy_value,     &gd_duplicates, &gd_caf_table,
+    &gd_container,   &gd_new_container,    &gd_compact,        &gd_buffer,     &gd_other_growth,
 };
 
 struct ghcdebug_error *gd_measure(struct gd_inquiry *inquiry)
@@ -24,16 +24,25 @@ struct ghcdebug_error *gd_measure(struct gd_inquiry *inquiry)
     return NULL;
 }
 
+bool gd_is_noise(const struct gd_suspect *suspect)
+{
+    return suspect->amount.growth < suspect->amount.size / SIZE_PER_GROWTH;
+}
+
+/* What one heap shows to be a fault need hardly grow at all. Nor need a series allow for noise. */
 static bool is_worth_telling(const struct gd_inquiry *inquiry, const struct gd_suspect *suspect)
 {
     const struct gd_mechanism *mechanism = suspect->mechanism;
-    int64_t given = inquiry->min_size;
+    const struct gd_amount *amount = &suspect->amount;
+    bool is_large = amount->size >= (inquiry->min_size ? inquiry->min_size : mechanism->least);
     if (mechanism == &gd_largest || !inquiry->by_growth)
-        return (suspect->evidence || mechanism == &gd_largest) &&
-               suspect->amount.size >= (given ? given : mechanism->least);
-    int64_t least = MAX(LEAST_GROWTH, mechanism->least_growth);
-    least = MAX(least, suspect->amount.size / SIZE_PER_GROWTH);
-    return suspect->amount.growth >= (given ? given : least);
+        return is_large && (suspect->evidence || mechanism == &gd_largest);
+    if (inquiry->min_size)
+        return amount->growth >= inquiry->min_size;
+    if (is_large && suspect->evidence >= GD_LIKELY)
+        return amount->growth >= MAX(LEAST_GROWTH_OF_FAULT, mechanism->least_growth);
+    return amount->growth >= MAX(LEAST_GROWTH, mechanism->least_growth) &&
+           (inquiry->is_series || !gd_is_noise(suspect));
 }
 
 static void cover(struct gd_inquiry *inquiry, const struct gd_site *site, int64_t crowd)
@@ -125,6 +134,8 @@ struct ghcdebug_error *gd_rank_suspects(struct gd_inquiry *inquiry, bool by_grow
 struct ghcdebug_error *gd_rank_largest(struct gd_inquiry *inquiry, GArray *out)
 {
     GD_TRY(try_everywhere(inquiry, &gd_largest, out));
+    g_array_sort(out, compare_evidence);
+    GD_TRY(gd_find_second_owners(inquiry, out));
     g_array_sort(out, compare_evidence);
     return NULL;
 }

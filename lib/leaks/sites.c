@@ -20,8 +20,8 @@ struct maker {
     GPtrArray *queues[WEIGHTS]; /* Sites, by the logarithm of their `waiting_words`. */
     unsigned heaviest;
     uint64_t visited;
-    /* The thread at hand. */
-    struct gd_site *site;
+    struct gd_site *site; /* Whose nodes are being visited. */
+    /* Of the thread at hand. */
     const struct ghcdebug_frame *frame;
     uint64_t likeness;
     unsigned frames;
@@ -204,7 +204,9 @@ static struct gd_site *find_site(struct maker *maker, struct gd_site *from, stru
 static void wait_at(struct maker *maker, struct gd_site *site, uint32_t node)
 {
     gd_set(maker->sites->site_of, node, site->number);
-    site->now.own += (int64_t)gd_class_of(maker->graph, node)->weight;
+    const struct gd_class *class = gd_class_of(maker->graph, node);
+    site->now.own += (int64_t) class->weight;
+    site->is_mutable |= site->type && gd_class_is_mutable(class);
     site->now.closures++;
     if (!gd_get(maker->sites->child, node) && site->kind != GD_SITE_THREAD)
         return;
@@ -213,7 +215,7 @@ static void wait_at(struct maker *maker, struct gd_site *site, uint32_t node)
     site->waiting = node;
     site->waiting_words += gd_get(maker->sites->words, node);
     unsigned weight = g_bit_storage(site->waiting_words);
-    if (weight != before)
+    if (weight != before && site != maker->site)
         g_ptr_array_add(maker->queues[weight], site);
     maker->heaviest = MAX(maker->heaviest, weight);
 }
@@ -308,7 +310,6 @@ static struct ghcdebug_error *visit(struct maker *maker, struct gd_site *site, u
         place_captures(maker, site, node);
     } else if (site->kind == GD_SITE_THREAD &&
                gd_class_is(gd_class_of(graph, node), GHCDEBUG_TSO)) {
-        maker->site = site;
         GD_TRY(gd_each_frame(graph, node, place_frame, maker));
         GD_TRY(maker->err);
     }
@@ -333,6 +334,7 @@ static struct ghcdebug_error *visit_all(struct maker *maker)
             continue;
         }
         struct gd_site *site = g_ptr_array_steal_index_fast(queue, queue->len - 1);
+        maker->site = site;
         for (uint32_t node; (node = site->waiting);) {
             site->waiting = gd_get(maker->next, node);
             site->waiting_words = site->waiting ? site->waiting_words : 0;

@@ -26,7 +26,7 @@ enum gd_site_kind {
     GD_SITE_RUNTIME, /* Static code and data, and the runtime's queues. */
 };
 
-#define GD_MEASURES 12
+#define GD_MEASURES 13
 
 union gd_tally {
     struct {
@@ -38,6 +38,7 @@ union gd_tally {
         int64_t parts;    /* Values that its own point to and own. */
         int64_t frames;   /* On its threads' stacks. */
         int64_t slices;   /* Those whose buffer is far longer than what is used of it. */
+        int64_t sliced;   /* The bytes that they use. */
         int64_t slack;    /* The unused bytes of those buffers. */
         int64_t lost;     /* Its share of the bytes lost in nearly empty pinned blocks. */
         int64_t foreign;  /* ForeignPtrs to memory that came from C. */
@@ -60,6 +61,7 @@ struct gd_site {
     enum gd_via via;  /* From the site above. */
     uint32_t pointer; /* Of the constructor above. */
     bool is_lazy;     /* It is a thunk, or only thunks keep it. */
+    bool is_mutable;  /* Its values have cells or arrays that can be written to. */
     bool recurs;      /* A site below it folded back into it. */
     uint64_t what;    /* A hash of its kind, and its type or constructor. */
     struct gd_position position;
@@ -68,6 +70,7 @@ struct gd_site {
     struct gd_site *parent;
     struct gd_site *child, *sibling; /* The largest first. */
     uint32_t example;                /* The node of its largest head. */
+    uint32_t buffer;                 /* That of one of its `slices`. */
 
     union gd_tally now;
     union gd_tally change; /* Since the first of the heaps that are compared. */

@@ -225,20 +225,22 @@ static int64_t bulk(const struct gd_inquiry *inquiry, const struct gd_site *site
     return inquiry->by_growth ? site->change.size : site->now.size;
 }
 
-static const struct gd_site *bulk_of(const struct gd_inquiry *inquiry, const struct gd_site *site)
+static const struct gd_site *bulk_of(const struct gd_inquiry *inquiry, const struct gd_site *site,
+                                     int64_t crowd)
 {
     const struct gd_site *best = NULL;
     for (const struct gd_site *child = site->child; child; child = child->sibling)
-        if (child->kind != GD_SITE_RUNTIME && !gd_is_bystander(child, site->now.values) &&
+        if (child->kind != GD_SITE_RUNTIME && !gd_is_bystander(child, crowd) &&
             (!best || bulk(inquiry, child) > bulk(inquiry, best)))
             best = child;
     return best && bulk(inquiry, best) > bulk(inquiry, site) / 8 ? best : NULL;
 }
 
-const struct gd_site *gd_payload_of(const struct gd_inquiry *inquiry, const struct gd_site *site)
+const struct gd_site *gd_payload_of(const struct gd_inquiry *inquiry, const struct gd_site *site,
+                                    int64_t crowd)
 {
     const struct gd_site *value = NULL, *last = site;
-    for (const struct gd_site *part; (part = bulk_of(inquiry, last)); last = part) {
+    for (const struct gd_site *part; (part = bulk_of(inquiry, last, crowd)); last = part) {
         if (part->kind == GD_SITE_RECORD)
             return part;
         if (!value && part->type && !gd_site_is(part, GD_KIND_CELL))
@@ -250,7 +252,12 @@ const struct gd_site *gd_payload_of(const struct gd_inquiry *inquiry, const stru
 void gd_say_payload(struct gd_draft *draft, const char *opening)
 {
     const struct gd_site *payload = draft->payload;
-    if (payload != draft->suspect->site)
-        GD_SAY(draft, " %s %s%s.", opening, gd_counted(draft, payload->now.values, payload),
-               gd_site_is_code(payload) ? gd_from(draft, payload->example) : "");
+    if (payload == draft->told || (payload->what == draft->told->what && !payload->type))
+        return;
+    GD_SAY(draft, " %s %s%s", opening, gd_counted(draft, payload->now.values, payload),
+           gd_site_is_code(payload) ? gd_from(draft, payload->example) : "");
+    if (draft->inquiry->by_growth && payload->change.values > 0 &&
+        payload->change.values < payload->now.values)
+        GD_SAY(draft, ", %s more than before", GD_COUNT(payload->change.values));
+    GD_SAY(draft, ".");
 }

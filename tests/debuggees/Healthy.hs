@@ -15,7 +15,7 @@ import Data.Array.IO (IOArray, newListArray, writeArray)
 import qualified Data.ByteString.Char8 as BC
 import Data.IORef
 import qualified Data.IntMap.Strict as IntMap
-import Data.List (foldl')
+import Data.List (foldl', sort)
 import qualified Data.Map as Lazy
 import qualified Data.Map.Strict as Map
 import Data.Sequence (Seq, (|>))
@@ -136,6 +136,24 @@ versions = do
       | even n = Branch (touch (n `div` 2) left) (value + 1) right
       | otherwise = Branch left (value + 1) (touch (n `div` 2) right)
 
+data Queue = Queue {queueFront :: ![Job], queueBack :: ![Job]}
+
+-- | A queue of the program's own, whose items move from one list to the other.
+twoLists :: Program
+twoLists = do
+  let jobs = map job [1 .. 30000]
+  queue <- newIORef $! foldr seq (Queue jobs []) jobs
+  return $ \n -> modifyIORef' queue (turn $! job n)
+  where
+    turn new (Queue [] back) = Queue (drop 1 (reverse back)) [new]
+    turn new (Queue (_ : front) back) = Queue front (new : back)
+
+-- | A lazy sort that is taken from as it goes.
+ranking :: Program
+ranking = do
+  rest <- newIORef (sort [n * 7919 `mod` 100003 | n <- [1 .. 100000 :: Int]])
+  return $ \_ -> modifyIORef' rest (drop 1)
+
 -- | A cache that fills during the first 40,000 requests, and is bounded from then on.
 warmUp :: Program
 warmUp = do
@@ -155,6 +173,8 @@ programs =
     ("lazy", lazyValues),
     ("ring", ring),
     ("versions", versions),
+    ("two-lists", twoLists),
+    ("ranking", ranking),
     ("warm-up", warmUp)
   ]
 

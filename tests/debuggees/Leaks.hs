@@ -75,7 +75,11 @@ data App = App
     appRegion :: IORef (Compact [Int]),
     appLog :: IORef BS.ByteString,
     appUndo :: IOArray Int [Int],
-    appHistory :: IORef History
+    appHistory :: IORef History,
+    appLedger :: IORef Ledger,
+    appWorkers :: IORef (Map.Map Int ThreadId),
+    appSource :: IORef Source,
+    appRecent :: IORef [Int]
   }
 
 -- | Serves the request with this number.
@@ -136,6 +140,10 @@ countByKey app n = modifyIORef' (appCounts app) (insertWith (+) (n `mod` 200) n)
   where
     insertWith = if fixed app then Map.insertWith else Lazy.insertWith
 
+remember :: Handler
+remember app n = modifyIORef' (appRecent app) ((if fixed app then force else id) . take 100 . (n :))
+{-# NOINLINE remember #-}
+
 -- Streams that something holds from their start
 
 primes :: [Integer]
@@ -152,6 +160,23 @@ nextPrime app n = do
   case rest of
     prime : more -> prime `seq` writeIORef (appCursor app) more
     [] -> writeIORef (appCursor app) (if fixed app then primesFrom (toInteger n) else primes)
+
+data Source = Yield !Int Source | Skip Source Int | Done
+
+sourceFrom :: Int -> Source
+sourceFrom n = Yield n (Skip (sourceFrom $! n + 1) n)
+{-# NOINLINE sourceFrom #-}
+
+source :: Source
+source = sourceFrom 0
+{-# NOINLINE source #-}
+
+pull :: Handler
+pull app n = modifyIORef' (appSource app) next
+  where
+    next (Yield _ rest) = rest
+    next (Skip rest _) = rest
+    next Done = if fixed app then sourceFrom n else source
 
 -- | The handler wants the first job, and so keeps all that were ever taken.
 runJobs :: App -> IO ()
@@ -279,6 +304,24 @@ reload app n = do
     else writeIORef (appDiagnostics app) (newestVersion environments)
 {-# NOINLINE reload #-}
 
+data Ledger = Ledger {ledgerEntries :: ![Entry], ledgerText :: ![Int]}
+
+data Entry = Entry {entryNumber :: !Int, entryTag :: Int}
+
+tagIn :: Ledger -> Int -> Int
+tagIn ledger n = n + length (ledgerEntries ledger) + length (ledgerText ledger)
+{-# NOINLINE tagIn #-}
+
+-- | The entries of the finished ledger keep its draft.
+finish :: Bool -> Ledger -> Ledger
+finish isFixed draft = foldr seq (Ledger entries []) entries
+  where
+    entries = [if isFixed then Entry n $! tagIn draft n else Entry n (tagIn draft n) | n <- [1 .. 500]]
+{-# NOINLINE finish #-}
+
+reopen :: Handler
+reopen app n = writeIORef (appLedger app) $! finish (fixed app) $! Ledger [] (numbers (10000 * n) n)
+
 addCleanup :: Handler
 addCleanup app n
   | fixed app = release n
@@ -365,6 +408,14 @@ awaitReply app n = do
   takeMVar started
   when (fixed app) (killThread waiter)
 {-# NOINLINE awaitReply #-}
+
+-- | But for their ThreadIds, the runtime would see that nothing can wake them.
+forkStuck :: Handler
+forkStuck app n = do
+  started <- newEmptyMVar
+  worker <- forkIO (newEmptyMVar >>= \never -> putMVar started () >> takeMVar never)
+  takeMVar started
+  if fixed app then killThread worker else modifyIORef' (appWorkers app) (Map.insert n worker)
 
 -- What the runtime keeps
 
@@ -478,6 +529,10 @@ handlers =
     ("connections", every 10 connect),
     ("undo", every 20 pushAndPop),
     ("history", record),
+    ("ledger", every 20000 reopen),
+    ("stuck", every 20 forkStuck),
+    ("pipe", pull),
+    ("recent", remember),
     ("idle", \_ _ -> return ())
   ]
 
@@ -513,6 +568,10 @@ newApp mode isFixed =
     <*> newIORef BS.empty
     <*> newArray (0, if mode == "undo" then tableSize else 0) []
     <*> newIORef Start
+    <*> newIORef (Ledger [] [])
+    <*> newIORef Map.empty
+    <*> newIORef Done
+    <*> newIORef []
   where
     table :: [String] -> (Int -> a) -> IO (IORef (IntMap.IntMap a))
     table modes value =

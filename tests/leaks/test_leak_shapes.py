@@ -73,6 +73,10 @@ SHAPES = [
     ("cache", "container", TWO_HEAPS, "App.appCache", r"Map of 40,000 entries .* 40,000 Main\.Claims", "expiry"),
     ("connections", "two-owners", TWO_HEAPS, "App.app", r"(?=.*App\.appConnections)(?=.*App\.appByPeer)", "from both"),
     ("undo", "container", TWO_HEAPS, "App.appUndo", r"2,000 lists", "Clear each cell"),
+    ("ledger", "lazy-value", ONE_HEAP, "Entry.entryTag", r"500 thunks .* older version: a Main\.Ledger", "(entryTag :: !Int)"),
+    ("stuck", "threads", ONE_HEAP, "App.appWorkers", r"ThreadIds are in a Map of 2,000", "killThread"),
+    ("pipe", "caf", ONE_HEAP, None, r"CAF Main\.source .* still being unrolled", "function of an argument"),
+    ("recent", "thunk-chain", ONE_HEAP, "App.appRecent", r"[34]\d,\d\d\d thunks", "the whole list"),
     ("history", "container", TWO_HEAPS, "App.appHistory", r"40,000 Main\.Step", "bound their number"),
 ]
 
@@ -107,12 +111,13 @@ def test_other_compilers_and_their_libraries(ghc, mode):
     assert (finding["kind"], finding["field"]) == (kind, field) and remedy in finding["remedy"]
 
 
-HEALTHY = ["queue", "seq", "table", "lru", "pool", "memo", "broadcast", "dictionary", "lazy", "ring", "versions"]
+HEALTHY = ["queue", "seq", "table", "lru", "pool", "memo", "broadcast", "dictionary", "lazy", "ring", "versions",
+           "two-lists", "ranking"]
 
 
 @pytest.mark.parametrize("mode", HEALTHY)
 def test_a_healthy_program_has_no_finding(mode, tmp_path):
-    before, after = heaps(harness.Debuggee(harness.build("Healthy"), mode), tmp_path, 11_000, 26_000)
+    before, after = heaps(harness.Debuggee(harness.build("Healthy"), mode), tmp_path, 11_000, 15_000 if mode == "two-lists" else 26_000)
     compared = leaks(before, after)
     # What one heap shows and has not grown is among the settled.
     assert compared["findings"] == compared["settled"] == []

@@ -16,14 +16,9 @@ static bool is_collection(const struct gd_site *site)
     return gd_site_has_entries(site) || is_structure(site);
 }
 
-static bool is_mutable_array(const struct gd_inquiry *inquiry, const struct gd_site *site)
+static bool is_mutable_array(const struct gd_site *site)
 {
-    uint32_t array = site->example;
-    if (gd_class_family(gd_class_of(inquiry->graph, array)) == GHCDEBUG_FAMILY_CONSTRUCTOR)
-        array = gd_get(inquiry->sites.child, array);
-    const struct gd_class *class = gd_class_of(inquiry->graph, array);
-    return gd_site_is(site, GD_KIND_CONTAINER) && gd_site_of(&inquiry->sites, array) == site &&
-           gd_class_family(class) == GHCDEBUG_FAMILY_ARRAY && gd_class_is_mutable(class);
+    return gd_site_is(site, GD_KIND_CONTAINER) && site->is_mutable;
 }
 
 /* Where there are many, as of the lists in a map, only what each has gained is theirs: the rest is
@@ -34,7 +29,7 @@ static bool detect_grown(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
     if (!inquiry->by_growth || !is_collection(site))
         return false;
     double gain = gd_gain_per_head(site, site->now.own, site->change.own);
-    if (is_mutable_array(inquiry, site))
+    if (is_mutable_array(site))
         gain = MAX(gain, gd_gain_per_head(site, site->now.parts, site->change.parts));
     suspect->amount = gd_unclaimed(inquiry, site);
     int64_t gained = (int64_t)(gain * (double)suspect->amount.size);
@@ -63,21 +58,35 @@ static bool detect_new(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
            detect_large(inquiry, suspect);
 }
 
+/* The first round of a structure has sites of its own, above those that recur. */
+static void say_structure(struct gd_draft *draft, const struct gd_site *site)
+{
+    const struct gd_site *node =
+        site->kind == GD_SITE_RECORD ? site : gd_payload_of(draft->inquiry, site, 0);
+    const struct gd_site *first = site;
+    for (const struct gd_site *above = site->parent; above; above = above->parent)
+        first = above->what == node->what ? above : first;
+    GD_SAY(draft, "a structure of %s",
+           gd_counted(draft, node->now.values + (first != site) * first->now.values, node));
+    if (first != site)
+        GD_SAY(draft, ", linked by %s,", gd_field_above(draft, site));
+    GD_SAY(draft, " %s", gd_where(draft, first));
+    draft->told = node;
+    if (draft->payload == node)
+        draft->payload = gd_payload_of(draft->inquiry, node, 0);
+}
+
 void gd_say_collection(struct gd_draft *draft, const struct gd_site *site)
 {
-    int64_t length =
-        gd_site_has_entries(site) && !is_structure(site) ? gd_length_of(draft, site) : 0;
     if (is_structure(site)) {
-        const struct gd_site *node =
-            site->kind == GD_SITE_RECORD ? site : gd_payload_of(draft->inquiry, site);
-        GD_SAY(draft, "a structure of %s", gd_counted(draft, node->now.values, node));
-    } else if (site->now.heads == 1) {
-        GD_SAY(draft, "%s", gd_counted(draft, 1, site));
-        GD_SAY(draft, length ? " of %s entries" : "", GD_COUNT(length));
-    } else {
-        GD_SAY(draft, "%s", gd_counted(draft, site->now.heads, site));
-        GD_SAY(draft, length ? ", the largest of %s entries," : "", GD_COUNT(length));
+        say_structure(draft, site);
+        return;
     }
+    int64_t length = gd_site_has_entries(site) ? gd_length_of(draft, site) : 0;
+    GD_SAY(draft, "%s", gd_counted(draft, site->now.heads, site));
+    if (length)
+        GD_SAY(draft, site->now.heads == 1 ? " of %s entries" : ", the largest of %s entries,",
+               GD_COUNT(length));
     GD_SAY(draft, " %s", gd_where(draft, site));
 }
 
@@ -92,7 +101,7 @@ static bool has_weak_pointers(const struct gd_site *site)
 static void advise(struct gd_draft *draft)
 {
     const struct gd_site *site = draft->suspect->site;
-    if (is_mutable_array(draft->inquiry, site))
+    if (is_mutable_array(site))
         GD_ADVISE(draft,
                   "A cell keeps its value until it is overwritten, even past the length in use. "
                   "Clear each cell that you pop or free, and bound what is in use.");
@@ -123,7 +132,11 @@ static bool detect_largest(struct gd_inquiry *inquiry, struct gd_suspect *suspec
     const struct gd_site *site = suspect->site;
     bool is_bytes = site->kind == GD_SITE_BYTES || site->kind == GD_SITE_COMPACT ||
                     gd_site_is(site, GD_KIND_STRING);
-    return detect_large(inquiry, suspect) || is_bytes;
+    if (site->kind != GD_SITE_THREAD)
+        return detect_large(inquiry, suspect) || is_bytes;
+    suspect->crowd = site->now.heads;
+    suspect->amount = gd_crowd_amount(inquiry, suspect);
+    return site->now.heads >= LEAST_ENTRIES;
 }
 
 static void explain_largest(struct gd_draft *draft)
@@ -131,10 +144,14 @@ static void explain_largest(struct gd_draft *draft)
     const struct gd_site *site = draft->suspect->site;
     if (is_collection(site))
         gd_say_collection(draft, site);
+    else if (site->kind == GD_SITE_THREAD)
+        GD_SAY(draft, "%s threads that are alike", GD_COUNT(site->now.heads));
     else
         GD_SAY(draft, "%s %s", gd_counted(draft, site->now.heads, site), gd_where(draft, site));
     GD_SAY(draft, ".");
     gd_say_payload(draft, "It holds");
+    if (draft->suspect->other)
+        GD_SAY(draft, " They have a second owner %s.", gd_where(draft, draft->suspect->other));
     GD_ADVISE(draft, "Size alone is no fault. To see whether it grows, compare two heaps.");
 }
 
@@ -142,5 +159,5 @@ const struct gd_mechanism gd_container = {"container", .inner_first = true, .may
                                           .detect = detect_grown, .explain = explain_grown};
 const struct gd_mechanism gd_new_container = {"container", .may_share = true, .detect = detect_new,
                                               .explain = explain_grown};
-const struct gd_mechanism gd_largest = {"container", GD_MIB, .detect = detect_largest,
-                                        .explain = explain_largest};
+const struct gd_mechanism gd_largest = {"container", GD_MIB, .may_share = true,
+                                        .detect = detect_largest, .explain = explain_largest};

@@ -45,5 +45,21 @@ static void explain(struct gd_draft *draft)
               "weak pointer when that work ends.");
 }
 
+static bool detect_due(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
+{
+    suspect->amount = gd_unclaimed(inquiry, suspect->site);
+    return suspect->site->kind == GD_SITE_DYING;
+}
+
+static void explain_due(struct gd_draft *draft)
+{
+    GD_SAY(draft, "The keys of weak pointers have died, but their finalizers have not yet run.");
+    gd_say_payload(draft, "They keep");
+    GD_ADVISE(draft, "The next major collection runs them. If that is too late, release each "
+                     "resource when its work ends, with bracket.");
+}
+
+const struct gd_mechanism gd_due_finalizers = {"finalizers", .least_growth = GD_MIB,
+                                               .detect = detect_due, .explain = explain_due};
 const struct gd_mechanism gd_finalizers = {"finalizers", 128 * GD_KIB, .detect = detect,
                                            .explain = explain};

@@ -48,7 +48,7 @@ static void explain_buffer(struct gd_draft *draft)
 static bool detect_other(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
 {
     const struct gd_site *site = suspect->site;
-    if (!detect_any(inquiry, suspect))
+    if (site->kind == GD_SITE_RUNTIME || !detect_any(inquiry, suspect))
         return false;
     if (site->change.values > 1)
         return true;

@@ -6,13 +6,32 @@
 #define LEAST_KEPT_EACH 512
 #define LEAST_KEPT_EACH_IF_GROWING 128
 #define KEPT_PER_RESULT 4
+#define SIZE_OF_NUMBER 16
 #define LEAST_KEPT ((int64_t)GD_MIB)
 
-/* A thread's own thunks are its work in hand. */
+/* The latest update of a cell keeps the value before it, which its result will mostly share. */
+static bool is_pending_update(const struct gd_site *site)
+{
+    const struct gd_site *kept = site->child;
+    if (!gd_site_is(site->parent, GD_KIND_CELL) && site->parent->kind != GD_SITE_FUNCTION)
+        return false;
+    return kept && kept->now.heads <= site->now.heads && kept->type != &gd_type_list &&
+           !gd_site_is(kept, GD_KIND_STRING) && kept->kind != GD_SITE_BYTES;
+}
+
+/* A thread's own thunks are its work in hand, and those behind another thunk are that one's doing.
+ */
 static bool is_stored(const struct gd_site *site)
 {
-    return site->kind == GD_SITE_THUNK && site->parent->kind >= GD_SITE_CAF &&
-           site->parent->kind != GD_SITE_RUNTIME && !site->parent->is_lazy;
+    if (site->kind != GD_SITE_THUNK || site->parent->kind < GD_SITE_CAF ||
+        site->parent->kind == GD_SITE_RUNTIME)
+        return false;
+    for (site = site->parent; site->is_lazy; site = site->parent)
+        if (site->kind == GD_SITE_THUNK &&
+            (site->now.heads >= MANY ||
+             (site->parent->kind >= GD_SITE_CAF && !is_pending_update(site))))
+            return false;
+    return true;
 }
 
 /* The mean size of the values in the same position that are evaluated, or 0. */
@@ -39,16 +58,6 @@ static bool detect_many(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
         suspect->evidence = result || each >= 2 * LEAST_KEPT_EACH ? GD_LIKELY : GD_POSSIBLE;
     return each >= LEAST_KEPT_EACH_IF_GROWING && each >= KEPT_PER_RESULT * result &&
            suspect->amount.size >= 3 * site->now.own;
-}
-
-/* The latest update of a cell keeps the value before it, which its result will mostly share. */
-static bool is_pending_update(const struct gd_site *site)
-{
-    const struct gd_site *kept = site->child;
-    if (!gd_site_is(site->parent, GD_KIND_CELL) && site->parent->kind != GD_SITE_FUNCTION)
-        return false;
-    return kept && kept->now.heads <= site->now.heads && kept->type != &gd_type_list &&
-           !gd_site_is(kept, GD_KIND_STRING) && kept->kind != GD_SITE_BYTES;
 }
 
 /* A record of a kind that holds the thunks, among what they keep. */
@@ -123,6 +132,10 @@ static void explain(struct gd_draft *draft)
         gd_say_payload(draft, "That includes");
     explain_form(draft, gd_class_of(draft->inquiry->graph, site->example));
     gd_advise_forcing(draft, site);
+    if (site->via != GD_VIA_REST && (!result || result > SIZE_OF_NUMBER))
+        GD_ADVISE(
+            draft,
+            " If the result has lazy parts, as a list or a Maybe has, evaluate it with force.");
     if (draft->suspect->other) {
         GD_SAY(draft, " Thunks %s keep it too.",
                gd_where(draft, outermost_thunks(draft->suspect->other)));

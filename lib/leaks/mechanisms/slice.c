@@ -93,7 +93,9 @@ static struct ghcdebug_error *measure(struct gd_inquiry *inquiry)
             continue;
         struct gd_site *site = gd_site_of(&inquiry->sites, node);
         int64_t kept = gd_owned_size(&inquiry->sites, node);
+        site->buffer = site->buffer ? site->buffer : node;
         site->now.slices++;
+        site->now.sliced += (int64_t)bytes - 1;
         site->now.slack += kept - (int64_t)((double)kept * (double)(bytes - 1) / (double)size);
     }
     return NULL;
@@ -108,45 +110,45 @@ static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
     return site->now.slack;
 }
 
-/* The slice that owns the largest buffer of the site's example. */
-static void read_example(struct gd_draft *draft, struct gd_term *term, struct gd_slice *slice)
+/* The slice that owns a buffer: a value of its own, or one that is unpacked into a record. */
+static const struct gd_type *type_of_owner(struct gd_draft *draft, uint32_t buffer)
 {
-    const struct gd_sites *sites = &draft->inquiry->sites;
-    uint32_t node = draft->suspect->site->example;
-    for (int i = 0; node && i < 4 && !buffer_behind(sites->graph, node); i++)
-        node = gd_get(sites->child, node);
-    uint32_t owner = node ? gd_owner(sites->graph, node) : GD_NO_NODE;
+    struct ghcdebug_graph *graph = draft->inquiry->graph;
+    uint32_t part = buffer, owner = gd_owner(graph, buffer);
+    if (owner && buffer_behind(graph, owner)) {
+        part = owner;
+        owner = gd_owner(graph, part);
+    }
+    struct gd_term term;
+    struct gd_slice slice = {0};
     if (owner)
-        gd_draft_try(draft, read_slice(sites->graph, owner, gd_link_of(sites->graph, node)->pointer,
-                                       term, slice));
+        gd_draft_try(draft,
+                     read_slice(graph, owner, gd_link_of(graph, part)->pointer, &term, &slice));
+    draft->node = slice.encoding && gd_link_of(graph, owner)->inside.type ? owner : part;
+    return slice.encoding ? gd_term_type(&term) : NULL;
 }
 
 static void explain(struct gd_draft *draft)
 {
     const struct gd_site *site = draft->suspect->site;
-    struct gd_term term = {0};
-    struct gd_slice slice = {0};
-    read_example(draft, &term, &slice);
-    const struct gd_type *type = slice.encoding ? gd_term_type(&term) : site->type;
-    const char *noun = type ? type->name : "slice", *where = gd_where(draft, site);
-    bool is_boxed = slice.encoding == GD_POINTERS;
-    const char *used = is_boxed ? gd_words(draft, "%s elements", GD_COUNT(slice.length))
-                                : gd_words(draft, "%s", GD_SIZE(slice.used.size));
-    int64_t kept = site->now.slack / site->now.slices + (int64_t)slice.used.size;
-    if (site->now.slices == 1)
-        GD_SAY(draft, "One %s of %s, %s, keeps", noun, used, where);
+    const struct gd_type *type = type_of_owner(draft, site->buffer);
+    const struct gd_class *buffer = gd_class_of(draft->inquiry->graph, site->buffer);
+    bool is_boxed = gd_class_family(buffer) == GHCDEBUG_FAMILY_ARRAY,
+         is_one = site->now.slices == 1;
+    int64_t used = site->now.sliced / site->now.slices, slack = site->now.slack / site->now.slices;
+    GD_SAY(draft, "%s %s%s of %s", is_one ? "One" : GD_COUNT(site->now.slices),
+           type ? type->name : "slice", is_one ? "" : "s", is_one ? "" : "about ");
+    GD_SAY(draft, is_boxed ? "%s elements" : "%s",
+           is_boxed ? GD_COUNT(used / GD_WORD) : GD_SIZE(used));
+    GD_SAY(draft, ", %s, %s", gd_where(draft, site), is_one ? "keeps" : "each keep");
+    if (is_boxed)
+        GD_SAY(draft, " a whole array alive, with %s in cells that are out of reach.",
+               GD_SIZE(slack));
     else
-        GD_SAY(draft, "%s %ss of about %s, %s, each keep", GD_COUNT(site->now.slices), noun, used,
-               where);
-    GD_SAY(draft,
-           is_boxed ? " a whole array alive, with %s in cells that are out of reach."
-                    : " a buffer of %s alive.",
-           GD_SIZE(kept));
-    GD_ADVISE(draft, "Copy the slice when you store it");
-    GD_ADVISE(draft, "%s.", type && type->copy ? gd_words(draft, ": %s", type->copy) : "");
-    if (is_boxed && gd_class_is_mutable(gd_class_of(
-                        draft->inquiry->graph,
-                        gd_index_node(draft->inquiry->graph->index, slice.buffer.address))))
+        GD_SAY(draft, " a buffer of %s alive.", GD_SIZE(used + slack));
+    GD_ADVISE(draft, "Copy the slice when you store it%s.",
+              type && type->copy ? gd_words(draft, ": %s", type->copy) : "");
+    if (gd_class_is_mutable(buffer))
         GD_ADVISE(draft,
                   " If the array is to be used again, overwrite each cell that you give up.");
     draft->payload = site;

@@ -6,6 +6,13 @@
 #define MANY_CELLS 10000
 #define MOST_CELLS_AHEAD 100000
 #define MOST_STREAMS 4
+#define LEAST_DEPTH 1000
+#define NEAR_THE_END 8
+
+static bool is_unevaluated(const struct gd_class *class)
+{
+    return gd_class_is_thunk(class) || gd_class_is(class, GHCDEBUG_BLACKHOLE);
+}
 
 /* How many cells of one kind follow each other by their last pointers, if what comes then is yet to
  * be computed; or else 0. A consumer further down may own some of them. */
@@ -23,7 +30,27 @@ static int64_t unfinished_length(struct ghcdebug_graph *graph, const struct gd_s
         node = gd_graph_value(graph, gd_get(graph->edges, edge));
         class = gd_class_of(graph, node);
     }
-    return gd_class_is_thunk(class) || gd_class_is(class, GHCDEBUG_BLACKHOLE) ? length : 0;
+    return is_unevaluated(class) ? length : 0;
+}
+
+/* The same for a stream of mixed constructors and functions, as a pipe is: the depth of its
+ * heaviest way, if something near the end of that is yet to be computed. */
+static int64_t unfinished_depth(const struct gd_sites *sites, const struct gd_site *site)
+{
+    uint32_t latest[NEAR_THE_END] = {0};
+    int64_t depth = 0;
+    for (uint32_t node = site->example; node; node = gd_get(sites->child, node)) {
+        if (gd_site_of(sites, node)->type)
+            break;
+        latest[depth++ % NEAR_THE_END] = node;
+    }
+    for (int i = 0; i < MIN(depth, NEAR_THE_END); i++) {
+        struct gd_edges_of edges = gd_edges_of(sites->graph, latest[i]);
+        for (uint32_t target, pointer; gd_next_edge(&edges, &target, &pointer);)
+            if (is_unevaluated(gd_class_of(sites->graph, gd_graph_value(sites->graph, target))))
+                return depth;
+    }
+    return 0;
 }
 
 static bool detect_stream(struct gd_inquiry *inquiry, struct gd_suspect *suspect, int64_t least)
@@ -38,8 +65,18 @@ static bool detect_stream(struct gd_inquiry *inquiry, struct gd_suspect *suspect
 
 static bool detect_caf_stream(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
 {
+    const struct gd_site *site = suspect->site;
     suspect->evidence = GD_LIKELY;
-    return gd_caf_above(suspect->site) && detect_stream(inquiry, suspect, LEAST_CELLS);
+    if (!gd_caf_above(site))
+        return false;
+    if (detect_stream(inquiry, suspect, LEAST_CELLS))
+        return true;
+    if (site->parent->kind != GD_SITE_CAF)
+        return false;
+    suspect->count = unfinished_depth(&inquiry->sites, site);
+    suspect->amount = gd_unclaimed(inquiry, site);
+    suspect->crowd = 0;
+    return suspect->count >= LEAST_DEPTH;
 }
 
 static bool detect_held_stream(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
@@ -55,8 +92,8 @@ static bool detect_caf_table(struct gd_inquiry *inquiry, struct gd_suspect *susp
     if (site->parent->kind != GD_SITE_CAF)
         return false;
     suspect->amount = gd_unclaimed(inquiry, site);
-    const struct gd_site *payload = gd_payload_of(inquiry, site);
-    for (const struct gd_site *deeper; (deeper = gd_payload_of(inquiry, payload)) != payload;)
+    const struct gd_site *payload = gd_payload_of(inquiry, site, 0);
+    for (const struct gd_site *deeper; (deeper = gd_payload_of(inquiry, payload, 0)) != payload;)
         payload = deeper;
     return gd_caf_above(payload);
 }
@@ -69,6 +106,8 @@ static void explain_caf(struct gd_draft *draft)
     if (draft->suspect->count)
         GD_SAY(draft, ": %s cells of a stream that is still being unrolled",
                GD_COUNT(draft->suspect->count));
+    else if (site->kind == GD_SITE_RECORD && site->now.values > 1)
+        GD_SAY(draft, ": %s", gd_counted(draft, site->now.values, site));
     GD_SAY(draft, ".");
     gd_say_payload(draft, "It holds");
     GD_ADVISE(draft,

@@ -6,7 +6,7 @@
 #include "leaks/frames.h"
 
 #define LEAST_MORE 8
-#define MANY_LIVE 500
+#define MANY_LIVE 1000
 #define MANY_FINISHED 100
 #define MOST_NAMES 3
 
@@ -68,6 +68,11 @@ static void explain_live(struct gd_draft *draft)
     GD_SAY(draft, ".");
     say_obstacle(draft, &thread);
     gd_say_payload(draft, "Their stacks hold");
+    if (draft->suspect->other) {
+        GD_SAY(draft, " Their ThreadIds are in ");
+        gd_say_collection(draft, draft->held = draft->suspect->other);
+        GD_SAY(draft, ", which keeps the runtime from ending those that are blocked for good.");
+    }
     GD_ADVISE(draft, "End each thread with the work that it serves: use withAsync, or bracket with "
                      "killThread, or put a timeout on what it waits for.");
 }
@@ -101,7 +106,7 @@ static void explain_finished(struct gd_draft *draft)
     draft->payload = threads;
 }
 
-const struct gd_mechanism gd_threads = {"threads", 256 * GD_KIB, .detect = detect_live,
-                                        .explain = explain_live};
+const struct gd_mechanism gd_threads = {"threads", 256 * GD_KIB, .may_share = true,
+                                        .detect = detect_live, .explain = explain_live};
 const struct gd_mechanism gd_finished_threads = {
     "finished-threads", 128 * GD_KIB, .detect = detect_finished, .explain = explain_finished};

@@ -14,7 +14,8 @@ static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
     bool lengthens = site->now.heads >= MANY_CHAINS &&
                      gd_gain_per_head(site, site->now.values, site->change.values) > 0.1;
     bool is_typical = site->now.values >= 3 * site->now.heads || length >= SURE_LENGTH;
-    if (length >= LEAST_LENGTH && is_typical)
+    /* A lazy algorithm, such as sort, leaves a short chain as the rest of its result. */
+    if (length >= (site->via == GD_VIA_REST ? SURE_LENGTH : LEAST_LENGTH) && is_typical)
         suspect->evidence = length >= SURE_LENGTH ? GD_NEAR_CERTAIN : GD_LIKELY;
     suspect->crowd = site->now.values;
     suspect->amount = gd_crowd_amount(inquiry, suspect);

@@ -4,6 +4,7 @@
 
 #define MOST_ASKED 32
 #define LEAST_ENTRIES 16
+#define MOST_POINTERS_EACH 8
 
 /* How many pointers lead from one site to the entries of a suspect. */
 struct crossing {
@@ -11,22 +12,17 @@ struct crossing {
     int64_t count;
 };
 
-static bool is_of_thunks(const struct gd_suspect *suspect)
+/* What a second owner would point to: a collection's entries, or the bulk of what thunks keep. */
+static void note_targets(const struct gd_site *site, const struct gd_suspect *suspect,
+                         uint8_t number, uint8_t *suspect_of)
 {
-    return suspect->site->kind == GD_SITE_THUNK;
-}
-
-/* The entries are what has about as many values as the collection, and much of its weight. */
-static void note_entries(const struct gd_site *site, const struct gd_suspect *suspect,
-                         uint8_t index, uint8_t *suspect_of)
-{
+    bool of_thunks = suspect->site->kind == GD_SITE_THUNK;
     for (const struct gd_site *child = site->child; child; child = child->sibling) {
-        if (is_of_thunks(suspect)
-                ? 2 * child->now.size < suspect->amount.size
-                : child->now.heads < LEAST_ENTRIES || 4 * child->now.size < suspect->amount.size)
+        if (child->now.size < suspect->amount.size / (of_thunks ? 2 : 4) ||
+            (!of_thunks && child->now.heads < LEAST_ENTRIES))
             continue;
-        suspect_of[child->number] = index + 1;
-        note_entries(child, suspect, index, suspect_of);
+        suspect_of[child->number] = number;
+        note_targets(child, suspect, number, suspect_of);
     }
 }
 
@@ -61,7 +57,26 @@ static struct ghcdebug_error *count_crossings(struct gd_sites *sites, const uint
     return NULL;
 }
 
-/* Many pointers to a few shared values make no owner, so the counts must be about equal. */
+/* NULL unless the pointers keep at least half of their targets. Many pointers to a few shared
+ * values make no owner of entries, so there the counts must be about equal. */
+static struct gd_site *owner_of(const struct crossing *crossing, const struct gd_site *suspect)
+{
+    struct gd_site *from = crossing->from;
+    int64_t targets = crossing->to->now.heads;
+    if (2 * crossing->count < targets || gd_site_is_within(from, suspect) ||
+        from->kind == GD_SITE_RUNTIME || from->kind == GD_SITE_WEAK)
+        return NULL;
+    if (suspect->kind == GD_SITE_THUNK)
+        return from->is_lazy ? from : NULL;
+    if (crossing->count > MOST_POINTERS_EACH * targets)
+        return NULL;
+    struct gd_site *collection = gd_site_has_entries(from) ? from : gd_collection_above(from);
+    if (collection)
+        return gd_site_is_within(suspect, collection) ? NULL : collection;
+    return suspect->kind == GD_SITE_THREAD ? NULL : from;
+}
+
+/* A suspect's `count` is the size of the targets that its `other` points to. */
 static void take_best(GHashTable *crossings, const uint8_t *suspect_of, GArray *suspects)
 {
     GHashTableIter iterator;
@@ -69,33 +84,28 @@ static void take_best(GHashTable *crossings, const uint8_t *suspect_of, GArray *
     for (struct crossing *crossing; g_hash_table_iter_next(&iterator, NULL, (void **)&crossing);) {
         struct gd_suspect *suspect =
             &g_array_index(suspects, struct gd_suspect, suspect_of[crossing->to->number] - 1);
-        struct gd_site *owner = crossing->from;
-        if (!is_of_thunks(suspect) && !gd_site_has_entries(owner) &&
-            owner->now.heads >= LEAST_ENTRIES && gd_collection_above(owner))
-            owner = gd_collection_above(owner);
-        int64_t entries = crossing->to->now.heads, rank = crossing->to->now.size;
-        if (2 * crossing->count < entries ||
-            (is_of_thunks(suspect) ? !owner->is_lazy : crossing->count > 8 * entries) ||
-            gd_site_is_within(owner, suspect->site) || rank < suspect->count ||
-            (rank == suspect->count && owner->number > suspect->other->number))
-            continue;
-        suspect->other = owner;
-        suspect->count = rank;
+        struct gd_site *owner = owner_of(crossing, suspect->site);
+        int64_t size = crossing->to->now.size;
+        if (owner && (!suspect->other || size > suspect->count ||
+                      (size == suspect->count && owner->number < suspect->other->number))) {
+            suspect->other = owner;
+            suspect->count = size;
+        }
     }
 }
 
-/* The second owner grows too, but that is the same leak. */
+/* The second owner is a suspect too, but of the same leak. */
 static void join(GArray *suspects, guint index)
 {
     struct gd_suspect *suspect = &g_array_index(suspects, struct gd_suspect, index);
-    suspect->mechanism = &gd_two_owners;
-    for (guint i = index + 1; i < suspects->len; i++) {
-        const struct gd_suspect *second = &g_array_index(suspects, struct gd_suspect, i);
-        if (second->site == suspect->other) {
+    if (suspect->mechanism == &gd_container || suspect->mechanism == &gd_new_container)
+        suspect->mechanism = &gd_two_owners;
+    for (guint i = 0; i < suspects->len; i++) {
+        struct gd_suspect *second = &g_array_index(suspects, struct gd_suspect, i);
+        if (second->site == suspect->other && second->mechanism->may_share && second->amount.size) {
             suspect->amount.size += second->amount.size;
             suspect->amount.growth += second->amount.growth;
-            g_array_remove_index(suspects, i);
-            return;
+            second->amount = (struct gd_amount){0};
         }
     }
 }
@@ -107,19 +117,24 @@ struct ghcdebug_error *gd_find_second_owners(struct gd_inquiry *inquiry, GArray 
     bool any = false;
     for (guint i = 0; i < MIN(suspects->len, MOST_ASKED); i++) {
         const struct gd_suspect *suspect = &g_array_index(suspects, struct gd_suspect, i);
-        if (suspect->mechanism->may_share) {
-            note_entries(suspect->site, suspect, (uint8_t)i, suspect_of);
-            any = true;
-        }
+        any |= suspect->mechanism->may_share;
+        if (suspect->mechanism->may_share && suspect->site->kind == GD_SITE_THREAD)
+            suspect_of[suspect->site->number] = (uint8_t)(i + 1);
+        else if (suspect->mechanism->may_share)
+            note_targets(suspect->site, suspect, (uint8_t)(i + 1), suspect_of);
     }
     if (any)
         GD_TRY(count_crossings(&inquiry->sites, suspect_of, crossings));
     take_best(crossings, suspect_of, suspects);
     for (guint i = 0; i < suspects->len; i++) {
         const struct gd_suspect *suspect = &g_array_index(suspects, struct gd_suspect, i);
-        if (suspect->mechanism->may_share && suspect->other && !is_of_thunks(suspect))
+        if (suspect->mechanism->may_share && suspect->other && suspect->amount.size &&
+            suspect->site->kind != GD_SITE_THUNK)
             join(suspects, i);
     }
+    for (guint i = suspects->len; i-- > 0;)
+        if (!g_array_index(suspects, struct gd_suspect, i).amount.size)
+            g_array_remove_index(suspects, i);
     return NULL;
 }
 

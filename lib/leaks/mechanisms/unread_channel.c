@@ -23,7 +23,7 @@ static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
     if (is_long && !(site->type->traits & GD_TRAIT_BOUNDED) &&
         !is_being_read(&inquiry->sites, site))
         suspect->evidence = site->type->broadcast ? GD_LIKELY : GD_POSSIBLE;
-    bool lengthens = stands_out ? 100 * site->change.own > site->now.own
+    bool lengthens = stands_out ? site->change.own > 0
                                 : gd_gain_per_head(site, site->now.own, site->change.own) > 0.1;
     if (!lengthens)
         suspect->amount.growth = 0;
@@ -39,7 +39,7 @@ static void explain(struct gd_draft *draft)
         GD_SAY(draft, "%s %s has %s unread items.", gd_counted(draft, 1, site),
                gd_where(draft, site), GD_COUNT(length ? length : site->now.parts));
     else
-        GD_SAY(draft, "%s %s have unread items, the largest %s of them.",
+        GD_SAY(draft, "%s %s have unread items, %s in one of them.",
                gd_counted(draft, site->now.heads, site), gd_where(draft, site), GD_COUNT(length));
     gd_say_payload(draft, "They hold");
     if (type->broadcast && site->now.heads > 1)
