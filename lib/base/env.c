@@ -208,7 +208,8 @@ void gd_notice(const struct gd_env *env, const char *format, ...)
     g_autofree char *message = gd_message(format, arguments);
     va_end(arguments);
     g_autofree char *safe = ghcdebug_escape(message, GHCDEBUG_SYNTAX_TERMINAL);
-    env->notice(env->context, safe);
+    if (!env->told || g_hash_table_add(env->told, g_strdup(safe)))
+        env->notice(env->context, safe);
 }
 
 struct ghcdebug_error *gd_refuse_options(const struct gd_env *env, unsigned honoured,

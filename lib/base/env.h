@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <ghcdebug/target.h>
+#include <glib.h>
 
 #define GD_KIB (UINT64_C(1) << 10)
 #define GD_MIB (UINT64_C(1) << 20)
@@ -32,6 +33,7 @@ struct gd_env {
     ghcdebug_progress_fn *progress;
     ghcdebug_notice_fn *notice;
     void *context;
+    GHashTable *told; /* While it is set: the notices that are not to be given again. */
 };
 
 struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_target_opts *opts);

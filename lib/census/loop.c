@@ -111,7 +111,10 @@ static struct ghcdebug_error *take(struct gd_loop *loop)
     if (!loop->taken)
         loop->start_ns = now;
     loop->time = (double)(now - loop->start_ns) / 1e9;
-    GD_TRY(loop->take(loop));
+    loop->target->env.told = loop->told;
+    struct ghcdebug_error *err = loop->take(loop);
+    loop->target->env.told = NULL;
+    GD_TRY(err);
     loop->taken++;
     loop->refusals = 0;
     return NULL;
@@ -179,7 +182,9 @@ struct ghcdebug_error *gd_loop_check(const struct gd_loop *loop)
 struct ghcdebug_error *gd_loop_run(struct gd_loop *loop)
 {
     GD_TRY(gd_loop_check(loop));
+    loop->told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct ghcdebug_error *err = sample_until_end(loop);
+    g_hash_table_unref(loop->told);
     bool asked_to_end =
         is(err, GHCDEBUG_ERR_CANCELLED) && ghcdebug_cancel_triggered(loop->env->cancel);
     if (asked_to_end && loop->taken < loop->wanted)

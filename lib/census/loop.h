@@ -24,6 +24,7 @@ struct gd_loop {
     double time; /* Of this sample, in seconds since the first. */
     uint64_t taken;
     uint64_t start_ns, due_ns;
+    GHashTable *told; /* What has been said while taking a sample, which each would say again. */
     uint64_t refusals, refused_since_ns; /* In a row. */
     /* The first reason why the samples are not the whole story, or NULL. Its user frees it. */
     char *shortfall;

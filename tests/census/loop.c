@@ -14,6 +14,8 @@ struct scripted {
     const char *script;
     struct fake_heap *good, *corrupt;
     unsigned skips;
+    unsigned remarks;
+    const struct gd_env *env;
     GArray *times;
     bool checked; /* What a budget made of it. */
 };
@@ -23,6 +25,7 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
     struct scripted *scripted = (struct scripted *)origin;
     char step = *scripted->script;
     scripted->script += scripted->script[1] != '\0';
+    gd_notice(scripted->env, "a remark");
     if (step == 'r')
         return gd_error(GHCDEBUG_ERR_REFUSED, "too little memory");
     if (step == 't')
@@ -45,6 +48,7 @@ static struct ghcdebug_error *wait_for(struct gd_origin *origin, uint64_t millis
 static void count_skips(void *context, const char *message)
 {
     struct scripted *scripted = context;
+    scripted->remarks += strcmp(message, "a remark") == 0;
     scripted->skips += strcmp(message, "skipped a sample: too little memory") == 0;
 }
 
@@ -77,6 +81,7 @@ static struct ghcdebug_error *play(struct scripted *scripted, uint64_t interval_
     struct ghcdebug_target_opts target_opts = {
         .size = sizeof target_opts, .timeout_ms = 1, .notice = count_skips, .context = scripted};
     assert_ok(gd_env_init(&target.env, &target_opts));
+    scripted->env = &target.env;
     struct ghcdebug_sink *sinks[3] = {0};
     struct ghcdebug_budget *budget = NULL;
     assert_ok(ghcdebug_budget_new(GHCDEBUG_BUDGET_SIZE, "1G", &budget));
@@ -126,6 +131,7 @@ START_TEST(each_kind_of_failure_has_its_outcome)
                  plays[_i].words);
     ck_assert_uint_eq(scripted.times->len, plays[_i].taken);
     ck_assert_uint_eq(scripted.skips, plays[_i].skips);
+    ck_assert_uint_eq(scripted.remarks, 1);
     ck_assert_int_eq(scripted.checked, strcmp(plays[_i].script, "g") == 0);
     g_array_unref(scripted.times);
     g_autofree char *text = plays[_i].taken ? contents("a.json") : g_strdup("");

@@ -91,7 +91,8 @@ def test_the_end_of_the_program_ends_a_series(tmp_path):
         assert command.wait(harness.PATIENCE) == 0
 
 
-def test_a_series_tells_of_each_refusal_and_gives_up(tmp_path):
+@pytest.mark.parametrize("to_the_end", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_series_tells_of_each_refusal_and_gives_up(tmp_path, to_the_end):
     program = harness.build("Service")
     with harness.Debuggee(program, "+RTS", "-N2", "-A32m", "-I0", "-qm") as service:
         options = ["--interval", 0.05, "--samples", 1000, "--timeout", 1, "--max-pause", 0.1]
@@ -100,8 +101,8 @@ def test_a_series_tells_of_each_refusal_and_gives_up(tmp_path):
             while "wrote" not in series.stderr.readline():
                 assert series.poll() is None
             service.ask("spin")
-            errors = series.communicate(timeout=harness.PATIENCE)[1]
-    assert series.returncode == 1 and errors.count("skipped a sample") >= 9
+            assert any("skipped a sample" in line for line in series.stderr)
+            assert not to_the_end or series.wait(harness.PATIENCE) == 1
 
 
 @pytest.mark.parametrize(

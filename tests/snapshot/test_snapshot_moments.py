@@ -103,12 +103,12 @@ def test_waiting_does_not_stop_the_program(shop, by_pid):
     def switches():
         return re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{shop.pid}/status").read_text())[1]
 
-    def reads():
+    def readings():
         return int(re.search(r"voluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{watch.pid}/status").read_text())[1])
 
     with watching(shop, by_pid, "--when", "live=1G", "--when", "rss=99%", "--interval", "1ms") as watch:
-        before, start = switches(), reads()
-        wait_until(lambda: reads() > start + 200)
+        before, start = switches(), readings()
+        wait_until(lambda: readings() > start + 200)
         assert switches() == before
         assert "TracerPid:\t0" in Path(f"/proc/{shop.pid}/status").read_text()
         shop.finish()

@@ -38,9 +38,7 @@ static struct ghcdebug_error *open_gauge(struct gd_watch *watch)
             GHCDEBUG_ERR_UNSUPPORTED,
             "ghc-debug's stub cannot be watched; use `ghcdebug_target_open_pid`, or ghcdebug-stub");
     GD_TRY(origin->ops->gauge(origin, watch->conditions.rss.text != NULL, &watch->gauge));
-    if (!watch->told_of_start)
-        gd_notice(gd_target_env(watch->target), "watching the heap");
-    watch->told_of_start = true;
+    gd_notice(gd_target_env(watch->target), "watching the heap");
     return NULL;
 }
 
@@ -154,12 +152,11 @@ static void tell_why(struct gd_watch *watch)
     const struct gd_env *env = gd_target_env(watch->target);
     if (watch->met) {
         gd_notice(env, "%s is met", watch->met);
-    } else if (gd_near_overflow(reading) && !watch->told_of_overflow) {
+    } else if (gd_near_overflow(reading)) {
         gd_notice(
             env,
             "the heap is near its limit of %s (+RTS -M), so it is saved in case the program dies",
             ghcdebug_format_size((int64_t)reading->max_heap).text);
-        watch->told_of_overflow = true;
     }
 }
 

@@ -17,7 +17,6 @@ struct gd_watch {
     struct gd_gauge *gauge;
     struct gd_look look;
     _Atomic bool looking;
-    bool told_of_start, told_of_overflow;
     uint64_t refusal_ms; /* The wait after the last look, if it was refused. */
 };
 
