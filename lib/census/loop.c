@@ -103,7 +103,7 @@ static void schedule(struct gd_loop *loop)
 
 static struct ghcdebug_error *take(struct gd_loop *loop)
 {
-    if (!loop->target)
+    if (loop->name && !loop->target)
         GD_TRY(connect_target(loop));
     GD_TRY(check_target(loop));
     GD_TRY(await_tick(loop));

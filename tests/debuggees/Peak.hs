@@ -27,11 +27,11 @@ fill make perNap count = go 0 Map.empty
       | i == count = pure rows
       | otherwise = when (i `mod` perNap == 0) (threadDelay 5000) >> go (i + 1) (Map.insert i (make i) rows)
 
-job :: Int -> IO ()
-job count = do
+job :: Int -> Int -> IO ()
+job hold count = do
   rows <- fill (`Row` Bytes.empty) 5000 count
   performMajorGC
-  threadDelay 300000
+  threadDelay hold
   _ <- evaluate (sum [n | Row n _ <- Map.elems rows])
   performMajorGC
 
@@ -43,7 +43,7 @@ work = do
   _ <- getLine
 #endif
   case arguments of
-    ["peak", count] -> job (read count) >> job (read count `div` 2)
+    ["peak", count] -> job 800000 (read count) >> job 0 (read count `div` 2)
     ["bytes"] -> fill (\i -> Row i (Bytes.replicate 8000 (fromIntegral i))) 20 maxBound >>= print . Map.size
     _ -> fill (`Row` Bytes.empty) 2000 maxBound >>= print . Map.size
 

@@ -98,6 +98,7 @@ def test_a_series_tells_of_each_refusal_and_gives_up(tmp_path, to_the_end):
         options = ["--interval", 0.05, "--samples", 1000, "--timeout", 1, "--max-pause", 0.1]
         command = [harness.GHCDEBUG, "snapshot", service.socket, "-o", tmp_path / "heap", *options]
         with harness.started(*command, stderr=subprocess.PIPE, text=True) as series:
+            assert series.stderr
             while "wrote" not in series.stderr.readline():
                 assert series.poll() is None
             service.ask("spin")

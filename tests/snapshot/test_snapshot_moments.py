@@ -41,7 +41,7 @@ def watching(program, by_pid, *options):
     target = ["--pid", program.pid] if by_pid else [program.socket]
     command = [harness.GHCDEBUG, "snapshot", "--format", "json", "-o", "heap", *options, *target]
     with harness.started(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as watch:
-        assert "watching" in watch.stderr.readline()
+        assert watch.stderr and "watching" in watch.stderr.readline()
         yield watch
 
 
@@ -50,7 +50,7 @@ def grow(shop, mib):
 
 
 def residency(stats):
-    return int(re.search(r"([\d,]+) bytes maximum residency", stats)[1].replace(",", ""))
+    return int(re.findall(r"([\d,]+) bytes maximum residency", stats)[0].replace(",", ""))
 
 
 def test_the_peak_of_a_stripped_command(stripped):
@@ -101,10 +101,10 @@ def test_live_waits_and_is_not_fooled_by_garbage(shop, by_pid):
 @both_ways
 def test_waiting_does_not_stop_the_program(shop, by_pid):
     def switches():
-        return re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{shop.pid}/status").read_text())[1]
+        return re.findall(r"\nvoluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{shop.pid}/status").read_text())[0]
 
     def readings():
-        return int(re.search(r"voluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{watch.pid}/status").read_text())[1])
+        return int(re.findall(r"voluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{watch.pid}/status").read_text())[0])
 
     with watching(shop, by_pid, "--when", "live=1G", "--when", "rss=99%", "--interval", "1ms") as watch:
         before, start = switches(), readings()
@@ -172,7 +172,7 @@ def test_the_systemd_unit(shop, tmp_path):
     assert verified.returncode == 0 and "ghcdebug-watch" not in verified.stderr, verified.stderr
     Path("systemctl").write_text(f'#!/bin/sh\n[ "$*" = "show --value -p MainPID shop.service" ] && echo {shop.pid}\n')
     Path("systemctl").chmod(0o755)
-    line = re.search(r"^ExecStart=(.*)", unit.read_text(), re.M)[1]
+    line = re.findall(r"^ExecStart=(.*)", unit.read_text(), re.M)[0]
     command = shlex.split(line.replace("%i", "shop").replace("%%", "%").replace("$$", "$"))
     env = {"PATH": f"{tmp_path}:{harness.BUILD}:{os.environ['PATH']}", "STATE_DIRECTORY": str(tmp_path)}
     with harness.started(*command, env=env) as service:
@@ -185,7 +185,7 @@ def test_the_systemd_unit(shop, tmp_path):
 
 def test_the_sidecars_command(tmp_path):
     recipe = (harness.ROOT / "examples/sidecar.yaml").read_text().replace("/debug", str(tmp_path))
-    words = re.search(r"command: \[ghcdebug, (.*)\]", recipe)[1].replace('"', "").replace("80%", "0.001%")
+    words = re.findall(r"command: \[ghcdebug, (.*)\]", recipe)[0].replace('"', "").replace("80%", "0.001%")
     settings = dict(re.findall(r'name: (GHC_\w+), value: "?([^"}]+)', recipe))
     with Debuggee(harness.build("Shop"), env={**settings, "GHC_DEBUG_GROUP": str(os.getgid())}) as shop:
         with harness.started(harness.GHCDEBUG, *words.split(", ")) as sidecar:

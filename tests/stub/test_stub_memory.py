@@ -127,7 +127,7 @@ def test_a_watch_near_the_limit_makes_no_copy(tmp_path):
         command = [harness.GHCDEBUG, "snapshot", program.socket, "--when", "rss=80%", "-o", tmp_path / "heap"]
         rss = harness.report("census", program.socket)["rss"] >> 20
         with harness.started(*command, stderr=subprocess.PIPE, text=True) as watch:
-            assert "watching" in watch.stderr.readline()
+            assert watch.stderr and "watching" in watch.stderr.readline()
             assert Path(f"/proc/{watch.pid}/oom_score_adj").read_text() == "1000\n"
             set_limit(rss * 10 // 9)
             assert "holding the program" in watch.communicate()[1] and watch.returncode == 0
@@ -141,7 +141,7 @@ def test_a_watch_leaves_the_last_memory_to_the_program(tmp_path):
         script = f'mount --bind {tmp_path}/meminfo /proc/meminfo && exec "$@"'
         command = [harness.GHCDEBUG, "snapshot", program.socket, "--when", "rss=1k", "-o", tmp_path / "heap"]
         with harness.started("unshare", "-rm", "sh", "-c", script, "sh", *command, stderr=subprocess.PIPE, text=True) as watch:
-            assert "only 20.0 MiB" in watch.stderr.readline() + watch.stderr.readline()
+            assert watch.stderr and "only 20.0 MiB" in watch.stderr.readline() + watch.stderr.readline()
             assert not (tmp_path / "heap").exists()
             set_headroom(1000)
             assert watch.wait(harness.PATIENCE) == 0

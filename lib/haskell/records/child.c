@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Work that the library itself abandons does not wake a sleep. */
+#define CANCEL_POLL_MS 5
 #define MOST_LINE_BYTES (8 * GD_MIB)
 #define MOST_OUTPUT_BYTES (1024 * GD_MIB)
 
@@ -87,7 +89,7 @@ static struct ghcdebug_error *read_output(const struct child *child, gd_line_fn 
     for (uint64_t total = 0; total <= MOST_OUTPUT_BYTES;) {
         char bytes[16384];
         for (bool readable = false; !readable;)
-            GD_TRY(await(child, child->output, UINT64_MAX, &readable));
+            GD_TRY(await(child, child->output, CANCEL_POLL_MS, &readable));
         ssize_t got = read(child->output, bytes, sizeof bytes);
         if (got <= 0)
             return got ? gd_error_errno(errno, "cannot read from %s", child->program) : NULL;

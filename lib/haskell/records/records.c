@@ -76,7 +76,7 @@ static bool search_places(struct records *records, struct gd_wanted *wanted, boo
 static void tell(struct records *records, const struct gd_wanted *wanted)
 {
     const struct gd_env *env = gd_heap_env(records->heap);
-    if (ghcdebug_cancel_triggered(env->cancel) ||
+    if (!gd_succeeded(gd_check_cancel(env)) ||
         !g_hash_table_add(records->told_of, g_strdup(wanted->module)))
         return;
     guint count = g_hash_table_size(records->told_of);
