@@ -29,6 +29,16 @@ void gds_runtime_name(struct gds_group reply, uint64_t address)
     gds_pack_string(gds_field(reply, "label"), address % 2 ? "odd" : "even");
 }
 
+void gds_runtime_count(struct gds_group reply)
+{
+    gds_pack_uint(gds_field(reply, "majors"), 1);
+}
+
+bool gds_freezes_forbidden(void)
+{
+    return false;
+}
+
 struct gds_freeze *gds_freeze_begin(const struct gds_freeze_request *request,
                                     struct gds_failure *why)
 {
@@ -76,7 +86,7 @@ static GByteArray *stream_of(const uint8_t *data, size_t size)
 static void *run_session(void *fd)
 {
     static const struct gds_policy policy = {"t", GDS_SECOND, GDS_NEVER, 1};
-    gds_session_run(GPOINTER_TO_INT(fd), 0, &policy, true);
+    gds_session_run(GPOINTER_TO_INT(fd), 0, &policy, true, &(struct gds_wishes){0});
     shutdown(GPOINTER_TO_INT(fd), SHUT_WR);
     return NULL;
 }
