@@ -81,22 +81,3 @@ struct ghcdebug_error *gd_term_slice(const struct gd_term *term, struct gd_slice
     out->room = out->used.size;
     return narrow(term, out);
 }
-
-struct ghcdebug_error *gd_term_has_finalizers(const struct gd_term *term, bool *out)
-{
-    struct gd_term part = *term;
-    bool is_empty;
-    *out = false;
-    if (part.form && *part.form->pointers == 'i')
-        GD_TRY(gd_term_field(&part, 0, &part));
-    const char *at =
-        gd_term_type(&part) == &gd_type_foreign_ptr ? strchr(part.form->pointers, 'f') : NULL;
-    if (!at)
-        return NULL;
-    GD_TRY(gd_term_field(&part, at - part.form->pointers, &part));
-    if (!gd_term_is(&part, GD_KIND_CELL))
-        return gd_term_damaged(term, "does not have the usual fields");
-    GD_TRY(gd_term_contents(&part, &part, &is_empty));
-    *out = part.form && *part.form->pointers == 'f';
-    return NULL;
-}

@@ -19,9 +19,6 @@ struct gd_slice {
  * ByteArray#, which uses all of itself. A redacted heap has no slices. */
 struct ghcdebug_error *gd_term_slice(const struct gd_term *term, struct gd_slice *out);
 
-/* For a ForeignPtr, what holds one, or the contents of one. */
-struct ghcdebug_error *gd_term_has_finalizers(const struct gd_term *term, bool *out);
-
 /* A String, Text or ByteString up to its first part that is not evaluated. */
 struct gd_string {
     GArray *characters; /* Of uint32_t. Set this and `most`, and zero the rest. */

@@ -1,6 +1,7 @@
 #include "haskell/unpacked.h"
 
-const struct gd_form *gd_form_of_field(const struct gd_field *field)
+/* NULL unless the field is an unpacked constructor of a library type. */
+static const struct gd_form *form_of_field(const struct gd_field *field)
 {
     if (field->form != GD_FIELD_UNPACKED || field->width % GD_WORD)
         return NULL;
@@ -10,22 +11,14 @@ const struct gd_form *gd_form_of_field(const struct gd_field *field)
 const struct gd_field *gd_unpacked_field_at(const struct gd_record *record, uint32_t pointer)
 {
     const struct gd_field *field = gd_record_field_at(record, pointer);
-    while (field && field->form == GD_FIELD_UNPACKED && !gd_form_of_field(field))
+    while (field && field->form == GD_FIELD_UNPACKED && !form_of_field(field))
         field = gd_record_field_at(field->inner, pointer);
     return field;
 }
 
-const struct gd_form *gd_unpacked_at(const struct gd_record *record, uint32_t pointer,
-                                     uint32_t *first)
-{
-    const struct gd_field *field = gd_unpacked_field_at(record, pointer);
-    *first = field ? field->pointer : pointer;
-    return field ? gd_form_of_field(field) : NULL;
-}
-
 struct gd_term gd_term_unpacked(const struct gd_term *owner, const struct gd_field *field)
 {
-    return (struct gd_term){owner->reader,  owner->closure, gd_form_of_field(field),
+    return (struct gd_term){owner->reader,  owner->closure, form_of_field(field),
                             field->pointer, field->offset,  field->type};
 }
 

@@ -6,16 +6,8 @@
 #include "haskell/records/records.h"
 #include "haskell/term.h"
 
-/* NULL unless the field is an unpacked constructor of a library type. */
-const struct gd_form *gd_form_of_field(const struct gd_field *field);
-
 /* The outermost library value that has the pointer, or else the field that is just that pointer. */
 const struct gd_field *gd_unpacked_field_at(const struct gd_record *record, uint32_t pointer);
-
-/* The unpacked library value that a pointer of a record belongs to, however deeply it is nested,
- * and the first pointer of that value. NULL if there is none, or if `record` is NULL. */
-const struct gd_form *gd_unpacked_at(const struct gd_record *record, uint32_t pointer,
-                                     uint32_t *first);
 
 /* For a GD_FIELD_UNPACKED. If it has no form, its own fields are those of `field->inner`. */
 struct gd_term gd_term_unpacked(const struct gd_term *owner, const struct gd_field *field);

@@ -135,7 +135,7 @@ strings one =
   , shown ("lazy Text " ++ show (textBytes 5)) (TL.fromChunks (map T.pack [take 2 letters, take 3 (drop 7 letters)]))
   , shown "lazy ByteString 5" (BL.fromChunks (map B.pack [take 2 letters, take 3 (drop 7 letters)]))
   , pointer "ForeignPtr 0" (mallocForeignPtrBytes (100 * one))
-  , pointer "ForeignPtr 0, finalized" (mallocBytes (100 * one) >>= newForeignPtr finalizerFree)
+  , pointer "ForeignPtr 0" (mallocBytes (100 * one) >>= newForeignPtr finalizerFree)
   ]
   where
     letters = take (4000 * one) (cycle ['a' .. 'z'])

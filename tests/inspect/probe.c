@@ -60,14 +60,11 @@ static struct ghcdebug_error *tell(const struct gd_term *term)
 {
     struct gd_length length;
     struct gd_slice slice;
-    bool is_finalized;
     GD_TRY(gd_term_length(term, UINT64_MAX, &length));
     GD_TRY(gd_term_slice(term, &slice));
-    GD_TRY(gd_term_has_finalizers(term, &is_finalized));
-    printf("%s %" PRIu64 "%s%s%s", gd_term_type(term)->name, length.count,
+    printf("%s %" PRIu64 "%s%s", gd_term_type(term)->name, length.count,
            length.is_exact || gd_term_is(term, GD_KIND_WRAPPER) ? "" : "+",
-           slice.buffer.size > 100 + 10 * slice.used.size ? ", a slice" : "",
-           is_finalized ? ", finalized" : "");
+           slice.buffer.size > 100 + 10 * slice.used.size ? ", a slice" : "");
     return gd_term_has_elements(term) ? check_elements(term, length.count) : NULL;
 }
 

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "haskell/records/shelf.h"
 
-#include <errno.h>
 #include <ghcdebug/types.h>
 #include <inttypes.h>
 

@@ -94,12 +94,10 @@ static void take_apart(struct ghcdebug_reader *reader, uint64_t address)
     struct gd_term term;
     struct gd_length length;
     struct gd_slice slice;
-    bool is_finalized;
     if (!gd_succeeded(gd_term_read(reader, address, &term)))
         return;
     term.declared = address & 8 ? "Vector Int16" : "HashSet Int";
     ghcdebug_error_free(gd_term_length(&term, 200, &length));
-    ghcdebug_error_free(gd_term_has_finalizers(&term, &is_finalized));
     if (gd_succeeded(gd_term_slice(&term, &slice)) && slice.buffer.address)
         g_assert(slice.used.size <= slice.buffer.size);
     g_autoptr(gd_elements) elements = gd_elements_new(&term);
