@@ -83,3 +83,8 @@ void gd_sort_triples(uint64_t *triples, size_t count)
 {
     sort(triples, count, 3, gd_sort_triples);
 }
+
+int gd_compare_addresses(const void *a, const void *b)
+{
+    return is_less(b, a, 1) - is_less(a, b, 1);
+}

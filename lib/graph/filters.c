@@ -1,30 +1,23 @@
 #include "graph/filters.h"
 
 #include "heap/names/key_match.h"
+#include "heap/names/spelling.h"
 
 #include <ghcdebug/names.h>
 
-/* A constructor's key, "package:Module.Name", taken apart. */
+/* Where a constructor or a piece of code is from. Either may be NULL. */
 struct origin {
     char *package, *module;
 };
-
-static void split_key(const char *key, struct origin *out)
-{
-    const char *colon = strchr(key, ':');
-    const char *module = colon ? colon + 1 : key, *end = module;
-    for (const char *dot; g_unichar_isupper(g_utf8_get_char_validated(end, -1)) &&
-                          (dot = strchr(end, '.')) && dot[1];)
-        end = dot + 1;
-    out->package = colon ? g_strndup(key, colon - key) : NULL;
-    out->module = end > module ? g_strndup(module, end - module - 1) : NULL;
-}
 
 static struct ghcdebug_error *find_origin(struct ghcdebug_graph *graph,
                                           const struct gd_class *class, struct origin *out)
 {
     if (gd_class_family(class) == GHCDEBUG_FAMILY_CONSTRUCTOR) {
-        split_key(class->info->key, out);
+        struct gd_constructor constructor = gd_constructor_of(class->info->key);
+        if (constructor.module_length)
+            *out = (struct origin){g_strndup(constructor.package, constructor.package_length),
+                                   g_strndup(constructor.module, constructor.module_length)};
         return NULL;
     }
     const struct ghcdebug_name *name;

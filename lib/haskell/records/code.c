@@ -1,6 +1,7 @@
 #include "haskell/records/code.h"
 
 #include "base/file.h"
+#include "base/sort.h"
 #include "rts/arch.h"
 #include "source/elf_file.h"
 #include "source/symbols/demangle.h"
@@ -10,7 +11,6 @@
 #include <gelf.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define MOST_CODE_BYTES (32 * GD_MIB)
 #define HOLE_BYTES 4
@@ -35,12 +35,6 @@ static char *hash_around(uint8_t *code, size_t size, const char *holes)
     return g_compute_checksum_for_data(G_CHECKSUM_SHA256, code, size);
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 static void append_holes(GString *out, Elf_Data *relocations)
 {
     g_autoptr(GArray) holes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -51,7 +45,7 @@ static void append_holes(GString *out, Elf_Data *relocations)
         if (spill)
             g_array_append_vals(holes, &(uint64_t){relocation.r_offset + (uint64_t)spill}, 1);
     }
-    g_array_sort(holes, by_value);
+    g_array_sort(holes, gd_compare_addresses);
     for (size_t i = 0; i < holes->len; i++) {
         const uint64_t *hole = &g_array_index(holes, uint64_t, i);
         g_string_append_printf(out, " %" PRIx64, i ? hole[0] - hole[-1] : hole[0]);
@@ -115,7 +109,7 @@ static size_t read_anchors(Elf *elf, Elf_Scn *table, const GElf_Shdr *header,
 
 struct gd_object *gd_object_read(const char *path)
 {
-    int fd = open_regular(path, &(struct stat){0});
+    gd_autofd int fd = open_regular(path, &(struct stat){0});
     if (fd < 0)
         return NULL;
     Elf *elf = gd_elf_open(fd);
@@ -130,7 +124,6 @@ struct gd_object *gd_object_read(const char *path)
         object->digest = digest_of(elf, read_anchors(elf, table, &header, object));
     }
     elf_end(elf);
-    close(fd);
     return object;
 }
 
@@ -196,11 +189,10 @@ enum gd_verdict gd_code_compare(struct ghcdebug_heap *heap, const char *digest, 
 static bool head_of_file(const char *path, struct stat *status, struct gd_elf_head *out)
 {
     uint8_t page[PAGE_BYTES];
-    int fd = open_regular(path, status);
+    gd_autofd int fd = open_regular(path, status);
     if (fd < 0)
         return false;
     ssize_t got = gd_read_at(fd, 0, page, sizeof page);
-    close(fd);
     return got > 0 && gd_parse_elf_head(page, (size_t)got, out);
 }
 

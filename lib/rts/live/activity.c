@@ -10,17 +10,12 @@
 #define CALL_ALIGNMENT UINT64_C(16)
 #define MOST_ARGUMENT_BYTES 256
 
-static bool is_threaded(const struct gd_runtime *runtime)
-{
-    return runtime->build.way & GHCDEBUG_WAY_THREADED;
-}
-
 /* Without -threaded there is one capability, and nothing says which thread holds it. */
 static bool is_owner(const struct gd_runtime *runtime, const struct gd_os_thread *thread,
                      uint64_t owner)
 {
-    return is_threaded(runtime) ? thread->registers[gd_arch.thread_pointer] == owner
-                                : owner && thread->is_main;
+    return gd_is_threaded(runtime) ? thread->registers[gd_arch.thread_pointer] == owner
+                                   : owner && thread->is_main;
 }
 
 /* The TSO whose safe foreign call the thread is making, among those of one capability. */
@@ -29,7 +24,7 @@ static uint64_t find_caller(const struct gd_runtime *runtime, struct gd_memory *
 {
     for (int seen = 0; call && seen < MOST_CALLS; seen++) {
         uint64_t task = gd_peek_word(memory, call + CALL_TASK);
-        if (is_owner(runtime, thread, is_threaded(runtime) ? gd_peek_word(memory, task) : task))
+        if (is_owner(runtime, thread, gd_is_threaded(runtime) ? gd_peek_word(memory, task) : task))
             return gd_peek_word(memory, call + runtime->offsets.call_thread);
         call = gd_peek_word(memory, call + runtime->offsets.call_next);
     }
@@ -41,7 +36,7 @@ static bool runs_on(const struct gd_runtime *runtime, const struct gd_capability
 {
     uint64_t base = capability->address + runtime->offsets.capability_registers;
     return is_owner(runtime, thread, capability->owner) ||
-           (!is_threaded(runtime) && capability->in_haskell &&
+           (!gd_is_threaded(runtime) && capability->in_haskell &&
             thread->registers[gd_arch.base] == base);
 }
 
@@ -82,7 +77,7 @@ bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory
             continue;
         /* The register outlasts the capability in a safe foreign call. */
         uint64_t task = gd_load64(bytes + at->capability_task);
-        if (is_threaded(runtime) && !is_owner(runtime, owner, gd_peek_word(memory, task)))
+        if (gd_is_threaded(runtime) && !is_owner(runtime, owner, gd_peek_word(memory, task)))
             return false;
         capability->thread = gd_load64(bytes + at->capability_thread);
         *out = (struct gd_activity){GD_WORK_HASKELL, capability->thread, capability};

@@ -21,15 +21,10 @@ void gd_state_deinit(struct gd_state *state)
     g_clear_pointer(&state->generations, g_array_unref);
 }
 
-static bool is_threaded(const struct gd_runtime *runtime)
-{
-    return runtime->build.way & GHCDEBUG_WAY_THREADED;
-}
-
 /* The one task of a runtime without -threaded keeps its capability through a safe foreign call. */
 static uint64_t owner_of(const struct gd_runtime *runtime, struct gd_memory *memory, uint64_t task)
 {
-    if (!task || is_threaded(runtime))
+    if (!task || gd_is_threaded(runtime))
         return gd_peek_word(memory, task);
     uint64_t call = gd_peek_word(memory, task + runtime->offsets.task_call);
     return call && !gd_peek_word(memory, call + runtime->offsets.call_thread);
@@ -125,11 +120,11 @@ const struct gd_os_thread *gd_capability_owner(const struct gd_runtime *runtime,
     uint64_t base = capability->address + runtime->offsets.capability_registers;
     for (guint i = 0; i < threads->len; i++) {
         const struct gd_os_thread *thread = &g_array_index(threads, struct gd_os_thread, i);
-        if (is_threaded(runtime)
+        if (gd_is_threaded(runtime)
                 ? thread->registers[gd_arch.thread_pointer] == capability->owner
                 : capability->in_haskell && thread->registers[gd_arch.base] == base)
             return thread;
-        if (thread->is_main && !is_threaded(runtime))
+        if (thread->is_main && !gd_is_threaded(runtime))
             main_thread = thread;
     }
     return main_thread;
@@ -179,7 +174,7 @@ static enum activity activity_of(const struct gd_runtime *runtime, const struct 
         return IN_RUNTIME;
     if (at_collectors_door(runtime, state, owner->registers))
         return AT_DOOR;
-    return !is_threaded(runtime) && awaits_events(owner->registers) ? IDLE : IN_SYSTEM_CALL;
+    return !gd_is_threaded(runtime) && awaits_events(owner->registers) ? IDLE : IN_SYSTEM_CALL;
 }
 
 enum gd_moment gd_judge_moment(const struct gd_runtime *runtime, const struct gd_state *state,

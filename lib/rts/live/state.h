@@ -63,4 +63,9 @@ enum gd_moment {
 enum gd_moment gd_judge_moment(const struct gd_runtime *runtime, const struct gd_state *state,
                                const GArray *threads);
 
+static inline bool gd_is_threaded(const struct gd_runtime *runtime)
+{
+    return runtime->build.way & GHCDEBUG_WAY_THREADED;
+}
+
 #endif

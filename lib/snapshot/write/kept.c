@@ -1,6 +1,5 @@
 #include "snapshot/write/kept.h"
 
-#include "base/cursor.h"
 #include "base/memory.h"
 #include "base/sort.h"
 #include "rts/thread.h"
@@ -19,11 +18,6 @@ struct finder {
     uint32_t loaded; /* The window that `bits` belongs to. */
     uint64_t bits[GD_LIVE_WORDS];
 };
-
-int gd_compare_addresses(const void *a, const void *b)
-{
-    return (gd_load64(a) > gd_load64(b)) - (gd_load64(a) < gd_load64(b));
-}
 
 struct ghcdebug_error *gd_kept_window(struct gd_kept *kept, uint32_t window,
                                       uint64_t bits[GD_LIVE_WORDS])

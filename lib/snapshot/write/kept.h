@@ -27,7 +27,4 @@ struct ghcdebug_error *gd_kept_window(struct gd_kept *kept, uint32_t window,
 bool gd_static_was_reached(const struct gd_kept *kept, uint64_t address);
 void gd_kept_clear(struct gd_kept *kept);
 
-/* For structs that begin with an address too. */
-int gd_compare_addresses(const void *a, const void *b);
-
 #endif

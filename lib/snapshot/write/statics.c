@@ -1,5 +1,7 @@
 #include "snapshot/write/statics.h"
 
+#include "base/sort.h"
+
 /* Linux loads no program this high, and the runtime puts no heap there. */
 #define POOL_ADDRESS (GD_ADDRESS_LIMIT - 256 * GD_MIB)
 #define MOST_STATIC_BYTES GD_MEGABLOCK

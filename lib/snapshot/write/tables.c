@@ -1,6 +1,7 @@
 /* All that a snapshot holds beside the heap's bytes. */
 #include "snapshot/write/writer.h"
 
+#include "base/sort.h"
 #include "haskell/records/records.h"
 #include "haskell/types.h"
 #include "heap/parts.h"

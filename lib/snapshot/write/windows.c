@@ -1,7 +1,8 @@
 /* Builds and compresses windows on several threads, and writes them by rising address. */
-#include "base/ledger.h"
 #include "snapshot/write/writer.h"
 
+#include "base/ledger.h"
+#include "base/sort.h"
 #include "base/thread.h"
 
 /* What the walk's bitmaps and the heap's cache leave of the limit is shared out in these. */

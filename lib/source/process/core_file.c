@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/sort.h"
 #include "rts/live/state.h"
 #include "source/elf_file.h"
 #include "source/process/proc.h"
@@ -149,17 +150,10 @@ static struct ghcdebug_error *read_all_notes(struct parser *parser)
     return NULL;
 }
 
-static int compare_extents(const void *a, const void *b)
-{
-    uint64_t left = ((const struct gd_extent *)a)->start;
-    uint64_t right = ((const struct gd_extent *)b)->start;
-    return (left > right) - (left < right);
-}
-
 /* Sorts an array of structs that begin with an extent, which must not overlap. */
 static struct ghcdebug_error *sort_extents(const struct parser *parser, GArray *array)
 {
-    g_array_sort(array, compare_extents);
+    g_array_sort(array, gd_compare_addresses);
     size_t size = g_array_get_element_size(array);
     uint64_t end = 0;
     for (guint i = 0; i < array->len; i++) {

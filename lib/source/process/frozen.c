@@ -1,5 +1,6 @@
 #include "source/process/frozen.h"
 
+#include "base/sort.h"
 #include "rts/live/megablocks.h"
 #include "source/process/unwind.h"
 #include "source/raw.h"
@@ -182,13 +183,6 @@ static enum gd_region region(void *context, uint64_t address)
     return gd_binaries_region(&((struct settling *)context)->frozen->program->binaries, address);
 }
 
-static int compare_patches(const void *a, const void *b)
-{
-    uint64_t left = ((const struct gd_patch *)a)->address;
-    uint64_t right = ((const struct gd_patch *)b)->address;
-    return (left > right) - (left < right);
-}
-
 static bool settle_running(const struct gd_program *program, struct gd_memory *memory,
                            const struct gd_state *state, const GArray *threads,
                            struct gd_settlement *settlement)
@@ -206,7 +200,7 @@ static bool settle_running(const struct gd_program *program, struct gd_memory *m
         if (!gd_settle_running(runtime, memory, state, capability, owner, &unwound, settlement))
             return false;
     }
-    g_array_sort(settlement->patches, compare_patches);
+    g_array_sort(settlement->patches, gd_compare_addresses);
     return true;
 }
 
