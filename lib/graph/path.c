@@ -92,21 +92,16 @@ struct ghcdebug_error *gd_graph_add_path(struct ghcdebug_graph *graph, uint32_t 
     GD_TRY(gd_owners_require(graph));
     GD_TRY(climb(graph, false, target, &raw));
     GD_TRY(climb(graph, true, target, &route));
-    struct gd_trail *trail = gd_trail_new(graph, raw.shapes, raw.shape);
-    struct gd_tracing *tracing = gd_tracing_new(graph, route.shapes, route.shape);
+    g_autofree struct gd_trail *trail = gd_trail_new(graph, raw.shapes, raw.shape);
+    g_autofree struct gd_tracing *tracing = gd_tracing_new(graph, route.shapes, route.shape);
     for (uint64_t at = 0; at < raw.stops->length; at += 2)
         gd_trail_add(trail, stop_at(&raw, at));
     for (uint64_t at = 0; at < route.stops->length; at += 2)
         gd_tracing_add(tracing, stop_at(&route, at));
-    struct ghcdebug_error *err = gd_trail_finish(trail, store, out);
-    if (!err) {
-        (*out)->count = 1;
-        (*out)->size = gd_class_of(graph, target)->weight;
-        err = gd_tracing_finish(tracing, store, &(*out)->route);
-    }
-    gd_trail_free(trail);
-    gd_tracing_free(tracing);
-    return err;
+    GD_TRY(gd_trail_finish(trail, store, out));
+    (*out)->count = 1;
+    (*out)->size = gd_class_of(graph, target)->weight;
+    return gd_tracing_finish(tracing, store, &(*out)->route);
 }
 
 struct ghcdebug_error *ghcdebug_graph_path(struct ghcdebug_graph *graph, uint64_t address,

@@ -162,8 +162,8 @@ static struct ghcdebug_error *list_paths(struct sorting *sorting,
         err = add_paths(sorting, &g_array_index(tallies, struct gd_tally, first), baseline, &batch,
                         store);
         for (uint32_t i = 0; i < batch.count; i++) {
-            gd_trail_free(batch.trails[i]);
-            gd_tracing_free(batch.tracings[i]);
+            g_free(batch.trails[i]);
+            g_free(batch.tracings[i]);
         }
     }
     return err ? err : gd_store_error(sorting->graph->store);

@@ -13,34 +13,25 @@ struct leg {
 struct gd_tracing {
     struct ghcdebug_graph *graph;
     struct gd_column *shapes;
-    struct leg *legs;
     uint32_t count;
     uint32_t start; /* Of the first route, once that is complete. */
     uint64_t hash;
+    struct leg legs[]; /* And one more, with no link. */
 };
 
 struct gd_tracing *gd_tracing_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
                                   uint32_t shape)
 {
-    struct gd_tracing *tracing = g_new0(struct gd_tracing, 1);
-    tracing->graph = graph;
-    tracing->shapes = shapes;
+    uint32_t count = gd_shape_get(shapes, shape, GD_SHAPE_STEPS);
+    struct gd_tracing *tracing = g_malloc0(sizeof *tracing + (count + 1) * sizeof(struct leg));
+    *tracing = (struct gd_tracing){.graph = graph, .shapes = shapes, .count = count};
     tracing->hash = gd_get64(shapes, gd_field(shape, GD_SHAPE_HASH64));
-    tracing->count = gd_shape_get(shapes, shape, GD_SHAPE_STEPS);
-    tracing->legs = g_new0(struct leg, tracing->count + 1);
-    for (uint32_t i = tracing->count; i-- > 0;) {
+    for (uint32_t i = count; i-- > 0;) {
         tracing->legs[i].shape = shape;
         tracing->legs[i].link = gd_link(graph, gd_shape_get(shapes, shape, GD_SHAPE_LABEL));
         shape = gd_shape_get(shapes, shape, GD_SHAPE_BEFORE);
     }
     return tracing;
-}
-
-void gd_tracing_free(struct gd_tracing *tracing)
-{
-    if (tracing)
-        g_free(tracing->legs);
-    g_free(tracing);
 }
 
 /* The step of ours that a shape is, or that it branches off from. */

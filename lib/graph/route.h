@@ -7,6 +7,7 @@
 
 struct gd_tracing;
 
+/* Free it with g_free. */
 struct gd_tracing *gd_tracing_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
                                   uint32_t shape);
 /* Give it each node on the routes once, each route from its end up. */
@@ -15,7 +16,6 @@ void gd_tracing_add(struct gd_tracing *tracing, struct gd_stop stop);
 struct ghcdebug_error *gd_tracing_finish(struct gd_tracing *tracing,
                                          struct ghcdebug_retainers *store,
                                          const struct ghcdebug_route **out);
-void gd_tracing_free(struct gd_tracing *tracing);
 
 /* Adds to `store` the shortest path of one node, with its route. */
 struct ghcdebug_error *gd_graph_add_path(struct ghcdebug_graph *graph, uint32_t target,

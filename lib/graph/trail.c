@@ -18,32 +18,23 @@ struct leg {
 struct gd_trail {
     struct ghcdebug_graph *graph;
     struct gd_column *shapes;
-    struct leg *legs;
     uint32_t count;
     uint32_t root; /* Of the first path, once that is complete. */
+    struct leg legs[];
 };
 
 struct gd_trail *gd_trail_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
                               uint32_t shape)
 {
-    struct gd_trail *trail = g_new0(struct gd_trail, 1);
-    trail->graph = graph;
-    trail->shapes = shapes;
-    trail->count = gd_get(shapes, gd_field(shape, GD_SHAPE_STEPS));
-    trail->legs = g_new0(struct leg, trail->count);
-    for (uint32_t i = trail->count; i-- > 0;) {
+    uint32_t count = gd_get(shapes, gd_field(shape, GD_SHAPE_STEPS));
+    struct gd_trail *trail = g_malloc0(sizeof *trail + count * sizeof(struct leg));
+    *trail = (struct gd_trail){.graph = graph, .shapes = shapes, .count = count};
+    for (uint32_t i = count; i-- > 0;) {
         trail->legs[i].shape = shape;
         trail->legs[i].label = gd_get(shapes, gd_field(shape, GD_SHAPE_LABEL));
         shape = gd_get(shapes, gd_field(shape, GD_SHAPE_BEFORE));
     }
     return trail;
-}
-
-void gd_trail_free(struct gd_trail *trail)
-{
-    if (trail)
-        g_free(trail->legs);
-    g_free(trail);
 }
 
 static struct leg *own_leg(struct gd_trail *trail, uint32_t shape)

@@ -20,6 +20,7 @@ void *gd_retainers_allocate(struct ghcdebug_retainers *retainers, size_t count, 
 
 struct gd_trail;
 
+/* Free it with g_free. */
 struct gd_trail *gd_trail_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
                               uint32_t shape);
 /* Give it each node on the paths once, each path from its end up. */
@@ -27,6 +28,5 @@ void gd_trail_add(struct gd_trail *trail, struct gd_stop stop);
 /* Adds the path to `retainers`, and leaves its counts and sizes to the caller. */
 struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_retainers *retainers,
                                        struct ghcdebug_path **out);
-void gd_trail_free(struct gd_trail *trail);
 
 #endif
