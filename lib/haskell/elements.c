@@ -21,7 +21,7 @@ struct level {
     bool is_reversed;
 };
 
-struct held {
+struct deferred {
     uint64_t value, node;
     bool is_gap;
 };
@@ -32,7 +32,7 @@ struct gd_elements {
     struct gd_number lowest; /* An Array's first index. */
     const char *declared;    /* The type of the elements. */
     GArray *levels;
-    GArray *held; /* Those that come in reverse. NULL if the order does not matter. */
+    GArray *deferred; /* Those that come in reverse. NULL if the order does not matter. */
     uint64_t index, steps_left;
     struct gd_cycle ring;
     bool has_begun, is_ring;
@@ -45,7 +45,7 @@ struct gd_elements *gd_elements_new(const struct gd_term *term)
     struct gd_elements *elements = g_new0(struct gd_elements, 1);
     elements->whole = *term;
     elements->levels = g_array_new(FALSE, FALSE, sizeof(struct level));
-    elements->held = g_array_new(FALSE, FALSE, sizeof(struct held));
+    elements->deferred = g_array_new(FALSE, FALSE, sizeof(struct deferred));
     /* The densest value is an IntSet, with 64 elements to some 60 bytes. */
     elements->steps_left = 2 * heap_size + SPARE_STEPS;
     return elements;
@@ -56,7 +56,7 @@ void gd_elements_free(struct gd_elements *elements)
     if (!elements)
         return;
     g_array_unref(elements->levels);
-    g_clear_pointer(&elements->held, g_array_unref);
+    g_clear_pointer(&elements->deferred, g_array_unref);
     g_free(elements);
 }
 
@@ -196,9 +196,9 @@ static struct ghcdebug_error *step(struct gd_elements *elements, struct gd_eleme
         GD_TRY(read_entry(&level, pointer, out));
     else if (strchr("iprdn", letter))
         GD_TRY(follow(elements, &level, pointer, out, found));
-    if (*found && level.is_reversed && elements->held) {
-        g_array_append_val(elements->held,
-                           ((struct held){out->value.pointer, out->node, out->is_gap}));
+    if (*found && level.is_reversed && elements->deferred) {
+        g_array_append_val(elements->deferred,
+                           ((struct deferred){out->value.pointer, out->node, out->is_gap}));
         *found = false;
     }
     return NULL;
@@ -207,18 +207,19 @@ static struct ghcdebug_error *step(struct gd_elements *elements, struct gd_eleme
 static struct ghcdebug_error *next_boxed(struct gd_elements *elements, struct gd_element *out,
                                          bool *found)
 {
-    GArray *held = elements->held;
+    GArray *deferred = elements->deferred;
     const struct gd_term *whole = &elements->whole;
     for (uint64_t idle = 0; !*found && elements->levels->len; idle++) {
-        if (idle > 8 * (MOST_HEIGHT + (held ? (uint64_t)held->len : 0)) || !elements->steps_left--)
+        if (idle > 8 * (MOST_HEIGHT + (deferred ? (uint64_t)deferred->len : 0)) ||
+            !elements->steps_left--)
             return gd_term_damaged(whole, "is not a tree");
         if (elements->steps_left % 65536 == 0)
             GD_TRY(gd_check_cancel(gd_heap_env(ghcdebug_reader_heap(whole->reader))));
         GD_TRY(step(elements, out, found));
     }
-    if (!*found && held && held->len) {
-        struct held last = g_array_index(held, struct held, held->len - 1);
-        g_array_set_size(held, held->len - 1);
+    if (!*found && deferred && deferred->len) {
+        struct deferred last = g_array_index(deferred, struct deferred, deferred->len - 1);
+        g_array_set_size(deferred, deferred->len - 1);
         *out = (struct gd_element){
             .value.pointer = last.value, .node = last.node, .is_gap = last.is_gap};
         *found = true;
@@ -266,7 +267,7 @@ struct ghcdebug_error *gd_elements_count(const struct gd_term *term, uint64_t mo
                                          struct gd_length *out)
 {
     g_autoptr(gd_elements) elements = gd_elements_new(term);
-    g_clear_pointer(&elements->held, g_array_unref);
+    g_clear_pointer(&elements->deferred, g_array_unref);
     *out = (struct gd_length){.is_exact = gd_term_has_elements(term)};
     for (;;) {
         struct gd_element element;

@@ -20,6 +20,11 @@ static const struct gd_series known[] = {
     {910, 0, &tso_910, 1176, false, GD_IPE_910},    {912, 0, &tso_910, 1176, false, GD_IPE_910},
 };
 
+uint32_t gd_newest_series(void)
+{
+    return known[G_N_ELEMENTS(known) - 1].version;
+}
+
 struct ghcdebug_error *gd_series_of(uint32_t version, uint32_t patch, const struct gd_series **out)
 {
     for (size_t i = G_N_ELEMENTS(known); i-- > 0;) {
@@ -27,7 +32,7 @@ struct ghcdebug_error *gd_series_of(uint32_t version, uint32_t patch, const stru
         if (known[i].version == version && known[i].first_patch <= patch)
             return NULL;
     }
-    uint32_t first = known[0].version, last = known[G_N_ELEMENTS(known) - 1].version;
+    uint32_t first = known[0].version, last = gd_newest_series();
     return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
                     "the layout of GHC %u.%u is not known to this release, which reads %u.%u to "
                     "%u.%u; build the program with ghcdebug-stub, which reports its own",

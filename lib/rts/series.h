@@ -20,5 +20,6 @@ struct gd_series {
 
 /* Refuses an unknown series: a wrong layout would give a plausible but false census. */
 struct ghcdebug_error *gd_series_of(uint32_t version, uint32_t patch, const struct gd_series **out);
+uint32_t gd_newest_series(void);
 
 #endif

@@ -2,9 +2,8 @@
  * GHC.StgToCmm.Layout and of ubxSumRepType in GHC.Types.RepType. */
 #include "haskell/records/atoms.h"
 #include "haskell/records/recipe.h"
+#include "rts/series.h"
 
-/* The order of narrow fields, and the form of sums, are known up to this series. */
-#define LAST_KNOWN_SERIES 912
 /* Before this, in some releases, a Float in a sum could share the place of a Double. */
 #define FIRST_SERIES_WITH_SUMS 906
 
@@ -324,10 +323,11 @@ const struct gd_record *gd_lay_out(GPtrArray *pool, const char *recipe, uint32_t
                             .words_left = (uint32_t)length / 2};
     struct gd_record *record = GD_POOLED(pool, struct gd_record, 1);
     take_record(&parser, record, 0);
-    bool knows_sums = series >= FIRST_SERIES_WITH_SUMS && series <= LAST_KNOWN_SERIES;
+    /* A newer series may order narrow fields, or form sums, in another way. */
+    bool knows_packing = series <= gd_newest_series();
+    bool knows_sums = knows_packing && series >= FIRST_SERIES_WITH_SUMS;
     if (parser.failed || parser.rest || record->tag != info->tag ||
-        (parser.has_sum && !knows_sums) ||
-        !place_in_closure(record, series <= LAST_KNOWN_SERIES, info)) {
+        (parser.has_sum && !knows_sums) || !place_in_closure(record, knows_packing, info)) {
         g_ptr_array_set_size(pool, (int)pooled);
         return NULL;
     }
