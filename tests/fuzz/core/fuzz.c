@@ -2,6 +2,7 @@
 #include "../fuzz.h"
 
 #include "rts/live/state.h"
+#include "source/elf_file.h"
 #include "source/process/core_file.h"
 #include "source/process/program.h"
 
@@ -33,13 +34,19 @@ static void search(struct gd_core_file *core)
     gd_program_deinit(&program);
 }
 
+static struct ghcdebug_error *read_name(void *file, const struct gd_elf_symbol *symbol)
+{
+    char name[GD_MOST_NAME_BYTES];
+    return gd_elf_name(*(struct gd_elf_file *)file, symbol->name, name);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int fd = memfd_create("core", MFD_CLOEXEC);
     if (fd < 0 || write(fd, data, size) != (ssize_t)size)
         abort();
-    uint64_t values[GD_VARIABLE_COUNT];
-    gd_find_elf_variables(fd, gd_variable_names, GD_VARIABLE_COUNT, values);
+    struct gd_elf_file file = {.fd = fd};
+    ghcdebug_error_free(gd_elf_symbols(file, read_name, &file));
     struct gd_core_file core;
     if (gd_succeeded(gd_core_file_open(&core, "core", fd)))
         search(&core);
