@@ -78,7 +78,9 @@ def test_every_key_divides_the_same_heap(build, tmp_path):
     for key in keys:
         assert sum(live[key].values()) == total
         assert counts("--by", key, "--threads", 1, snapshot) == live[key]
-    assert 8000 <= live["module"]["Main"] == live["package"]["main"] < 8100
+    assert 8000 <= live["module"]["Main"] < 8100
+    # The harness compiles the stub's module with the program.
+    assert live["package"]["main"] == live["module"]["Main"] + live["module"].get("GHC.Debug.Stub", 0)
     assert live["module"]["(runtime)"] > 0
     assert count_of("Main.Ticket @0x", live["info-table"]) == 3000
     assert count_of("thunk ~Main.postpone" if build[1] != "ipe" else "thunk Main.postpone", live["info-table"]) == 5000
