@@ -16,62 +16,85 @@ enum {
     IS_THUNK
 };
 
-/* A plan is one of these, with the column and the operation of a filter above it. */
 enum way {
     SCAN,
     LOOK_UP,
-    BY_KEY,
-    BY_KEY_UNPLACED, /* No column needs the address. */
+    SORTED,
+    SORTED_UNPLACED, /* No column needs the address. */
 };
-#define PLAN(way, column, operation) ((way) | (column) << 4 | (operation) << 8)
+
+/* It travels through SQLite as an int. Its columns are those that an info record decides. */
+union plan {
+    int number;
+    struct {
+        uint8_t way, sorted_column, filtered_column, operation;
+    };
+};
+
+/* An info record, and its text in the column that is sorted by. */
+struct kind {
+    const struct ghcdebug_info *info;
+    const char *text;
+};
 
 struct rows {
     struct gd_rows base;
-    enum way way;
+    union plan plan;
     struct ghcdebug_closure closure;
     bool is_pending; /* The one that was looked up. */
     uint8_t *wanted; /* By info record, under a filter. */
     struct gd_scan *scan;
 
-    /* By key. Records are numbered in the order of their keys. */
-    GPtrArray *records;
-    guint next_record;
+    /* When sorted. */
+    GArray *kinds;
+    guint next_kind;
     uint64_t alike;           /* How many more closures are just like this one. */
-    struct gd_sorted *others; /* The record, address and size of those that are not. */
+    struct gd_sorted *others; /* The kind, address and size of those that are not. */
     uint64_t next_other;
-    int key_length;
+    const char *text;
+    int text_length;
 };
 
-static bool plan_filter(sqlite3_index_info *plan)
+static void plan_filter(sqlite3_index_info *offer, union plan *plan)
 {
     static const int operations[] = {SQLITE_INDEX_CONSTRAINT_EQ, SQLITE_INDEX_CONSTRAINT_GLOB,
                                      SQLITE_INDEX_CONSTRAINT_LIKE};
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
-        for (int column = KEY; column <= NAME; column++) {
-            if (gd_plan_take(plan, column, operations[i], false, GD_SCAN_ROWS / 1000)) {
-                plan->idxNum = PLAN(SCAN, column, operations[i]);
-                plan->estimatedCost = GD_SCAN_ROWS / 4;
-                return true;
+        for (int column = KEY; column <= TYPE; column++) {
+            if (gd_plan_take(offer, column, operations[i], false, GD_SCAN_ROWS / 1000)) {
+                plan->filtered_column = column;
+                plan->operation = operations[i];
+                offer->estimatedCost = GD_SCAN_ROWS / 4;
+                return;
             }
         }
     }
-    return false;
 }
 
-/* Rows that come by key spare SQLite a sort of them all, which takes many times the walk. */
-static bool plan(sqlite3_index_info *plan)
+/* Rows that come in order spare SQLite a sort of them all, which takes many times the walk. */
+static bool plan(sqlite3_index_info *offer)
 {
-    if (gd_plan_take(plan, ADDRESS, SQLITE_INDEX_CONSTRAINT_EQ, true, 1)) {
-        plan->idxNum = LOOK_UP;
-        return true;
+    union plan plan = {0};
+    int order = offer->nOrderBy == 1 && !offer->aOrderBy->desc ? offer->aOrderBy->iColumn : ADDRESS;
+    if (gd_plan_take(offer, ADDRESS, SQLITE_INDEX_CONSTRAINT_EQ, true, 1))
+        plan.way = LOOK_UP;
+    else
+        plan_filter(offer, &plan);
+    if (plan.way == SCAN && order >= KEY && order <= TYPE) {
+        bool placed = offer->colUsed & (1 << ADDRESS | 1 << RETAINED | 1 << DOMINATOR);
+        plan.way = placed ? SORTED : SORTED_UNPLACED;
+        plan.sorted_column = order;
+        offer->orderByConsumed = true;
     }
-    plan_filter(plan);
-    if (plan->nOrderBy == 1 && plan->aOrderBy->iColumn == KEY && !plan->aOrderBy->desc) {
-        bool placed = plan->colUsed & (1 << ADDRESS | 1 << RETAINED | 1 << DOMINATOR);
-        plan->idxNum |= placed ? BY_KEY : BY_KEY_UNPLACED;
-        plan->orderByConsumed = true;
-    }
+    offer->idxNum = plan.number;
     return true;
+}
+
+static struct ghcdebug_error *text_of(struct gd_side *side, const struct ghcdebug_info *info,
+                                      int column, const char **out)
+{
+    *out = column == KEY ? info->key : ghcdebug_type_name(info->type);
+    return column == NAME ? gd_side_name(side, info, out) : NULL;
 }
 
 static const struct ghcdebug_info *info_at(const struct gd_side *side, uint32_t index)
@@ -87,28 +110,43 @@ static bool matches(const char *pattern, const char *text, int operation)
                                                       : sqlite3_strlike(pattern, text, 0)) == 0;
 }
 
-/* A key that is only abbreviated would give no rows, and so pass for an invariant that holds. */
-static struct ghcdebug_error *choose_records(struct rows *rows, int column, int operation,
-                                             const char *pattern)
+/* A misspelt name gives no rows, which must not pass for an invariant that holds. */
+static struct ghcdebug_error *tell_of_absence(struct rows *rows, const char *wanted)
+{
+    static const char *const columns[] = {[KEY] = "key", [NAME] = "name", [TYPE] = "type"};
+    struct gd_side *side = rows->base.side;
+    bool may_be_short = !strpbrk(wanted, "*?") && g_utf8_validate(wanted, -1, NULL);
+    int column = rows->plan.filtered_column, right_column = column == KEY ? KEY : NAME;
+    for (uint32_t i = 0; may_be_short && i < side->walk.info_count; i++) {
+        const char *meant;
+        if (!side->walk.by_info[i].count || !gd_key_matches(wanted, info_at(side, i)->key))
+            continue;
+        GD_TRY(text_of(side, info_at(side, i), right_column, &meant));
+        return gd_error(GHCDEBUG_ERR_USAGE, "no closure has the %s '%s'; write %s = '%s'",
+                        columns[column], wanted, columns[right_column], meant);
+    }
+    if (!side->query->absent)
+        side->query->absent =
+            g_strdup_printf("no closure has the %s '%s'", columns[column], wanted);
+    return NULL;
+}
+
+static struct ghcdebug_error *choose_records(struct rows *rows, const char *pattern)
 {
     struct gd_side *side = rows->base.side;
-    const char *meant = NULL;
-    bool any = false, is_exact = operation == SQLITE_INDEX_CONSTRAINT_EQ;
-    bool may_be_short = is_exact && !strpbrk(pattern, "*?") && g_utf8_validate(pattern, -1, NULL);
+    bool any = false;
     for (uint32_t i = 0; i < side->walk.info_count; i++) {
-        const char *text = info_at(side, i)->key;
+        const char *text;
         if (!side->walk.by_info[i].count)
             continue;
-        if (column == NAME)
-            GD_TRY(gd_side_name(side, info_at(side, i), &text));
-        rows->wanted[i] = matches(pattern, text, operation);
+        GD_TRY(text_of(side, info_at(side, i), rows->plan.filtered_column, &text));
+        rows->wanted[i] = matches(pattern, text, rows->plan.operation);
         any |= rows->wanted[i];
-        if (may_be_short && gd_key_matches(pattern, info_at(side, i)->key))
-            meant = text;
     }
-    return any || !meant ? NULL
-                         : gd_error(GHCDEBUG_ERR_USAGE, "no closure has the %s '%s'; write '%s'",
-                                    column == KEY ? "key" : "name", pattern, meant);
+    /* One that came from a join is no mistake of anybody's. */
+    bool was_typed =
+        rows->plan.operation == SQLITE_INDEX_CONSTRAINT_EQ && strstr(side->query->begun, pattern);
+    return any || !was_typed ? NULL : tell_of_absence(rows, pattern);
 }
 
 static struct ghcdebug_error *scan_wanted(struct rows *rows)
@@ -122,31 +160,33 @@ static struct ghcdebug_error *scan_wanted(struct rows *rows)
     return NULL;
 }
 
-static int compare_keys(const void *a, const void *b)
+static int compare_texts(const void *a, const void *b)
 {
-    return strcmp((*(struct ghcdebug_info *const *)a)->key,
-                  (*(struct ghcdebug_info *const *)b)->key);
+    return strcmp(((const struct kind *)a)->text, ((const struct kind *)b)->text);
 }
 
 /* Then the walk's own counts give all of its rows. */
 static bool is_uniform(const struct rows *rows, const struct ghcdebug_info *info)
 {
     const struct ghcdebug_stats *stats = &rows->base.side->walk.by_info[info->index];
-    return rows->way == BY_KEY_UNPLACED && stats->count * stats->max == stats->size;
+    return rows->plan.way == SORTED_UNPLACED && stats->count * stats->max == stats->size;
 }
 
-static struct ghcdebug_error *sort_by_key(struct rows *rows)
+static struct ghcdebug_error *sort(struct rows *rows)
 {
     struct gd_side *side = rows->base.side;
-    rows->records = g_ptr_array_new();
+    rows->kinds = g_array_new(false, false, sizeof(struct kind));
     for (uint32_t i = 0; i < side->walk.info_count; i++) {
-        if (side->walk.by_info[i].count && rows->wanted[i])
-            g_ptr_array_add(rows->records, (void *)info_at(side, i));
+        struct kind kind = {info_at(side, i), NULL};
+        if (!side->walk.by_info[i].count || !rows->wanted[i])
+            continue;
+        GD_TRY(text_of(side, kind.info, rows->plan.sorted_column, &kind.text));
+        g_array_append_val(rows->kinds, kind);
     }
-    g_ptr_array_sort(rows->records, compare_keys);
+    g_array_sort(rows->kinds, compare_texts);
     g_autofree uint32_t *place = g_new(uint32_t, side->walk.info_count);
-    for (guint i = 0; i < rows->records->len; i++) {
-        const struct ghcdebug_info *info = rows->records->pdata[i];
+    for (guint i = 0; i < rows->kinds->len; i++) {
+        const struct ghcdebug_info *info = g_array_index(rows->kinds, struct kind, i).info;
         place[info->index] = i;
         rows->wanted[info->index] = !is_uniform(rows, info);
     }
@@ -164,42 +204,43 @@ static struct ghcdebug_error *sort_by_key(struct rows *rows)
 static struct ghcdebug_error *start(struct gd_rows *base, int plan, sqlite3_value **arguments)
 {
     struct rows *rows = (struct rows *)base;
-    int column = plan >> 4 & 15, operation = plan >> 8;
-    rows->way = plan & 15;
-    if (rows->way == LOOK_UP)
+    rows->plan.number = plan;
+    int operation = rows->plan.operation;
+    if (rows->plan.way == LOOK_UP)
         return gd_side_look_up(base->side, arguments[0], &rows->closure, &rows->is_pending);
     GD_TRY(gd_side_walk(base->side));
     rows->scan = g_new0(struct gd_scan, 1);
-    if (operation || rows->way != SCAN) {
+    if (operation || rows->plan.way != SCAN) {
         size_t count = base->side->walk.info_count;
         rows->wanted = memset(g_malloc(count + 1), !operation, count);
     }
     if (operation && sqlite3_value_text(arguments[0]))
-        GD_TRY(choose_records(rows, column, operation,
-                              (const char *)sqlite3_value_text(arguments[0])));
-    return rows->way == SCAN ? NULL : sort_by_key(rows);
+        GD_TRY(choose_records(rows, (const char *)sqlite3_value_text(arguments[0])));
+    return rows->plan.way == SCAN ? NULL : sort(rows);
 }
 
-static struct ghcdebug_error *next_by_key(struct rows *rows)
+static struct ghcdebug_error *next_sorted(struct rows *rows)
 {
     for (rows->base.found = true; !rows->alike;) {
         struct gd_triple other = {.key = UINT64_MAX};
         if (rows->next_other < gd_sorted_count(rows->others))
             GD_TRY(gd_sorted_get(rows->others, rows->next_other, &other));
-        if (other.key < rows->next_record) {
+        if (other.key < rows->next_kind) {
             rows->closure.address = other.first;
             rows->closure.size = other.second;
             rows->next_other++;
             return NULL;
         }
-        rows->base.found = rows->next_record < rows->records->len;
+        rows->base.found = rows->next_kind < rows->kinds->len;
         if (!rows->base.found)
             return NULL;
-        const struct ghcdebug_info *info = rows->records->pdata[rows->next_record++];
+        struct kind kind = g_array_index(rows->kinds, struct kind, rows->next_kind++);
+        const struct ghcdebug_info *info = kind.info;
         const struct ghcdebug_stats *stats = &rows->base.side->walk.by_info[info->index];
         rows->closure = (struct ghcdebug_closure){.size = stats->max, .info = info};
         rows->alike = is_uniform(rows, info) ? stats->count : 0;
-        rows->key_length = (int)strlen(info->key);
+        rows->text = kind.text;
+        rows->text_length = (int)strlen(kind.text);
     }
     rows->alike--;
     return NULL;
@@ -208,11 +249,11 @@ static struct ghcdebug_error *next_by_key(struct rows *rows)
 static struct ghcdebug_error *next(struct gd_rows *base)
 {
     struct rows *rows = (struct rows *)base;
-    if (rows->way >= BY_KEY)
-        return next_by_key(rows);
+    if (rows->plan.way >= SORTED)
+        return next_sorted(rows);
     base->found = rows->is_pending;
     rows->is_pending = false;
-    if (rows->way == SCAN)
+    if (rows->plan.way == SCAN)
         GD_TRY(scan_wanted(rows));
     base->id = (int64_t)rows->closure.address;
     return NULL;
@@ -244,15 +285,14 @@ static struct ghcdebug_error *column(struct gd_rows *base, int column, sqlite3_c
         gd_result_address(result, base->side, rows->closure.address);
         return NULL;
     case KEY:
-        sqlite3_result_text(result, info->key, rows->key_length ? rows->key_length : -1,
-                            SQLITE_STATIC);
-        return NULL;
     case NAME:
-        GD_TRY(gd_side_name(base->side, info, &name));
-        gd_result_name(result, name);
-        return NULL;
     case TYPE:
-        gd_result_name(result, ghcdebug_type_name(info->type));
+        if (column == rows->plan.sorted_column) {
+            sqlite3_result_text(result, rows->text, rows->text_length, SQLITE_STATIC);
+            return NULL;
+        }
+        GD_TRY(text_of(base->side, info, column, &name));
+        gd_result_name(result, name);
         return NULL;
     case SIZE:
         sqlite3_result_int64(result, (int64_t)rows->closure.size);
@@ -270,7 +310,7 @@ static void clear(struct gd_rows *base)
     struct rows *rows = (struct rows *)base;
     g_free(rows->wanted);
     g_free(rows->scan);
-    g_clear_pointer(&rows->records, g_ptr_array_unref);
+    g_clear_pointer(&rows->kinds, g_array_unref);
     gd_sorted_free(rows->others);
 }
 

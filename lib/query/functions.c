@@ -219,6 +219,20 @@ static struct ghcdebug_error *retained(struct gd_reference *value, sqlite3_value
     return NULL;
 }
 
+/* A string goes without its length, so that those of one field can be grouped by their path. */
+static char *route_text(const struct ghcdebug_route *route, const struct gd_field *field)
+{
+    GString *text = g_string_new(NULL);
+    for (uint64_t i = 0; i < route->step_count; i++) {
+        const struct ghcdebug_route_step *step = route->steps[i];
+        bool is_string = !step->via && strcmp(step->kind, "string") == 0;
+        g_string_append_printf(text, "%s%s", i ? " -> " : "", is_string ? step->name : step->text);
+    }
+    if (field && field->name)
+        g_string_append_printf(text, ".%s", field->name);
+    return g_string_free(text, false);
+}
+
 static struct ghcdebug_error *path(struct gd_reference *value, sqlite3_value *unused,
                                    sqlite3_context *result)
 {
@@ -229,11 +243,9 @@ static struct ghcdebug_error *path(struct gd_reference *value, sqlite3_value *un
     GD_TRY(gd_side_graph(value->side));
     GD_TRY(unless_static(
         value, ghcdebug_graph_path(value->side->graph, value->term.closure.address, &paths)));
-    const char *field = value->field ? value->field->name : NULL;
     if (paths)
         sqlite3_result_text(
-            result, g_strjoin(".", ghcdebug_retainers_path(paths, 0)->route->text, field, NULL), -1,
-            g_free);
+            result, route_text(ghcdebug_retainers_path(paths, 0)->route, value->field), -1, g_free);
     ghcdebug_retainers_free(paths);
     return NULL;
 }

@@ -21,6 +21,16 @@ static int check_cancel(void *context)
     return gd_query_fail(query, gd_check_cancel(gd_heap_env(query->sides->heap)));
 }
 
+/* SQLite tells this, as it prepares a statement, of each thing that the statement does. */
+static int note_use(void *context, int action, const char *unused, const char *function,
+                    const char *schema, const char *view)
+{
+    (void)unused, (void)schema, (void)view;
+    if (action == SQLITE_FUNCTION && (!strcmp(function, "field") || !strcmp(function, "value")))
+        ((struct ghcdebug_query *)context)->reads_fields = true;
+    return SQLITE_OK;
+}
+
 static struct ghcdebug_error *wrong_sql(const struct ghcdebug_query *query, const char *at)
 {
     const char *message = sqlite3_errmsg(query->db), *line = query->sql;
@@ -30,6 +40,8 @@ static struct ghcdebug_error *wrong_sql(const struct ghcdebug_query *query, cons
     const char *remedy = "";
     if (g_str_has_prefix(message, "no such table: earlier."))
         remedy = "; give a second target";
+    else if (strcmp(message, "no query solution") == 0)
+        remedy = "; write elements(ADDRESS)";
     else if (g_str_has_prefix(message, "no such table") ||
              g_str_has_prefix(message, "no such column"))
         remedy = "; 'SELECT name FROM sqlite_schema' lists the tables, and 'PRAGMA "
@@ -70,6 +82,7 @@ static int open_database(struct ghcdebug_query *query)
         return code;
     /* No statement may write a file, which would hold the heap's contents with any mode. */
     sqlite3_limit(query->db, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_set_authorizer(query->db, note_use, query);
     sqlite3_progress_handler(query->db, STEPS_PER_CHECK, check_cancel, query);
     return SQLITE_OK;
 }
@@ -117,6 +130,7 @@ void ghcdebug_query_close(struct ghcdebug_query *query)
     g_hash_table_unref(query->asked);
     g_string_free(query->cell, true);
     ghcdebug_error_free(query->failure);
+    g_free(query->absent);
     g_free(query->sql);
     g_free(query);
 }
@@ -140,6 +154,14 @@ static struct ghcdebug_error *check_whole(const struct ghcdebug_query *query)
                             "the result is incomplete, as part of the heap could not be read: %s",
                             ghcdebug_error_message(problem));
     }
+    if (query->absent && query->reads_fields && !g_hash_table_size(query->asked))
+        return gd_error(
+            GHCDEBUG_ERR_NOT_FOUND,
+            "%s, so no field was looked at; check the spelling, or if the optimiser has "
+            "taken that record apart, begin at the type of one of its fields",
+            query->absent);
+    if (query->absent)
+        gd_notice(gd_heap_env(query->sides->heap), "%s", query->absent);
     GHashTableIter asked;
     g_hash_table_iter_init(&asked, query->asked);
     for (void *name, *found; g_hash_table_iter_next(&asked, &name, &found);) {
@@ -171,7 +193,8 @@ struct ghcdebug_error *ghcdebug_query_next_result(struct ghcdebug_query *query, 
     for (*found = false; !*found;) {
         g_clear_pointer(&query->statement, sqlite3_finalize);
         g_hash_table_remove_all(query->asked);
-        query->used_walk = false;
+        g_clear_pointer(&query->absent, g_free);
+        query->used_walk = query->reads_fields = false;
         query->begun = query->rest + strspn(query->rest, " \t\r\n");
         if (!*query->begun)
             break;

@@ -37,7 +37,8 @@ struct ghcdebug_query {
     uint64_t results, rows;
     struct ghcdebug_error *failure; /* Of a table or function, on its way through SQLite. */
     GHashTable *asked;              /* The names of fields, and whether each was ever found. */
-    bool used_walk;
+    char *absent;                   /* That a name in the statement is no closure's, or NULL. */
+    bool used_walk, reads_fields;
     GString *cell;
 };
 

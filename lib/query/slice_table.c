@@ -103,7 +103,7 @@ static struct ghcdebug_error *column(struct gd_rows *base, int column, sqlite3_c
 
 const struct gd_table gd_slice_table = {
     .name = "slice",
-    .columns = "address ADDRESS BLOB, type TEXT, used INTEGER, "
+    .columns = "address ADDRESS BLOB, type TEXT COLLATE NOCASE, used INTEGER, "
                "buffer ADDRESS INTEGER, kept INTEGER",
     .cursor_size = sizeof(struct rows),
     .next = next,

@@ -52,7 +52,7 @@ def test_the_recipes(web):
     assert ["Main.Product", 100_000] in [row[:2] for row in answer("What fills")]
     assert answer("each tenant") == [[name, CUSTOMERS // 5] for name in "acme globex initech umbrella wonka".split()]
     ((path, count, used, kept),) = answer("are slices")
-    assert "Session.sesToken" in path and (count, used) == (CUSTOMERS, CUSTOMERS * 24) and kept > 100 * used
+    assert path.endswith("Session.sesToken -> Text") and (count, used) == (CUSTOMERS, CUSTOMERS * 24) and kept > 100 * used
     lazy = answer("not evaluated")
     assert [key for key, _ in lazy] == list(range(1, CUSTOMERS + 1)) and "auditItems = <thunk" in lazy[0][1]
     largest = answer("ten largest")
@@ -70,10 +70,11 @@ def test_the_recipes(web):
     assert not answers
 
 
-def test_the_invariants_hold_once_the_program_is_mended():
+def test_the_invariants_hold_once_the_program_is_mended(tmp_path):
+    (tmp_path / "rules.SQL").write_text("".join(list(RECIPES.values())[-2:]), encoding="utf-8-sig", newline="\r\n")
     with harness.Debuggee(harness.build_web(), "fixed") as program:
         assert program.ask("20") == "ok"
-        harness.run("query", "--expect-none", "--gc", program.socket, input="".join(list(RECIPES.values())[-2:]), stdin=None)
+        harness.run("query", "--expect-none", "--gc", program.socket, tmp_path / "rules.SQL")
 
 
 @pytest.mark.parametrize("kind", ["stub", "held", "pid", "core", "snapshot", "redacted"])
@@ -95,6 +96,8 @@ def test_every_plan_gives_the_same_rows(web):
     some = "(SELECT address FROM closure WHERE name = 'Main.Audit' LIMIT 20)"
     statements = [
         "SELECT key, count(*), sum(size) FROM closure GROUP BY {}key",
+        "SELECT name, count(*), sum(size) FROM closure GROUP BY {}name",
+        "SELECT type, count(*) FROM closure WHERE {0}type GLOB 'THUNK*' GROUP BY {0}type",
         "SELECT key, sum(address) FROM closure GROUP BY {}key",
         "SELECT key, count(*) FROM closure WHERE {0}key LIKE '%MAIN.%' GROUP BY {0}key",
         "SELECT count(*) FROM closure WHERE {}name GLOB 'thunk *'",
@@ -138,8 +141,13 @@ def test_formats_keep_text_as_text(web):
 def test_a_mistake_never_passes_for_no_rows(web, tmp_path):
     check = ["--expect-none", web.heap]
     assert "line 2, column 8, at 'sise FROM closure'" in complaint(*check, "SELECT size,\n       sise FROM closure")
-    assert "write 'main:Main.Env'" in complaint(*check, "SELECT 1 FROM closure WHERE key = 'Main.Env'")
-    assert "write 'Main.Env'" in complaint(*check, "SELECT 1 FROM closure WHERE name = 'Env'")
+    assert "write key = 'main:Main.Env'" in complaint(*check, "SELECT 1 FROM closure WHERE key = 'Main.Env'")
+    assert "write name = 'Main.Env'" in complaint(*check, "SELECT 1 FROM closure WHERE name = 'Env'")
+    assert "write name = 'Main.Env'" in complaint(*check, "SELECT 1 FROM closure WHERE type = 'Env'")
+    absent = "SELECT 1 FROM closure WHERE name = 'Main.Gone'"
+    assert "no closure has the name" in complaint(*check, absent, status=0)
+    assert "no field was looked at" in complaint(*check, absent + " AND is_thunk(field(address, 'a'))", status=1)
+    assert "elements(ADDRESS)" in complaint(*check, "SELECT * FROM elements")
     assert "second target" in complaint(*check, "SELECT 1 FROM earlier.closure")
     assert "could give rows" in complaint(*check, "/* nothing yet */")
     sessions = "SELECT 1 FROM closure WHERE name = 'Main.Session' AND "
@@ -182,6 +190,8 @@ def test_the_prompt(web, tmp_path):
 
     environment = {**os.environ, "XDG_STATE_HOME": str(tmp_path), "TERM": "vt100"}
     with harness.started(harness.GHCDEBUG, "query", web.heap, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as query:
+        await_text(b"ghcdebug> ")
+        say(".tables", b"Functions of an address")
         await_text(b"ghcdebug> ")
         say("SELECT 6 *", b"...> ")
         say("7000;", b"42000")

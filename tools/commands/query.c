@@ -1,6 +1,7 @@
 /* ghcdebug query */
 #include "query/prompt.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -15,12 +16,18 @@ struct opened {
     struct ghcdebug_query *query;
 };
 
+static bool is_script(const char *name)
+{
+    return g_regex_match_simple("^\\S+\\.sql$", name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 /* A statement has a space in it, and is no file. */
 static const char *take_sql(struct cli *cli)
 {
     for (size_t i = 0; i < cli->target_count && !*cli->words; i++) {
         const char *name = cli->targets[i].name;
-        if (name && strpbrk(name, " \t\n") && !g_file_test(name, G_FILE_TEST_EXISTS)) {
+        if (name && (!*name || is_script(name) ||
+                     (strpbrk(name, " \t\n") && !g_file_test(name, G_FILE_TEST_EXISTS)))) {
             cli->targets[i] = cli->targets[--cli->target_count];
             return name;
         }
@@ -28,12 +35,18 @@ static const char *take_sql(struct cli *cli)
     return *cli->words ? *cli->words++ : NULL;
 }
 
-static struct ghcdebug_error *read_script(char **out)
+/* From standard input, unless a file is named. */
+static struct ghcdebug_error *read_script(const char *path, char **out)
 {
+    FILE *file = path ? fopen(path, "re") : stdin;
+    if (!file)
+        return cli_usage_error("cannot read %s: %s", path, g_strerror(errno));
     g_autofree char *text = g_malloc(MOST_SCRIPT_BYTES + 1);
-    size_t size = fread(text, 1, MOST_SCRIPT_BYTES + 1, stdin);
+    size_t size = fread(text, 1, MOST_SCRIPT_BYTES + 1, file);
+    if (path)
+        fclose(file);
     if (size > MOST_SCRIPT_BYTES || !g_utf8_validate_len(text, size, NULL))
-        return cli_usage_error("standard input is no script of SQL in UTF-8, of up to 1 MiB");
+        return cli_usage_error("a script must be SQL in UTF-8, of up to 1 MiB");
     *out = g_strndup(text, size);
     return NULL;
 }
@@ -105,10 +118,11 @@ static int run(struct cli *cli)
         return cli_usage("--format takes table, csv or json, not '%s'", given_format);
     if (cli->target_count > 1 && cli->opts.memory_limit && cli->opts.memory_limit < 64 << 20)
         return cli_usage("with two targets, --memory-limit must be at least 64 MiB");
-    int status = sql || isatty(STDIN_FILENO) ? CLI_DONE : cli_fail(read_script(&script));
+    bool has_script = sql ? is_script(sql) : !isatty(STDIN_FILENO);
+    int status = has_script ? cli_fail(read_script(sql, &script)) : CLI_DONE;
     if (!status && !sql && !script && expect_none)
         return cli_usage("--expect-none needs SQL, as an argument or on standard input");
-    return status ? status : ask(cli, sql ? sql : script);
+    return status ? status : ask(cli, script ? script : sql);
 }
 
 static const struct cli_option options[] = {
@@ -119,7 +133,7 @@ static const struct cli_option options[] = {
 
 CLI_COMMAND(125) = {
     .name = "query",
-    .arguments = "[EARLIER] TARGET [SQL]",
+    .arguments = "[EARLIER] TARGET [SQL | FILE.sql]",
     .summary = "Ask your own questions of a heap, in SQL",
     .examples = "Without SQL it reads a script from standard input, or gives a prompt.\n\n"
                 "Tables:\n"

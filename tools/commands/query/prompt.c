@@ -7,8 +7,8 @@
 #define MOST_HISTORY 1000
 
 static const char greeting[] =
-    "End each statement with ';'. Ctrl-C ends a query, and Ctrl-D leaves. Try:\n"
-    "  SELECT name, count(*), sum(size) FROM closure GROUP BY key ORDER BY 3 DESC LIMIT 10;\n";
+    "End each statement with ';'. Ctrl-C ends a query, 'help' lists the tables, 'quit' leaves.\n"
+    "  SELECT name, count(*), sum(size) FROM closure GROUP BY name ORDER BY 3 DESC LIMIT 10;\n";
 
 static char *history_path(void)
 {
@@ -32,9 +32,17 @@ static void adapt_signals(void)
     signal(SIGHUP, SIG_DFL);
 }
 
-/* False at the end of input. Ctrl-C drops what has been typed. */
-static bool read_statement(struct ghcdebug_cancel *cancel, GString *sql)
+/* With or without the dot of SQLite's own shell. */
+static bool is_word(const char *line, const char *words)
 {
+    g_autofree char *pattern = g_strdup_printf("^\\s*[.:\\\\]?(%s)\\s*;?\\s*$", words);
+    return g_regex_match_simple(pattern, line, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+/* False at the end of input. Ctrl-C drops what has been typed. */
+static bool read_statement(struct cli *cli, GString *sql)
+{
+    struct ghcdebug_cancel *cancel = cli->opts.cancel;
     for (g_string_truncate(sql, 0); !ghcdebug_query_is_whole(sql->str);) {
         ghcdebug_cancel_reset(cancel);
         g_autofree char *line = readline(sql->len ? "    ...> " : "ghcdebug> ");
@@ -42,8 +50,10 @@ static bool read_statement(struct ghcdebug_cancel *cancel, GString *sql)
             fputc('\n', stderr);
         if (ghcdebug_cancel_triggered(cancel))
             g_string_truncate(sql, 0);
-        else if (!line)
+        else if (!line || (!sql->len && is_word(line, "q|quit|exit")))
             return false;
+        else if (!sql->len && is_word(line, "h|help|\\?|tables|schema"))
+            fputs(cli->command->examples, stderr);
         else if (sql->len || *g_strchug(line))
             g_string_append_printf(sql, "%s%s", sql->len ? "\n" : "", line);
     }
@@ -60,7 +70,7 @@ void cli_prompt(struct cli *cli, struct ghcdebug_query *query, const char *forma
     using_history();
     stifle_history(MOST_HISTORY);
     read_history(history);
-    while (read_statement(cli->opts.cancel, sql)) {
+    while (read_statement(cli, sql)) {
         add_history(sql->str);
         write_history(history);
         cli_fail(ghcdebug_query_write(query, sql->str, format, fileno(cli->out)));
