@@ -6,20 +6,21 @@ static GArray *filters;
 
 static struct ghcdebug_retainers_opts opts = {.size = sizeof opts};
 
-#define FILTER(kind, inverted) .texts = &texts[GHCDEBUG_FILTER_##kind][inverted]
+#define FILTER(kind, inverted) (&texts[GHCDEBUG_FILTER_##kind][inverted])
 
 static const struct cli_option options[] = {
     {"of", "Closures with this census key, or its end; * and ? are wildcards", "KEY",
-     FILTER(KEY, 0)},
-    {"module", "Closures of this module", "MODULE", FILTER(MODULE, 0)},
-    {"package", "Closures of this package", "PACKAGE", FILTER(PACKAGE, 0)},
-    {"size", "Closures of at least this size", "SIZE", FILTER(SIZE, 0)},
-    {"address", "The closure at this address", "ADDRESS", FILTER(ADDRESS, 0)},
-    {"not-of", "Leave out this key", "KEY", FILTER(KEY, 1)},
-    {"not-module", "Leave out this module", "MODULE", FILTER(MODULE, 1)},
-    {"not-package", "Leave out this package", "PACKAGE", FILTER(PACKAGE, 1)},
-    {"not-size", "Leave out closures of at least this size", "SIZE", FILTER(SIZE, 1)},
-    {"not-address", "Leave out the closure at this address", "ADDRESS", FILTER(ADDRESS, 1)},
+     .texts = FILTER(KEY, 0)},
+    {"module", "Closures of this module", "MODULE", .texts = FILTER(MODULE, 0)},
+    {"package", "Closures of this package", "PACKAGE", .texts = FILTER(PACKAGE, 0)},
+    {"size", "Closures of at least this size", "SIZE", .texts = FILTER(SIZE, 0)},
+    {"address", "The closure at this address", "ADDRESS", .texts = FILTER(ADDRESS, 0)},
+    {"not-of", "Leave out this key", "KEY", .texts = FILTER(KEY, 1)},
+    {"not-module", "Leave out this module", "MODULE", .texts = FILTER(MODULE, 1)},
+    {"not-package", "Leave out this package", "PACKAGE", .texts = FILTER(PACKAGE, 1)},
+    {"not-size", "Leave out closures of at least this size", "SIZE", .texts = FILTER(SIZE, 1)},
+    {"not-address", "Leave out the closure at this address", "ADDRESS",
+     .texts = FILTER(ADDRESS, 1)},
     {"top", "How many paths to list (10)", "N", .count = &opts.limit},
     {"raw", CLI_RAW_HELP, .flags = &opts.flags, GHCDEBUG_RETAINERS_RAW},
     {0},
