@@ -2,7 +2,7 @@
 #include "base/sort.h"
 
 #include <stdbool.h>
-#include <string.h>
+#include <stddef.h>
 
 #define INLINE static inline __attribute__((always_inline))
 #define DIGITS 256
@@ -17,14 +17,20 @@ INLINE bool is_less(const uint64_t *a, const uint64_t *b, size_t width)
     return a[word] < b[word];
 }
 
+INLINE void copy(uint64_t *to, const uint64_t *from, size_t width)
+{
+    for (size_t word = 0; word < width; word++)
+        to[word] = from[word];
+}
+
 INLINE void insertion_sort(uint64_t *items, size_t count, size_t width)
 {
     for (size_t i = 1; i < count; i++) {
         uint64_t item[WIDEST], *at = items + i * width;
-        memcpy(item, at, width * sizeof *at);
+        copy(item, at, width);
         for (; at > items && is_less(item, at - width, width); at -= width)
-            memcpy(at, at - width, width * sizeof *at);
-        memcpy(at, item, width * sizeof *at);
+            copy(at, at - width, width);
+        copy(at, item, width);
     }
 }
 
@@ -65,9 +71,9 @@ INLINE void sort(uint64_t *items, size_t count, size_t width, void (*recurse)(ui
             uint64_t *home = items + next[(at[word] >> shift) % DIGITS]++ * width;
             if (home == at)
                 continue;
-            memcpy(item, at, width * sizeof *at);
-            memcpy(at, home, width * sizeof *at);
-            memcpy(home, item, width * sizeof *at);
+            copy(item, at, width);
+            copy(at, home, width);
+            copy(home, item, width);
         }
         if (end[digit] - start > 1)
             recurse(items + start * width, end[digit] - start);
