@@ -17,6 +17,7 @@ pytestmark = [
 ]
 
 ORDERS = " 24000 main:Main.Order\n"
+PACKAGES = ["ghcdebug", "libghcdebug0", "libghcdebug-dev"]
 
 
 def sh(*command, **options):
@@ -101,8 +102,7 @@ def check_headers(prefix, folder):
     sh("c++", "all.cc", *pkg_config(prefix, "--cflags", "--libs"), cwd=folder)
 
 
-def check_cabal_project(prefix, project, stub):
-    """`stub` is what cabal.project says of where the stub comes from."""
+def write_shop(project):
     project.mkdir()
     shutil.copy(ROOT / "tests/debuggees/Shop.hs", project)
     (project / "shop.cabal").write_text(
@@ -110,6 +110,11 @@ def check_cabal_project(prefix, project, stub):
         "executable shop\n  main-is: Shop.hs\n  build-depends: base, ghcdebug-stub\n"
         "  ghc-options: -threaded\n  default-language: Haskell2010\n"
     )
+
+
+def check_cabal_project(prefix, project, stub):
+    """`stub` is what cabal.project says of where the stub comes from."""
+    write_shop(project)
     (project / "cabal.project").write_text(f"packages: .\n{stub}\n")
     (project / "home").mkdir()
     (project / "home/config").touch()
@@ -137,6 +142,22 @@ def check_library(source, folder):
         check_examples(prefix, source, folder / "outside", shop)
     check_headers(prefix, folder / "outside")
     return prefix
+
+
+def check_bare_root(binary, folder):
+    """The root holds the binary, and the /proc that every container has."""
+    if subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode:
+        pytest.skip("needs the right to make namespaces")
+    root = folder / "root"
+    (root / "proc").mkdir(parents=True)
+    shutil.copy(binary, root)
+    enter = 'mount --bind /proc "$0/proc" && exec env -i "$(command -v chroot)" "$0" /ghcdebug "$@"'
+    inside = ["unshare", "-m", "sh", "-c", enter, root]
+    with Debuggee(harness.build("Shop")) as shop:
+        assert '"main:Main.Order","count":1000' in sh(*inside, "census", "--format=json", "--pid", shop.pid)
+        sh(*inside, "snapshot", "--pid", shop.pid, "-o", "/heap")
+    assert "Main.Order" in sh(*inside, "retainers", "--of", "Main.Order", "/heap")
+    assert "42" in sh(*inside, "query", "/heap", "select 6 * 7")
 
 
 def check_standalone(source, folder):
@@ -172,6 +193,17 @@ def test_a_clone_gives_one_binary_and_the_stub_by_its_url(tmp_path):
     commit = sh("git", "rev-parse", "HEAD", cwd=checkout).strip()
     stanza = ["type: git", f"location: file://{checkout}", f"tag: {commit}", "subdir: protocol"]
     check_cabal_project(prefix, tmp_path / "project", "\n  ".join(["source-repository-package", *stanza]))
+    check_bare_root(prefix / "bin/ghcdebug", tmp_path)
+
+
+def test_the_stubs_sdist_passes_cabal_check(tmp_path):
+    (tmp_path / "config").touch()
+    cabal = ["cabal", f"--config-file={tmp_path}/config"]
+    shutil.copytree(ROOT / "protocol", tmp_path / "protocol")
+    sh(*cabal, "sdist", f"--output-directory={tmp_path}", cwd=tmp_path / "protocol")
+    (tarball,) = tmp_path.glob("ghcdebug-stub-*.tar.gz")
+    sh("tar", "xf", tarball, cwd=tmp_path)
+    assert "No errors or warnings" in sh(*cabal, "check", cwd=str(tarball).removesuffix(".tar.gz"))
 
 
 @pytest.mark.slow
@@ -182,4 +214,48 @@ def test_a_clone_installs_the_library(tmp_path):
 
 @pytest.mark.slow
 def test_a_release_gives_one_binary(tmp_path):
-    check_standalone(unpacked_release(clone(tmp_path), tmp_path), tmp_path)
+    release = unpacked_release(clone(tmp_path), tmp_path)
+    check_bare_root(sh(release / "tools/package", "static", "-Dwerror=true").strip(), tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="needs Debian")
+def test_debian_packages(tmp_path):
+    checkout = clone(tmp_path)
+    packages = sh(checkout / "tools/package", "deb", "-Dwerror=true").split()
+    assert [sh("dpkg-deb", "--field", path, "Package").strip() for path in packages] == PACKAGES
+    assert "libsqlite3-0" in sh("dpkg-deb", "--field", packages[0], "Depends")
+    assert "libglib2.0-dev" in sh("dpkg-deb", "--field", packages[2], "Depends")
+    plan = sh("apt-get", "install", "--simulate", *packages)
+    for name, path in zip(PACKAGES, packages):
+        assert f"Inst {name} " in plan
+        sh("dpkg-deb", "--extract", path, tmp_path / "root")
+
+    usr = tmp_path / "root/usr"
+    sh("gunzip", "--recursive", usr / "share/man")
+    (libraries,) = (usr / "lib").iterdir()
+    example = [checkout / "examples/minimal_census.c", f"-I{usr}/include", f"-L{libraries}", "-lghcdebug"]
+    sh("cc", *example, "-o", tmp_path / "example")
+    with Debuggee(harness.build("Shop")) as shop:
+        check_tools(usr, shop)
+        assert ORDERS in sh(tmp_path / "example", shop.socket, env={"LD_LIBRARY_PATH": libraries})
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("stack"), reason="needs stack")
+def test_stack_takes_the_stub_by_its_url(tmp_path):
+    project, home = tmp_path / "project", tmp_path / "home"
+    write_shop(project)
+    compiler = "ghc-" + sh("ghc", "--numeric-version").strip()
+    commit = sh("git", "rev-parse", "HEAD", cwd=ROOT).strip()
+    (project / "stack.yaml").write_text(
+        f"resolver: {compiler}\nsystem-ghc: true\ninstall-ghc: false\nextra-deps:\n"
+        f"- git: file://{clone(tmp_path)}\n  commit: {commit}\n  subdirs: [protocol]\n"
+    )
+    # Stack would download this list of the compiler's own packages.
+    (home / "pantry").mkdir(parents=True)
+    (home / "pantry/global-hints-cache.yaml").write_text(f"{compiler}: {{}}\n")
+    offline = ["unshare", "--net", "stack", f"--stack-root={home}"]
+    sh(*offline, "install", f"--local-bin-path={tmp_path}", cwd=project, env={**os.environ, "LC_ALL": "C.UTF-8"})
+    with Debuggee(tmp_path / "shop") as shop:
+        assert harness.census(shop.socket)["main:Main.Order"]["count"] == 1000
