@@ -35,6 +35,8 @@ static const char *const symbols[][2] = {
     {"Main_loop_r1Ab_info", "main Main loop - -"},
     {"loop_s1Ab_info", "- - loop - -"},
     {"Main_sat_s1Ab_info", "- - - - -"},
+    {"Main_go_info$def", "main Main go - -"},
+    {"sdng_info$def", "- - - - -"},
     {"s1Ab_info", "- - - - -"},
     {"stg_upd_frame_info", "rts - stg_upd_frame - -"},
     {"get_cpu_info", "- - get_cpu_info - -"},

@@ -109,8 +109,10 @@ static enum gd_symbol_kind name_from_parts(char **parts, size_t count, struct gd
     return GD_SYMBOL_BINDING;
 }
 
-enum gd_symbol_kind gd_demangle(const char *symbol, struct gd_name *out)
+enum gd_symbol_kind gd_demangle(const char *given, struct gd_name *out)
 {
+    size_t ending = g_str_has_suffix(given, GD_LLVM_ENDING) ? strlen(GD_LLVM_ENDING) : 0;
+    g_autofree char *symbol = g_strndup(given, strlen(given) - ending);
     if (!*symbol || *symbol == '.' || g_str_has_prefix(symbol, "_blk_"))
         return GD_SYMBOL_NAMELESS;
     size_t suffix = suffix_length(symbol);
@@ -129,6 +131,8 @@ enum gd_symbol_kind gd_demangle(const char *symbol, struct gd_name *out)
         }
         kind = name_from_parts(parts, g_strv_length(parts), out);
     }
+    if (kind == GD_SYMBOL_FOREIGN && ending)
+        return GD_SYMBOL_NAMELESS;
     if (kind == GD_SYMBOL_FOREIGN)
         out->label = g_strdup(symbol);
     bool is_table = kind == GD_SYMBOL_BINDING && g_str_has_suffix(symbol, "_con_info");

@@ -4,6 +4,9 @@
 
 #include "source/source.h"
 
+/* With -fllvm all that GHC defines has this ending, and an alias without it. */
+#define GD_LLVM_ENDING "$def"
+
 enum gd_symbol_kind {
     GD_SYMBOL_NAMELESS,    /* Made up by the compiler, such as sat_s1Ab_info. */
     GD_SYMBOL_FOREIGN,     /* Of C or of the runtime. */

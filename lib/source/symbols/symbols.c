@@ -98,11 +98,34 @@ void gd_name_clear(struct gd_name *name)
     *name = (struct gd_name){0};
 }
 
-static struct ghcdebug_error *read_name(const struct search *search, const struct gd_triple *symbol,
-                                        struct gd_name *out, enum gd_symbol_kind *kind)
+/* The alias of a local label from -fllvm, such as sdng_info, looks like a C function. */
+static struct ghcdebug_error *has_llvm_twin(const struct search *search, uint64_t number,
+                                            uint64_t address, bool *out)
+{
+    *out = false;
+    uint64_t end = MIN(gd_sorted_count(search->table), number + 2);
+    for (uint64_t i = number - MIN(number, 1); i < end && !*out; i++) {
+        struct gd_triple twin;
+        char text[GD_MOST_NAME_BYTES] = "";
+        GD_TRY(gd_sorted_get(search->table, i, &twin));
+        if (i != number && twin.key == address)
+            GD_TRY(gd_elf_name(search->file, twin.second, text));
+        *out = g_str_has_suffix(text, GD_LLVM_ENDING);
+    }
+    return NULL;
+}
+
+/* `number` is the symbol's in the table. */
+static struct ghcdebug_error *read_name(const struct search *search, uint64_t number,
+                                        const struct gd_triple *symbol, struct gd_name *out,
+                                        enum gd_symbol_kind *kind)
 {
     char text[GD_MOST_NAME_BYTES];
+    bool is_alias = false;
     GD_TRY(gd_elf_name(search->file, symbol->second, text));
+    GD_TRY(has_llvm_twin(search, number, symbol->key, &is_alias));
+    if (is_alias && !g_str_has_suffix(text, GD_LLVM_ENDING))
+        g_strlcat(text, GD_LLVM_ENDING, sizeof text);
     *kind = gd_demangle(text, out);
     return NULL;
 }
@@ -121,7 +144,7 @@ static struct ghcdebug_error *find_spanning(const struct search *search, struct 
         if (spans || (is_code && step == 1 && !symbol.first)) {
             struct gd_name name = {.flags = GHCDEBUG_NAME_SYMBOL};
             enum gd_symbol_kind kind;
-            GD_TRY(read_name(search, &symbol, &name, &kind));
+            GD_TRY(read_name(search, search->rank - step, &symbol, &name, &kind));
             if (!spans && kind != GD_SYMBOL_BINDING)
                 kind = GD_SYMBOL_NAMELESS;
             gd_name_clear(kind > best ? out : &name);
@@ -148,7 +171,7 @@ static struct ghcdebug_error *guess_from_next(const struct search *search, struc
         if (symbol.key - search->address > MOST_GUESS_DISTANCE ||
             gd_segment_at(search->module, symbol.key) != segment)
             return NULL;
-        GD_TRY(read_name(search, &symbol, out, &kind));
+        GD_TRY(read_name(search, i, &symbol, out, &kind));
     }
     if (kind != GD_SYMBOL_BINDING || !segment->executable)
         g_clear_pointer(&out->label, g_free);
