@@ -53,7 +53,8 @@ static struct ghcdebug_error *explain_no_answer(struct ghcdebug_error *err, cons
     if (code == GHCDEBUG_ERR_ENDED)
         return gd_error(GHCDEBUG_ERR_PROTOCOL,
                         "%s closed without a reply: it is not a stub's socket, or its program "
-                        "has just ended",
+                        "has just ended, or may not start a thread and needs "
+                        "`ghcdebug_target_open_pid`",
                         name);
     return gd_error(code,
                     "%s did not answer in time: it is not a stub's socket, or its program is "
