@@ -46,6 +46,9 @@ static void show_storage(void)
     SHOW(bdescr_gen_no, offsetof(bdescr, gen_no));
     SHOW(bdescr_flags, offsetof(bdescr, flags));
     SHOW(bdescr_blocks, offsetof(bdescr, blocks));
+    SHOW(generation_blocks, offsetof(generation, blocks));
+    SHOW(generation_block_count, offsetof(generation, n_blocks));
+    SHOW(generation_word_count, offsetof(generation, n_words));
     SHOW(generation_threads, offsetof(generation, threads));
     SHOW(generation_weak_list, offsetof(generation, weak_ptr_list));
     SHOW(generation_to, offsetof(generation, to));

@@ -65,9 +65,9 @@ START_TEST(the_version_is_the_one_that_the_runtime_prints)
 }
 END_TEST
 
-START_TEST(an_unknown_series_points_to_the_stub)
+START_TEST(an_old_or_nameless_series_points_to_the_stub)
 {
-    const uint32_t versions[] = {0, 808, 907, 914};
+    const uint32_t versions[] = {0, 808};
     struct gd_runtime runtime;
     assert_fails(gd_runtime_init(&runtime, &(struct gd_build){.version = versions[_i]}),
                  GHCDEBUG_ERR_UNSUPPORTED, "ghcdebug-stub");
@@ -134,7 +134,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_version_is_the_one_that_the_runtime_prints, 0, 24);
-    tcase_add_loop_test(tests, an_unknown_series_points_to_the_stub, 0, 4);
+    tcase_add_loop_test(tests, an_old_or_nameless_series_points_to_the_stub, 0, 2);
     tcase_add_loop_test(tests, a_patch_release_has_its_own_layout, 0, 6);
     tcase_add_loop_test(tests, a_moment_is_safe_only_with_every_thread_saved, 0,
                         G_N_ELEMENTS(moments));

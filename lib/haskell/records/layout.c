@@ -324,7 +324,7 @@ const struct gd_record *gd_lay_out(GPtrArray *pool, const char *recipe, uint32_t
     struct gd_record *record = GD_POOLED(pool, struct gd_record, 1);
     take_record(&parser, record, 0);
     /* A newer series may order narrow fields, or form sums, in another way. */
-    bool knows_packing = series <= gd_newest_series();
+    bool knows_packing = series <= gd_newest_tested_series();
     bool knows_sums = knows_packing && series >= FIRST_SERIES_WITH_SUMS;
     if (parser.failed || parser.rest || record->tag != info->tag ||
         (parser.has_sum && !knows_sums) || !place_in_closure(record, knows_packing, info)) {

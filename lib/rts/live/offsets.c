@@ -17,6 +17,9 @@ static const struct gd_runtime_layout common = {
     .capability_calls = 1000,
     .call_thread = 8,
     .call_next = 64,
+    .generation_blocks = 8,
+    .generation_block_count = 16,
+    .generation_word_count = 24,
     .generation_threads = 104,
     .generation_weak_list = 112,
     .generation_to = 120,
@@ -28,7 +31,7 @@ struct ghcdebug_error *gd_runtime_layout_of(const struct gd_build *build,
                                             struct gd_runtime_layout *layout)
 {
     const struct gd_series *known;
-    GD_TRY(gd_series_of(build->version, build->patch, &known));
+    GD_TRY(gd_series_nearest(build->version, build->patch, &known));
     bool threaded = build->way & GHCDEBUG_WAY_THREADED, debug = build->way & GHCDEBUG_WAY_DEBUG;
     /* A threaded generation has padding and a spin lock before the collector's own fields. */
     uint32_t lock = threaded ? 136 + (debug || known->has_spin_counters ? SPIN_COUNTERS : 0) : 0;

@@ -21,6 +21,9 @@
     X(task_call)        /* Only without -threaded. With it, a task begins with its pthread_t. */   \
     X(call_thread)                                                                                 \
     X(call_next)                                                                                   \
+    X(generation_blocks)                                                                           \
+    X(generation_block_count)                                                                      \
+    X(generation_word_count)                                                                       \
     X(generation_threads)                                                                          \
     X(generation_weak_list)                                                                        \
     X(generation_to)                                                                               \
@@ -37,7 +40,7 @@ struct gd_runtime_layout {
 /* No offset into a capability or a generation reaches this. */
 #define GD_MOST_RUNTIME_STRUCT 1536
 
-/* Refuses a series that it does not know. */
+/* Those of the nearest release that we know. */
 struct ghcdebug_error *gd_runtime_layout_of(const struct gd_build *build,
                                             struct gd_runtime_layout *layout);
 

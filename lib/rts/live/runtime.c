@@ -1,6 +1,7 @@
 #include "rts/live/runtime.h"
 
 #include "rts/block.h"
+#include "rts/series.h"
 
 #define MOST_CAPABILITIES 4096
 #define MOST_CANDIDATES 64
@@ -35,8 +36,10 @@ struct ghcdebug_error *gd_runtime_init(struct gd_runtime *runtime, const struct 
         return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
                         "the runtime does not say which GHC built it; build the program with "
                         "ghcdebug-stub, which reports its own layout");
+    const struct gd_series *series;
+    GD_TRY(gd_series_nearest(build->version, build->patch, &series));
     GD_TRY(gd_runtime_layout_of(build, &runtime->offsets));
-    return gd_layout_of_series(build->version, build->way, &runtime->layout);
+    return gd_layout_of_series(series->version, build->way, &runtime->layout);
 }
 
 void gd_runtime_deinit(struct gd_runtime *runtime)

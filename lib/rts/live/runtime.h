@@ -32,7 +32,7 @@ struct gd_runtime {
     GArray *capability_variables, *stable_pointer_variables;
 };
 
-/* Refuses an unknown series. Call gd_runtime_deinit either way. */
+/* Takes the layout of the nearest release: see fit.h. Call gd_runtime_deinit either way. */
 struct ghcdebug_error *gd_runtime_init(struct gd_runtime *runtime, const struct gd_build *build);
 void gd_runtime_deinit(struct gd_runtime *runtime);
 

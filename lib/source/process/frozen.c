@@ -1,6 +1,7 @@
 #include "source/process/frozen.h"
 
 #include "base/sort.h"
+#include "rts/live/fit.h"
 #include "rts/live/megablocks.h"
 #include "source/process/unwind.h"
 #include "source/raw.h"
@@ -167,6 +168,7 @@ void gd_frozen_init(struct gd_frozen *frozen, const struct gd_frozen_kind *kind,
 struct settling {
     struct gd_frozen *frozen;
     struct ghcdebug_error *failure; /* The first. */
+    bool is_done;                   /* So the patches are complete, and sorted. */
 };
 
 static size_t peek(void *context, uint64_t address, void *into, size_t size)
@@ -175,6 +177,8 @@ static size_t peek(void *context, uint64_t address, void *into, size_t size)
     struct gd_read read = {address, size, into, 0};
     if (!settling->failure)
         settling->failure = settling->frozen->kind->read(settling->frozen, &read);
+    if (!settling->failure && settling->is_done)
+        apply_patches(settling->frozen->settled.patches, &read);
     return settling->failure ? 0 : read.got;
 }
 
@@ -227,10 +231,33 @@ static bool uses_nonmoving(const struct gd_frozen *frozen, struct gd_memory *mem
     return false;
 }
 
+static struct ghcdebug_error *check_layout(struct settling *settling, struct gd_memory *memory,
+                                           const struct gd_state *state)
+{
+    struct gd_frozen *frozen = settling->frozen;
+    struct gd_program *program = frozen->program;
+    settling->is_done = true;
+    const char *misfit = gd_find_misfit(&program->runtime, memory, state, frozen->settled.roots);
+    if (settling->failure)
+        return settling->failure;
+    const struct ghcdebug_facts *facts = &frozen->source.facts;
+    g_autofree char *untested = g_strdup_printf(
+        "%s was built by GHC %u.%u.%u, which this release has not been tested with", facts->program,
+        facts->ghc_version / 100, facts->ghc_version % 100, facts->ghc_patch);
+    if (misfit)
+        return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
+                        "%s, and %s; upgrade ghcdebug, or build the program with ghcdebug-stub, "
+                        "which reports its own layout",
+                        untested, misfit);
+    gd_notice(frozen->source.env, "%s; its heap passed the checks of the layout", untested);
+    program->trusted = true;
+    return NULL;
+}
+
 struct ghcdebug_error *gd_frozen_settle(struct gd_frozen *frozen, const struct gd_state *state,
                                         const GArray *threads, struct gd_extent stable_pointers)
 {
-    struct settling settling = {frozen, NULL};
+    struct settling settling = {.frozen = frozen};
     struct gd_memory memory;
     gd_memory_init(&memory, &frozen->source.layout, peek, region, &settling);
     frozen->stable_pointers = stable_pointers;
@@ -242,6 +269,8 @@ struct ghcdebug_error *gd_frozen_settle(struct gd_frozen *frozen, const struct g
     frozen->source.doubt_count = frozen->settled.doubts->len;
     if (frozen->source.doubt_count)
         frozen->source.facts.lacks |= GHCDEBUG_LACKS_EXACT_STACKS;
+    if (settled && !settling.failure && !frozen->program->trusted)
+        settling.failure = check_layout(&settling, &memory, state);
     gd_memory_deinit(&memory);
     if (settled || settling.failure)
         return settling.failure;

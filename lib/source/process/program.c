@@ -1,5 +1,7 @@
 #include "source/process/program.h"
 
+#include "rts/series.h"
+
 static size_t peek_once(struct gd_program *program, uint64_t address, void *into, size_t size)
 {
     const struct gd_piece *piece = gd_binaries_piece(&program->binaries, address);
@@ -133,6 +135,7 @@ struct ghcdebug_error *gd_program_adopt(struct gd_program *program, const struct
 {
     struct gd_runtime *runtime = &program->runtime;
     GD_TRY(gd_runtime_init(runtime, build));
+    program->trusted = gd_series_is_tested(build->version, build->patch);
     add_bss(runtime->variables, file);
     /* The linker may move a library's variables into the program. */
     if (file != program->binaries.files->pdata[0])

@@ -13,6 +13,7 @@ struct gd_program {
     struct gd_memory memory;
     struct gd_binaries_access access;
     bool located;
+    bool trusted; /* Its compiler has been tested, or its heap has borne out the layout. */
 };
 
 void gd_program_init(struct gd_program *program, const struct gd_binaries_access *access);
@@ -26,7 +27,7 @@ bool gd_program_has_text(struct gd_program *program, const struct gd_loaded *fil
                          const char *text);
 /* The file that holds a runtime, or NULL. It needs only the files. */
 const struct gd_loaded *gd_program_identify(struct gd_program *program, struct gd_build *out);
-/* Takes up that runtime, or refuses one that we do not know. */
+/* Takes up that runtime, or refuses one that is older than all that we know. */
 struct ghcdebug_error *gd_program_adopt(struct gd_program *program, const struct gd_loaded *file,
                                         const struct gd_build *build);
 /* Finds its heap and variables, unless that is done. False until it has started. */

@@ -1,6 +1,7 @@
 #include "source/subject.h"
 
 #include "base/inputs.h"
+#include "rts/series.h"
 #include "source/process/origin.h"
 #include "source/process/tracees.h"
 #include "source/symbols/ipe.h"
@@ -88,8 +89,11 @@ struct ghcdebug_error *gd_subject_open(struct gd_origin *origin, struct gd_subje
     struct gd_process *process;
     struct ghcdebug_cancel *never;
     GD_TRY(locate_next(origin, &process));
-    GD_TRY(ghcdebug_cancel_new(&never));
     const struct gd_runtime *runtime = &process->program.runtime;
+    /* Only a frozen heap can bear out the layout of an unknown series. */
+    const struct gd_series *series;
+    GD_TRY(gd_series_of(runtime->build.version, runtime->build.patch, &series));
+    GD_TRY(ghcdebug_cancel_new(&never));
     struct subject *subject = g_new(struct subject, 1);
     *subject = (struct subject){
         .public.code = {.ops = &ops,
