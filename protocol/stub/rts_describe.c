@@ -4,6 +4,8 @@
 #include "layout_fields.h"
 #include "rts.h"
 
+#include <stdlib.h>
+
 #if !defined(__linux__) || !defined(__x86_64__)
 #error "ghcdebug-stub needs x86-64 Linux"
 #endif
@@ -108,12 +110,49 @@ static void pack_name_part(struct gds_group reply, const char *key, const char *
         gds_pack_string(gds_field(reply, key), cut);
 }
 
+#if __GLASGOW_HASKELL__ == 902
+static int compare_entries(const void *a, const void *b)
+{
+    uintptr_t left = (uintptr_t)(*(const InfoProvEnt *const *)a)->info;
+    uintptr_t right = (uintptr_t)(*(const InfoProvEnt *const *)b)->info;
+    return (left > right) - (left < right);
+}
+
+/* This runtime's lookupIPE goes through the whole list each time, so we sort it once. Loading more
+ * code adds to its head, and nothing leaves it. Calls come one at a time. */
+static const InfoProvEnt *find_entry(StgInfoTable *info)
+{
+    static const InfoProvEnt **sorted, *sorted_head;
+    static size_t count;
+    const InfoProvEnt *head = IPE_LIST;
+    if (head != sorted_head) {
+        size_t length = 0;
+        for (const InfoProvEnt *entry = head; entry; entry = entry->link)
+            length++;
+        const InfoProvEnt **larger = realloc(sorted, (length + 1) * sizeof(void *));
+        if (!larger)
+            return lookupIPE(info);
+        sorted = larger;
+        sorted_head = head;
+        for (count = 0; count < length; head = head->link)
+            sorted[count++] = head;
+        qsort(sorted, count, sizeof(void *), compare_entries);
+    }
+    const InfoProvEnt *key = &(InfoProvEnt){.info = info};
+    const InfoProvEnt **found =
+        count ? bsearch(&key, sorted, count, sizeof(void *), compare_entries) : NULL;
+    return found ? *found : NULL;
+}
+#else
+#define find_entry lookupIPE
+#endif
+
 static bool look_up(uint64_t address, InfoProvEnt *out)
 {
 #if __GLASGOW_HASKELL__ >= 910
     return lookupIPE((StgInfoTable *)address, out);
 #else
-    const InfoProvEnt *entry = lookupIPE((StgInfoTable *)address);
+    const InfoProvEnt *entry = find_entry((StgInfoTable *)address);
     if (entry)
         *out = *entry;
     return entry != NULL;

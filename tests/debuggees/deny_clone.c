@@ -39,5 +39,5 @@ __attribute__((constructor)) static void await_signal(void)
 {
     const char *denied = getenv("DENY");
     allowed_flags = denied && strcmp(denied, "all") == 0 ? 0 : CLONE_THREAD;
-    signal(SIGUSR2, deny);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = deny, .sa_flags = SA_RESTART}, NULL);
 }

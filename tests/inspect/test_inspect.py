@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -113,6 +114,26 @@ def test_source_locations_by_stub_and_by_pid(build, stripped, tmp_path):
     line = line_of("The thunk that the tests look for")
     assert from_stub[f"Inspected.hs:{line}:15-26 (Main.postpone)"] == 5000
     assert listed == from_stub == hashed
+
+
+@pytest.mark.slow
+@pytest.mark.skipif("9.2.8" not in GHCS, reason="needs GHC 9.2.8")
+def test_the_stub_avoids_the_linear_search_of_9_2():
+    crash_on_lookup = "-optl-Wl,--wrap=lookupIPE,--defsym=__wrap_lookupIPE=0"
+    path = harness.build("Inspected", "9.2.8", ["-O", "-threaded", *FLAGS["ipe"], crash_on_lookup])
+    with running(path, "names") as (debuggee, _):
+        assert counts("--by", "source", debuggee.socket) == counts("--by", "source", "--pid", debuggee.pid)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("llc"), reason="needs LLVM")
+def test_code_from_llvm_has_the_same_names():
+    path = harness.build("Inspected", "9.0.2", ["-O", "-threaded", "-fllvm", "-Wwarn", "-pgmlo=opt", "-pgmlc=llc",
+                                                "-optlo=-enable-new-pm=0"])
+    with running(path, "names") as (debuggee, _):
+        for target in debuggee.socket, f"--pid={debuggee.pid}":
+            found = counts("--by", "info-table", target)
+            assert count_of("thunk ~Main.postpone", found) == 5000 and not count_of("$def", found)
 
 
 @builds("plain", "ipe")
