@@ -1,4 +1,4 @@
-"""The real readers of our outputs: Chromium, speedscope and pprof."""
+"""The real readers of our outputs: Chromium, Firefox, speedscope and pprof."""
 
 import base64
 import collections
@@ -16,6 +16,8 @@ from typing import Any
 import harness
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.firefox.service import Service as FirefoxService
 
 WRITER = harness.BUILD / "tests/export/export_writer"
 SPEEDSCOPE = Path(__file__).with_name("node_modules") / "speedscope/dist/release/index.html"
@@ -56,23 +58,83 @@ def chromium() -> Iterator[Any]:
             options.add_argument(flag)
         service = Service(shutil.which("chromedriver") or "chromedriver",
                           env={**os.environ, "TMPDIR": folder})
-        browser = webdriver.Chrome(service=service, options=options)
+        browser: Any = webdriver.Chrome(service=service, options=options)
+        browser.new_errors = lambda: browser.get_log("browser")
         try:
             yield browser
         finally:
             browser.quit()
 
 
+@contextlib.contextmanager
+def firefox() -> Iterator[Any]:
+    """The same of Firefox, whose errors are in its driver's log."""
+    options = webdriver.FirefoxOptions()
+    options.binary_location = shutil.which("firefox-esr") or "firefox-esr"
+    for flag in ["--headless", "--width=1280", "--height=1000"]:
+        options.add_argument(flag)
+    for name, value in {
+        "network.dns.disabled": True, "network.trr.mode": 5, "network.captive-portal-service.enabled": False,
+        "network.connectivity-service.enabled": False, "dom.push.connection.enabled": False,
+        "fission.autostart": False, "dom.ipc.processPrelaunch.enabled": False,
+    }.items():
+        options.set_preference(name, value)
+    with tempfile.TemporaryDirectory(prefix="firefox-", ignore_cleanup_errors=True) as folder:
+        service = FirefoxService(shutil.which("geckodriver") or "geckodriver", log_path=f"{folder}/log",
+                                 env={**os.environ, "TMPDIR": folder, "HOME": folder})
+        with webdriver.Firefox(service=service, options=options) as started, open(f"{folder}/log", errors="replace") as log:
+            browser: Any = started
+            browser.new_errors = lambda: re.findall(r"JavaScript error: (?:file|http):.*", log.read())
+            yield browser
+
+
 def open_page(browser: Any, url: str) -> None:
     browser.get("about:blank")
-    browser.get_log("browser")
+    browser.new_errors()
     browser.get(url)
+
+
+def open_framed(browser: Any, file: Path, width: int, scheme: str = "light") -> None:
+    """Shows a page as on another screen. A window cannot be as narrow as a phone, but a frame can."""
+    frame = file.with_name("frame.html")
+    frame.write_text(f'<!DOCTYPE html><body style="margin: 0"><iframe src="{file.name}" '
+                     f'style="width: {width}px; height: 99vh; border: 0; color-scheme: {scheme}"></iframe>')
+    open_page(browser, frame.as_uri())
+    browser.switch_to.frame(0)
+    is_ready = f"return document.readyState === 'complete' && matchMedia('(width: {width}px) and (prefers-color-scheme: {scheme})').matches"
+    harness.wait_until(lambda: browser.execute_script(is_ready))
 
 
 def assert_sound(browser: Any) -> None:
     """No script failed, nothing was refused or fetched, and no name ran as code."""
-    assert browser.get_log("browser") == []
+    assert browser.new_errors() == []
     assert browser.execute_script("return window.broken") is None
+
+
+def find(browser: Any, selector: str) -> Any:
+    return browser.find_element("css selector", selector)
+
+
+def search(browser: Any, selector: str, words: str) -> None:
+    """Types over what a search box holds."""
+    find(browser, selector).send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, words)
+
+
+def press(browser: Any, *keys: str) -> None:
+    webdriver.ActionChains(browser).send_keys(*keys).perform()
+
+
+def sticking_out(browser: Any, selector: str) -> list[str]:
+    """The text of the elements that pass the edge of their section or of the screen."""
+    return list(browser.execute_script("""
+        return [...document.querySelectorAll(arguments[0])].filter(element => {
+            const own = element.getBoundingClientRect(), room = element.closest("section").getBoundingClientRect();
+            return own.width && (own.left < room.left || own.right > Math.min(room.right, document.documentElement.clientWidth));
+        }).map(element => element.textContent)""", selector))
+
+
+def headings(browser: Any) -> list[str]:
+    return texts(browser, "#keys th:not([hidden])")
 
 
 def texts(browser: Any, selector: str) -> list[str]:

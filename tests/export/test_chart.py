@@ -1,4 +1,4 @@
-"""The chart, in Chromium."""
+"""The chart, in a browser."""
 
 import functools
 import http.server
@@ -10,27 +10,16 @@ from pathlib import Path
 
 import harness
 import pytest
-from selenium.webdriver import ActionChains
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.support.select import Select
 
 sys.path.insert(0, str(Path(__file__).parent))
 import readers
-from readers import HOSTILE_NAMES, table, texts
+from readers import HOSTILE_NAMES, find, press, search, table, texts
 
 LEAK, STEADY, SHRINKING = "main:Main.Leak", "main:Main.Steady", "ghc-prim:GHC.Types.:"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with readers.chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    readers.assert_sound(chromium)
-    chromium.get("about:blank")
 
 
 def sample(time, sizes):
@@ -50,10 +39,6 @@ def write(file, samples, job="chart", **options):
 def show(browser, folder, samples):
     write(folder / "a.html", samples)
     readers.open_page(browser, (folder / "a.html").as_uri())
-
-
-def find(browser, selector):
-    return browser.find_element("css selector", selector)
 
 
 def point_at(browser, actions, x, y=0.5):
@@ -79,7 +64,7 @@ def painted(browser, x, y):
         const plot = document.getElementById("plot");
         const [r, g, b] = plot.getContext("2d").getImageData(plot.width * arguments[0], plot.height * arguments[1], 1, 1).data;
         return [...document.querySelectorAll("#legend li")]
-            .find(entry => entry.firstChild.style.background === `rgb(${r}, ${g}, ${b})`)?.querySelector("b").textContent;
+            .find(entry => entry.querySelector(".swatch").style.background === `rgb(${r}, ${g}, ${b})`)?.querySelector("b").textContent;
         """, x, y)
 
 
@@ -138,10 +123,85 @@ def test_hover_and_zoom(browser, tmp_path):
     assert texts(browser, "#tooltip .entry") == texts(browser, "#legend .lit") == ["SteadyMain50.0 KiB"]
     drag(browser, 0.25, 0.5)
     assert table(browser)[LEAK]["Change"] == "+10.0 KiB"
+    harness.wait_until(lambda: "zoom=" in browser.current_url)
     browser.refresh()
     assert texts(browser, "#unzoom") == ["10 s to 20 s ×"]
     find(browser, "#unzoom").click()
     assert table(browser)[LEAK]["Change"] == "+40.0 KiB"
+
+
+def test_the_keyboard_zooms_and_pans(browser, tmp_path):
+    show(browser, tmp_path, map(usual, range(41)))
+    find(browser, "#plot").send_keys("+")
+    assert texts(browser, "#unzoom") == ["20 s to 40 s ×"]
+    press(browser, Keys.HOME, Keys.LEFT, Keys.LEFT)
+    assert texts(browser, "#unzoom") == ["18 s to 38 s ×"] and texts(browser, "#tooltip b") == ["18 s"]
+    press(browser, "+" * 6)
+    assert texts(browser, "#unzoom") == ["18 s to 19 s ×"] and table(browser)[LEAK]["Change"] == "+1.0 KiB"
+    press(browser, "--")
+    assert texts(browser, "#unzoom") == ["18 s to 22 s ×"]
+    harness.wait_until(lambda: "zoom=18_22" in browser.current_url)
+    press(browser, "----")
+    assert not find(browser, "#unzoom").is_displayed()
+
+
+def test_the_keyboard_picks_on_the_chart_in_the_legend_and_in_the_table(browser, tmp_path):
+    show(browser, tmp_path, map(usual, range(41)))
+    find(browser, "#plot").send_keys(Keys.DOWN)
+    assert texts(browser, "#tooltip .entry") == ["LeakMain41.0 KiB"]
+    press(browser, Keys.ENTER)
+    assert texts(browser, "#legend b") == ["Leak"]
+    press(browser, Keys.TAB, Keys.ENTER)
+    assert len(texts(browser, "#legend li")) == 11 and texts(browser, ":focus b") == ["Leak"]
+    find(browser, "#keys th:last-child button").send_keys(Keys.TAB)
+    press(browser, Keys.SPACE, Keys.TAB, Keys.ENTER)
+    assert texts(browser, "#legend b") == ["Leak", "Steady"]
+    assert texts(browser, "#keys [aria-pressed=true] b") == ["Steady", "Leak"]
+
+
+def test_the_search_narrows_the_picked_keys(browser, tmp_path):
+    show(browser, tmp_path, map(usual, range(5)))
+    for row in (1, 2):
+        find(browser, f"#keys tbody tr:nth-child({row})").click()
+    for words, legend, button in [
+        ("leak", ["Leak"], "1 of 2 picked keys ×"),
+        ("small11", ["Small11"], "0 of 2 picked keys ×"),
+        ("", ["Leak", "Steady"], "2 picked keys ×"),
+    ]:
+        search(browser, "#search", words)
+        assert (texts(browser, "#legend b"), texts(browser, "#unpick")) == (legend, [button])
+
+
+def test_the_search_finds_what_a_label_shows(browser, tmp_path):
+    keys = {"IORef": "MUT_VAR_CLEAN", "Map.Bin": "containers-0.6.7:Data.Map.Internal.Bin", "byte arrays": "ARR_WORDS"}
+    show(browser, tmp_path, [sample(0, dict.fromkeys(keys.values(), 64))])
+    for words, key in keys.items():
+        search(browser, "#search", words)
+        assert list(table(browser)) == [key]
+
+
+def test_a_changed_address_changes_the_view(browser, tmp_path):
+    show(browser, tmp_path, map(usual, range(41)))
+    browser.get(f"{browser.current_url}#search=leak&shape=lines&zoom=10_20")
+    harness.wait_until(lambda: list(table(browser)) == [LEAK])
+    assert texts(browser, "#unzoom") == ["10 s to 20 s ×"] and find(browser, "#shape").get_property("value") == "lines"
+    browser.back()
+    harness.wait_until(lambda: len(table(browser)) == 15)
+    assert not find(browser, "#unzoom").is_displayed() and find(browser, "#shape").get_property("value") == "stacked"
+
+
+@pytest.mark.parametrize("width", [375, 870, 1200])
+def test_table_and_tooltip_fit_the_screen(browser, tmp_path, width):
+    write(tmp_path / "a.html", [sample(60 * t, {LEAK: 900_000 * (t + 1), STEADY + "Long" * 20: 30 << 20}) for t in range(9)])
+    readers.open_framed(browser, tmp_path / "a.html", width)
+    assert {"Key", "Size", "Growth"} <= set(readers.headings(browser))
+    assert width < 1200 or len(readers.headings(browser)) == 8
+    for x in (0.1, 0.5, 0.9):
+        finger = ActionChains(browser, duration=0)
+        finger.w3c_actions = ActionBuilder(browser, mouse=PointerInput("touch", "finger"), duration=0)
+        point_at(browser, finger, x, 0.7).click().perform()
+        harness.wait_until(lambda: texts(browser, "#tooltip:not([hidden]) b")[:1] == [{0.1: "60 s", 0.5: "4m", 0.9: "7m"}[x]])
+        assert readers.sticking_out(browser, "th, td, #tooltip, #legend, .controls > *") == []
 
 
 @pytest.fixture(params=["file", "http"])

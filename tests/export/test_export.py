@@ -16,12 +16,6 @@ SESSION_BYTES = 48 + 16 + 24 + 64  # A node of the map, its key, a Session and i
 STATIC_KEYS = 63  # The collector shares each Int up to 255.
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with readers.chromium() as started:
-        yield started
-
-
 def snapshot_of(program, file):
     with harness.Debuggee(program) as debuggee:
         harness.run("snapshot", "--gc", debuggee.socket, "-o", file)

@@ -28,12 +28,6 @@ COUNTS = {**dict.fromkeys(WEIGHTS, 1), ("main",): 3, ("main", "go", "go"): 3, ("
 LOCATIONS = {"go": "src/Main.hs:12:5-20", "leaf": "a:b/Leaf.hs:(7,1)-(9,2)", "main": "<nowhere>"}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with readers.chromium() as started:
-        yield started
-
-
 def write(kind, file, added=ADDED):
     lines = (
         readers.line([weight, count, *(field for name in names for field in (name, LOCATIONS.get(name, "")))])

@@ -4,13 +4,17 @@
 /// <reference path="table.js" />
 "use strict";
 
-const CONTROLS = ["search", "shape", "rank", "bands"];
+/**
+ * @typedef {object} Cursor the sample that is read out
+ * @property {number} point
+ * @property {number} [y] where the pointer is
+ * @property {string | null} [key] of the band that the keyboard chose; null for "other"
+ */
 
-/** @param {number} bytes @param {string} per */
-function signedSize(bytes, per = "") {
-  if (Math.abs(bytes) < 0.5) return make("span", "dim", "–");
-  return make("span", bytes > 0 ? "up" : "down", `${bytes > 0 ? "+" : ""}${formatSize(bytes)}${per}`);
-}
+/** Each control, and its value where the address names none. */
+const CONTROLS = Object.entries({ search: "", shape: "stacked", rank: "mean", bands: "10" });
+/** Browsers refuse to change the address many times a second. */
+const SAVING_INTERVAL_MS = 100;
 
 /**
  * Keeps two figures or so.
@@ -36,8 +40,10 @@ class Chart {
     this.picked = new Set();
     /** @type {Map<string, string>} A key keeps its colour for as long as it has a band. */
     this.colours = new Map();
-    /** @type {{point: number, y: number} | null} */
+    /** @type {Cursor | null} */
     this.cursor = null;
+    /** The address's fragment as last written or read here, when it was written, and the timer of the next. */
+    this.saved = { fragment: "", at: -Infinity, timer: 0 };
     /** Whether a button is held down, during which new data must not move things. */
     this.pressed = false;
     /** @type {Scene} */
@@ -46,8 +52,12 @@ class Chart {
 
   start() {
     this.restoreChoices();
-    this.listen();
     this.render();
+    window.onhashchange = () => {
+      if (location.hash === this.saved.fragment) return;
+      this.restoreChoices();
+      this.render();
+    };
     if (this.profile.data.running) follow((json) => this.update(json));
   }
 
@@ -64,18 +74,26 @@ class Chart {
 
   /** The address holds the view, so that it survives a reload and can be passed on. */
   saveChoices() {
-    const choices = new URLSearchParams(CONTROLS.map((id) => [id, inputById(id).value]));
+    const { saved } = this;
+    const wait = saved.at + SAVING_INTERVAL_MS - performance.now();
+    clearTimeout(saved.timer);
+    if (wait > 0) {
+      saved.timer = setTimeout(() => location.hash === saved.fragment && this.saveChoices(), wait);
+      return;
+    }
+    const choices = new URLSearchParams(CONTROLS.map(([id]) => [id, inputById(id).value]));
     if (inputById("rss").checked) choices.set("rss", "1");
     if (this.zoom) choices.set("zoom", this.zoom.join("_"));
     this.picked.forEach((key) => choices.append("key", key));
     location.replace(`#${choices}`);
+    Object.assign(saved, { fragment: location.hash, at: performance.now() });
   }
 
   restoreChoices() {
     const choices = new URLSearchParams(location.hash.slice(1));
-    for (const id of CONTROLS) {
+    this.saved.fragment = location.hash;
+    for (const [id, usual] of CONTROLS) {
       const control = inputById(id);
-      const usual = control.value;
       control.value = choices.get(id) ?? usual;
       control.value = control.value || usual;
     }
@@ -98,6 +116,12 @@ class Chart {
     this.changed();
   }
 
+  /** @param {Series} series to pick, or to drop if it is picked */
+  pick({ key }) {
+    if (!this.picked.delete(key)) this.picked.add(key);
+    this.changed();
+  }
+
   /** The points at the two edges, which differ if they can. */
   pointsInView() {
     const { profile, zoom } = this;
@@ -109,16 +133,17 @@ class Chart {
   render() {
     const { profile } = this;
     const [first, last] = this.pointsInView();
-    const matches = matcher(inputById("search").value);
-    const listed = profile.series.filter((series) => matches(series.key));
-    const charted = this.picked.size ? profile.series.filter((series) => this.picked.has(series.key)) : listed;
+    const search = new Search("search");
+    const listed = search.isEmpty ? profile.series : profile.series.filter((series) => search.matches(namesOfKey(series.key)));
+    const picked = listed.filter((series) => this.picked.has(series.key));
+    const charted = picked.length ? picked : listed;
     /** @param {Series[]} many */
     const trends = (many) => many.map((series) => profile.trend(series, first, last)).filter((trend) => trend.peak > 0);
     const rows = trends(listed);
     const bands = this.chooseBands(charted === listed ? rows : trends(charted), charted.length === profile.series.length);
     this.scene = { profile, bands, first, last, shape: inputById("shape").value, withRss: inputById("rss").checked };
     this.showHeader();
-    this.showControls();
+    this.showControls(picked.length);
     this.showLegend();
     this.table.show(rows);
     this.draw();
@@ -173,17 +198,17 @@ class Chart {
   columns() {
     return [
       { title: "Key", order: (t) => t.series.key,
-        show: (t) => make("span", "", swatch(this.colourOf(t.series)), keyLabel(t.series.key, true)) },
-      { title: "Trend", help: "From zero to its own peak",
+        show: (t) => make("button", "entry", swatch(this.colourOf(t.series)), keyLabel(t.series.key, true)) },
+      { title: "Trend", spare: 3, help: "From zero to its own peak",
         show: (t) => sparkline(this.profile, t, this.scene.first, this.scene.last, this.colourOf(t.series)) },
       { title: "Size", help: "At the right edge of the chart", order: (t) => t.last,
         show: (t) => this.formatAt(t.series, this.scene.last, t.last) },
-      { title: "Share", help: "Of the live heap", order: (t) => t.last,
+      { title: "Share", spare: 4, help: "Of the live heap", order: (t) => t.last,
         show: (t) => formatShare(t.last, this.profile.totals[this.scene.last]) },
-      { title: "Closures", help: "Known for the last sample only", order: (t) => t.series.count,
+      { title: "Closures", spare: 1, help: "Known for the last sample only", order: (t) => t.series.count,
         show: (t) => (this.scene.last === this.profile.end ? formatCount(t.series.count) : make("span", "dim", "–")) },
-      { title: "Peak", order: (t) => t.peak, show: (t) => formatSize(t.peak) },
-      { title: "Change", help: "From the left edge of the chart to the right, without restarts", order: (t) => t.change,
+      { title: "Peak", spare: 2, order: (t) => t.peak, show: (t) => formatSize(t.peak) },
+      { title: "Change", spare: 5, help: "From the left edge of the chart to the right, without restarts", order: (t) => t.change,
         show: (t) => signedSize(t.change) },
       { title: "Growth", help: "The slope of the line that fits best, within each run of the program", order: (t) => t.rate,
         show: (t) => this.formatRate(t.rate) },
@@ -218,12 +243,13 @@ class Chart {
     byId("status").classList.toggle("live", data.running && !isOverdue);
   }
 
-  showControls() {
+  /** @param {number} charted how many of the picked keys */
+  showControls(charted) {
     const { profile, first, last } = this.scene;
     byId("unzoom").textContent = `${formatSpan(profile.times[first])} to ${formatSpan(profile.times[last])} ×`;
     byId("unzoom").hidden = !this.zoom;
     byId("hint").hidden = Boolean(this.zoom);
-    byId("unpick").textContent = `${counted(this.picked.size, "key")} picked ×`;
+    byId("unpick").textContent = `${charted < this.picked.size ? `${charted} of ` : ""}${counted(this.picked.size, "picked key")} ×`;
     byId("unpick").hidden = !this.picked.size;
     inputById("rss").disabled = !profile.rss.some(Boolean) || this.scene.shape === "share";
   }
@@ -235,40 +261,40 @@ class Chart {
   }
 
   showLegend() {
-    byId("legend").replaceChildren(...this.scene.bands.map((band) => {
-      const entry = this.entry("li", band, this.scene.last);
-      if (band.series) this.bind(entry, band.series);
-      return entry;
+    refill(byId("legend"), this.scene.bands.map((band) => {
+      const item = make("li", "", this.entry(band.series ? "button" : "div", band, this.scene.last));
+      if (band.series) this.bind(item, band.series);
+      return item;
     }).reverse());
   }
 
   /**
    * The legend reads out the sample under the cursor.
    * @param {number} point
-   * @param {Band | null} lit
+   * @param {Band | undefined} lit
    */
   showSizes(point, lit) {
     [...this.scene.bands].reverse().forEach((band, index) => {
-      const entry = byId("legend").children[index];
+      const entry = byId("legend").children[index].children[0];
       entry.classList.toggle("lit", band === lit);
       entry.lastElementChild?.replaceChildren(this.formatAt(band.series, point, band.sizes[point]));
     });
   }
 
   /**
-   * Makes an element light up its key's band, and pick the key.
+   * Makes an element light up its key's band, and pick the key. Its button is for the keyboard.
    * @param {HTMLElement} element
    * @param {Series} series
    */
   bind(element, series) {
     element.classList.add("pickable");
     element.classList.toggle("picked", this.picked.has(series.key));
+    const button = /** @type {HTMLElement} */ (element.querySelector("button"));
+    button.dataset.focus = series.key;
+    button.setAttribute("aria-pressed", String(this.picked.has(series.key)));
     element.onpointerenter = () => this.draw(this.scene.bands.find((band) => band.series === series));
     element.onpointerleave = () => this.draw();
-    element.onclick = () => {
-      if (!this.picked.delete(series.key)) this.picked.add(series.key);
-      this.changed();
-    };
+    element.onclick = () => this.pick(series);
   }
 
   /** @param {Band} [lit] */
@@ -279,6 +305,19 @@ class Chart {
     this.showCursor();
   }
 
+  /** @param {Cursor | null} cursor */
+  moveCursor(cursor) {
+    this.cursor = cursor;
+    this.showCursor();
+  }
+
+  /** @returns {Band | undefined} */
+  bandUnderCursor() {
+    const { scene, cursor } = this;
+    if (cursor?.y === undefined) return scene.bands.find((band) => (band.series?.key ?? null) === cursor?.key);
+    return scene.bands[this.plot.bandAt(scene, clamp(cursor.point, scene.first, scene.last), cursor.y)];
+  }
+
   showCursor() {
     const { plot, scene, cursor } = this;
     const { profile } = scene;
@@ -286,7 +325,7 @@ class Chart {
     plot.restore();
     tooltip.hidden = !cursor;
     const point = clamp(cursor?.point ?? scene.last, scene.first, scene.last);
-    const band = cursor && scene.bands[plot.bandAt(scene, point, cursor.y)];
+    const band = this.bandUnderCursor();
     this.showSizes(point, band);
     if (!cursor) return;
     const rss = profile.rss[point] ? ` · RSS ${formatSize(profile.rss[point])}` : "";
@@ -295,85 +334,18 @@ class Chart {
       make("p", "up", profile.missed[point] ? `Incomplete: ${counted(profile.missed[point], "closure")} missed` : ""),
       band ? this.entry("div", band, point) : "");
     plot.rule(profile.times[point], themeColour("text"));
-    const x = plot.x(profile.times[point]);
-    const fitsLeft = x - tooltip.offsetWidth - 14 > 0;
-    tooltip.style.left = `${fitsLeft ? x - tooltip.offsetWidth - 14 : x + 14}px`;
-    tooltip.style.top = `${clamp(cursor.y - tooltip.offsetHeight - 10, 0, plot.bottom - tooltip.offsetHeight)}px`;
+    this.placeTooltip(plot.x(profile.times[point]), cursor.y ?? (band ? plot.y(plot.edges[scene.bands.indexOf(band)][point]) : 0));
   }
 
-  listen() {
-    const search = inputById("search");
-    search.oninput = () => this.changed();
-    for (const id of ["shape", "rank", "bands", "rss"]) byId(id).onchange = () => this.changed();
-    byId("unzoom").onclick = () => this.zoomTo(null);
-    byId("unpick").onclick = () => {
-      this.picked.clear();
-      this.changed();
-    };
-    window.onresize = () => this.draw();
-    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.render();
-    window.onpointerdown = (event) => void (this.pressed = event.button === 0 && !(event.target instanceof HTMLSelectElement));
-    window.onpointerup = window.onpointercancel = () => void (this.pressed = false);
-    window.onkeydown = (event) => {
-      if (event.target === search) return;
-      if (event.key === "Escape") this.zoomTo(null);
-      if (event.key !== "/") return;
-      event.preventDefault();
-      search.select();
-    };
-    this.listenToPlot();
-    this.listenForDrags(this.plot, () => this.plot.restore());
-    this.listenForDrags(this.overview, () => this.overview.draw(this.profile, null));
-  }
-
-  listenToPlot() {
-    const { canvas } = this.plot;
-    /** @param {{point: number, y: number} | null} cursor */
-    const moveTo = (cursor) => {
-      this.cursor = cursor;
-      this.showCursor();
-    };
-    canvas.onpointermove = (event) =>
-      moveTo(this.pressed ? null : { point: this.profile.nearest(this.plot.timeAt(event)), y: event.offsetY });
-    canvas.onpointerleave = canvas.onblur = () => moveTo(null);
-    canvas.onkeydown = (event) => {
-      const { first, last } = this.scene;
-      const step = event.key === "ArrowLeft" ? -1 : event.key === "ArrowRight" ? 1 : 0;
-      if (step) moveTo({ point: clamp((this.cursor?.point ?? last) + step, first, last), y: 0 });
-    };
-    canvas.onwheel = (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
-      event.preventDefault();
-      const [from, to] = this.zoom ?? [this.plot.from, this.plot.to];
-      const centre = clamp(this.plot.timeAt(event), from, to);
-      const scale = Math.exp(clamp(event.deltaY, -50, 50) / 150);
-      this.zoomTo([centre - (centre - from) * scale, centre + (to - centre) * scale]);
-    };
-  }
-
-  /** @param {Surface} surface @param {() => void} clear takes the last selection off it */
-  listenForDrags(surface, clear) {
-    const { canvas } = surface;
-    let anchor = 0;
-    /** @param {PointerEvent} event @returns {[number, number]} */
-    const span = (event) => [Math.min(anchor, surface.timeAt(event)), Math.max(anchor, surface.timeAt(event))];
-    canvas.ondblclick = () => this.zoomTo(null);
-    canvas.onpointerdown = (event) => {
-      anchor = surface.timeAt(event);
-      if (event.button === 0) canvas.setPointerCapture(event.pointerId);
-    };
-    canvas.addEventListener("pointermove", (event) => {
-      if (!canvas.hasPointerCapture(event.pointerId)) return;
-      clear();
-      surface.select(...span(event));
-    });
-    canvas.onpointerup = (event) => {
-      const [from, to] = span(event);
-      if (event.button === 0 && this.pressed && surface.x(to) - surface.x(from) > 4) this.zoomTo([from, to]);
-      else this.draw();
-    };
+  /**
+   * Beside a place if there is room, and always within the plot.
+   * @param {number} x
+   * @param {number} y
+   */
+  placeTooltip(x, y) {
+    const { style, offsetWidth, offsetHeight } = byId("tooltip");
+    const left = x - offsetWidth - 14 > 0 ? x - offsetWidth - 14 : x + 14;
+    style.left = `${clamp(left, 0, this.plot.canvas.clientWidth - offsetWidth)}px`;
+    style.top = `${clamp(y - offsetHeight - 10, 0, this.plot.bottom - offsetHeight)}px`;
   }
 }
-
-if (isFeed()) feed(byId("data").textContent ?? "");
-else new Chart(byId("data").textContent ?? "").start();

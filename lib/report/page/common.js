@@ -65,6 +65,12 @@ function formatSize(bytes) {
   return bytes <= -0.5 ? `−${text}` : text;
 }
 
+/** @param {number} bytes @param {string} per */
+function signedSize(bytes, per = "") {
+  if (Math.abs(bytes) < 0.5) return make("span", "dim", "–");
+  return make("span", bytes > 0 ? "up" : "down", `${bytes > 0 ? "+" : ""}${formatSize(bytes)}${per}`);
+}
+
 /** @param {number} count */
 function formatCount(count) {
   return count.toLocaleString("en-US");
@@ -88,49 +94,17 @@ function visible(text) {
   return text.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u{${c.codePointAt(0)?.toString(16)}}`);
 }
 
-/** @type {[RegExp, string][]} */
-const RUNTIME_KEYS = [
-  [/^(THUNK|AP|AP_STACK)(_\d_\d|_SELECTOR)?$/, "unevaluated"],
-  [/^FUN(_\d_\d)?$/, "functions"],
-  [/^PAP$/, "partial applications"],
-  [/^ARR_WORDS$/, "byte arrays"],
-  [/^(SMALL_)?MUT_ARR_PTRS_[A-Z_]+$/, "boxed arrays"],
-  [/^MUT_VAR_[A-Z]+$/, "IORef, STRef"],
-  [/^STACK$/, "stacks of threads"],
-  [/^TSO$/, "threads"],
-];
-
 /**
- * A key with what tells it apart first: "Bin", and then dimly "Data.Map.Internal".
- * @param {string} key
- * @param {boolean} withPackage
+ * Fills an element anew. If the focus was in it, it goes to what has the same `data-focus`.
+ * @param {HTMLElement} element
+ * @param {Iterable<Node>} children
  */
-function keyLabel(key, withPackage) {
-  const constructor = /^([^\s:[]+):((?:\p{Lu}[\p{L}\p{N}_']*\.)+)([^\s[]+)$/u.exec(key);
-  let name = key;
-  let detail = RUNTIME_KEYS.find(([pattern]) => pattern.test(key))?.[1] ?? "";
-  if (constructor) {
-    const [, unit, module, own] = constructor;
-    name = own.startsWith(":") ? `(${own})` : own;
-    detail = (withPackage ? `${unit}:` : "") + module.slice(0, -1);
-  }
-  const label = make("span", "name", make("b", "", visible(name)), make("span", "dim", visible(detail)));
-  label.title = visible(key);
-  return label;
-}
-
-/**
- * A test for names that hold every word of a query, and none of those written as -word.
- * @param {string} query
- * @returns {(name: string) => boolean}
- */
-function matcher(query) {
-  const words = query.toLowerCase().split(/\s+/).filter((word) => word && word !== "-");
-  return (name) => {
-    // The page shows the constructor "GHC.Types.:" as "(:)", so that must find it too.
-    const text = name.toLowerCase().replace(/\.(:[^\s\p{L}]*)$/u, ".$1 ($1)");
-    return words.every((word) => (word[0] === "-" ? !text.includes(word.slice(1)) : text.includes(word)));
-  };
+function refill(element, children) {
+  const active = document.activeElement;
+  const name = element.contains(active) && active?.getAttribute("data-focus");
+  element.replaceChildren(...children);
+  const heir = name && [...element.querySelectorAll("button")].find((button) => button.dataset.focus === name);
+  if (heir) heir.focus({ preventScroll: true });
 }
 
 /**

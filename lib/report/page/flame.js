@@ -1,5 +1,5 @@
 // A flame graph, with the whole heap on top. Only frames that are wide enough to see are built.
-/// <reference path="common.js" />
+/// <reference path="keys.js" />
 "use strict";
 
 /**
@@ -99,7 +99,8 @@ class Flame {
 
   render() {
     const query = inputById("flame-search").value.trim();
-    const matches = matcher(query);
+    const search = new Search("flame-search");
+    const matches = (/** @type {string} */ name) => search.matches(name);
     const buttons = document.createDocumentFragment();
     const outer = [];
     for (let frame = this.focus.parent; frame; frame = frame.parent) outer.unshift(frame);

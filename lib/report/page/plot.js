@@ -142,8 +142,13 @@ class Surface {
   /** @param {string} text @param {number} x @param {number} y @param {CanvasTextAlign} align */
   label(text, x, y, align) {
     const overhang = align === "center" ? x + this.pen.measureText(text).width / 2 - this.canvas.clientWidth : 0;
-    this.pen.fillStyle = themeColour("dim");
     this.pen.textAlign = align;
+    // An outline in the colour of the card keeps it legible over a band.
+    this.pen.strokeStyle = themeColour("card");
+    this.pen.lineWidth = 4;
+    this.pen.setLineDash([]);
+    this.pen.strokeText(text, x - Math.max(0, overhang), y);
+    this.pen.fillStyle = themeColour("dim");
     this.pen.fillText(text, x - Math.max(0, overhang), y);
   }
 

@@ -1,5 +1,5 @@
 // A profile's data, and the figures that are worked out from it. Nothing here touches the page.
-/// <reference path="common.js" />
+/// <reference path="keys.js" />
 "use strict";
 
 /**

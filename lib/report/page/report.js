@@ -64,8 +64,8 @@ function showCensus({ census, size }) {
     { title: "Largest", order: (e) => e.max, show: (e) => formatSize(e.max) },
   ], "Size");
   inputById("search").oninput = () => {
-    const matches = matcher(inputById("search").value);
-    table.show(census.filter((entry) => matches(entry.key)));
+    const search = new Search("search");
+    table.show(census.filter((entry) => search.matches(namesOfKey(entry.key))));
   };
   table.show(census);
 }

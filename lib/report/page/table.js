@@ -7,6 +7,7 @@
  * @typedef {object} Column
  * @property {string} title
  * @property {string} [help]
+ * @property {number} [spare] where the table is too wide, the columns that have it go, the lowest first
  * @property {(row: Row) => Node | string} show
  * @property {(row: Row) => number | string} [order] without it the column does not sort
  */
@@ -16,12 +17,13 @@ const ROWS_AT_FIRST = 50;
 /** @template Row */
 class Table {
   /**
-   * @param {HTMLElement} element
+   * @param {HTMLElement} element a table, alone in an element of class "table"
    * @param {Column<Row>[]} columns
    * @param {string} sortedBy a column's title
    * @param {(element: HTMLElement, row: Row) => void} [decorate]
    */
   constructor(element, columns, sortedBy, decorate) {
+    this.element = element;
     this.columns = columns;
     this.decorate = decorate;
     this.sorted = columns.findIndex((column) => column.title === sortedBy);
@@ -32,9 +34,9 @@ class Table {
     this.heads = columns.map((column, index) => this.makeHead(column, index));
     this.body = make("tbody", "");
     this.foot = make("td", "");
-    this.foot.setAttribute("colspan", String(columns.length));
     element.append(make("thead", "", make("tr", "", ...this.heads)), this.body,
       make("tfoot", "", make("tr", "", this.foot)));
+    window.addEventListener("resize", () => this.fit());
   }
 
   /** @param {Column<Row>} column @param {number} index */
@@ -60,23 +62,43 @@ class Table {
       .sort((a, b) => sign * (a.value < b.value ? -1 : a.value > b.value ? 1 : 0));
     this.heads.forEach((head) => head.removeAttribute("aria-sort"));
     this.heads[this.sorted].setAttribute("aria-sort", this.descending ? "descending" : "ascending");
-    this.body.replaceChildren(...sorted.slice(0, this.limit).map(({ row }) => {
+    refill(this.body, sorted.slice(0, this.limit).map(({ row }) => {
       const element = make("tr", "", ...this.columns.map((column) => make("td", "", column.show(row))));
       this.decorate?.(element, row);
       return element;
     }));
     this.showFoot();
+    this.fit();
+  }
+
+  /** By measuring, since the width depends on the font and on the figures. */
+  fit() {
+    const rows = [this.heads, ...[...this.body.children].map((row) => [...row.children])];
+    /** @param {number} index @param {boolean} hidden */
+    const hide = (index, hidden) => {
+      rows.forEach((cells) => cells[index].toggleAttribute("hidden", hidden));
+      this.foot.setAttribute("colspan", String(this.heads.filter((head) => !head.hidden).length));
+    };
+    const spares = this.columns.map(({ spare = 0 }, index) => ({ spare, index })).filter(({ spare }) => spare);
+    spares.forEach(({ index }) => hide(index, false));
+    for (const { index } of spares.sort((a, b) => a.spare - b.spare)) {
+      if (this.element.offsetWidth <= (this.element.parentElement?.clientWidth ?? 0)) break;
+      hide(index, index !== this.sorted);
+    }
   }
 
   showFoot() {
     const count = this.rows.length;
-    this.foot.textContent = count ? counted(count, "key") : "No key matches.";
-    if (count <= this.limit) return;
+    if (count <= this.limit) {
+      this.foot.textContent = count ? counted(count, "key") : "No key matches.";
+      return;
+    }
     const more = make("button", "more", "Show more");
+    more.dataset.focus = "more";
     more.onclick = () => {
       this.limit *= 3;
       this.show(this.rows);
     };
-    this.foot.replaceChildren(`${formatCount(this.limit)} of ${counted(count, "key")}`, more);
+    refill(this.foot, [new Text(`${formatCount(this.limit)} of ${counted(count, "key")}`), more]);
   }
 }
