@@ -4,6 +4,8 @@
 
 #include <ghcdebug/heap.h>
 
+struct ghcdebug_export_baseline;
+
 /** What the stack of a closure is. Either way, weights add up to the census. */
 enum ghcdebug_export_by {
     GHCDEBUG_EXPORT_BY_DOMINATOR = 0,   /**< What holds it: its path in the dominator tree. */
@@ -22,6 +24,8 @@ struct ghcdebug_export_opts {
     const char *format;
     uint64_t by;    /**< A ghcdebug_export_by. */
     uint64_t flags; /**< ghcdebug_export_flag bits. */
+    /** An earlier heap of the program. Every path must then be a page, which tells what grew. */
+    const struct ghcdebug_export_baseline *baseline;
 };
 
 /** Refuses wrong options and unwritable paths, so that no program is frozen for nothing. */
@@ -32,5 +36,15 @@ GHCDEBUG_API struct ghcdebug_error *ghcdebug_export_check(const struct ghcdebug_
  * incomplete, and then fails with GHCDEBUG_ERR_BAD_CLOSURE. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_export(struct ghcdebug_heap *heap,
                                                          const struct ghcdebug_export_opts *opts);
+
+/** Keeps what a page needs to compare a later heap with this one. Give the options of that export,
+ * with the same `flags`. It calls ghcdebug_heap_detach(), and the result outlives the heap. */
+GHCDEBUG_API struct ghcdebug_error *
+ghcdebug_heap_export_baseline(struct ghcdebug_heap *heap, const struct ghcdebug_export_opts *opts,
+                              struct ghcdebug_export_baseline **out);
+/** As ghcdebug_export_check(), for an export whose baseline is still to be taken. */
+GHCDEBUG_API struct ghcdebug_error *
+ghcdebug_export_baseline_check(const struct ghcdebug_export_opts *opts);
+GHCDEBUG_API void ghcdebug_export_baseline_free(struct ghcdebug_export_baseline *baseline);
 
 #endif

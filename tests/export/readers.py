@@ -107,7 +107,8 @@ def open_framed(browser: Any, file: Path, width: int, scheme: str = "light") -> 
 
 def assert_sound(browser: Any) -> None:
     """No script failed, nothing was refused or fetched, and no name ran as code."""
-    assert browser.new_errors() == []
+    errors = browser.new_errors()
+    assert not errors, errors
     assert browser.execute_script("return window.broken") is None
 
 
@@ -117,7 +118,9 @@ def find(browser: Any, selector: str) -> Any:
 
 def search(browser: Any, selector: str, words: str) -> None:
     """Types over what a search box holds."""
-    find(browser, selector).send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, words)
+    box = find(browser, selector)
+    box.send_keys(Keys.CONTROL, "a")
+    box.send_keys(Keys.BACKSPACE, words)
 
 
 def press(browser: Any, *keys: str) -> None:

@@ -93,11 +93,10 @@ def test_table_has_trends_and_sorts_and_searches(browser, tmp_path):
     assert sort_by(browser, "Growth")[0] == SHRINKING
     find(browser, "#search").send_keys("main -small")
     assert set(table(browser)) == {LEAK, STEADY} and len(texts(browser, "#legend li")) == 2
-    find(browser, "#search").clear()
-    find(browser, "#search").send_keys("(:)")
+    search(browser, "#search", "(:)")
     assert list(table(browser)) == [SHRINKING]
-    find(browser, "#keys tbody tr").click()
-    find(browser, "#search").send_keys("\b\b\b")
+    find(browser, "#keys tbody td").click()
+    search(browser, "#search", "")
     assert len(table(browser)) == 15 and texts(browser, "#legend b") == ["(:)"]
 
 
@@ -162,7 +161,7 @@ def test_the_keyboard_picks_on_the_chart_in_the_legend_and_in_the_table(browser,
 def test_the_search_narrows_the_picked_keys(browser, tmp_path):
     show(browser, tmp_path, map(usual, range(5)))
     for row in (1, 2):
-        find(browser, f"#keys tbody tr:nth-child({row})").click()
+        find(browser, f"#keys tbody tr:nth-child({row}) td:last-child").click()
     for words, legend, button in [
         ("leak", ["Leak"], "1 of 2 picked keys ×"),
         ("small11", ["Small11"], "0 of 2 picked keys ×"),

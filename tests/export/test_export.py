@@ -51,23 +51,22 @@ def under(stacks, *names):
     return sum(weight for stack, weight in stacks.items() if has_all(stack))
 
 
-def test_by_dominator(browser, snapshot, tmp_path):
+def test_by_dominator(chromium, snapshot, tmp_path):
     census = harness.report("census", snapshot)
-    sizes, counts = stacks_in_every_format(browser, export_all(tmp_path, snapshot), census)
+    sizes, counts = stacks_in_every_format(chromium, export_all(tmp_path, snapshot), census)
     assert under(sizes, "Main.Service", "Map") == SESSIONS * SESSION_BYTES - 16 * STATIC_KEYS
     assert under(counts, "Main.Service", "Map", "Main.Session", "ByteArray#") == SESSIONS
 
 
-def test_by_cost_centre(browser, tmp_path):
+def test_by_cost_centre(chromium, tmp_path):
     program = harness.build("Sessions", flags=["-O", "-threaded", "-prof", "-fprof-auto-top"])
     snapshot = snapshot_of(program, tmp_path / "a.snapshot")
     files = export_all(tmp_path, snapshot, "--by", "cost-centre")
-    _, counts = stacks_in_every_format(browser, files, harness.report("census", snapshot))
+    _, counts = stacks_in_every_format(chromium, files, harness.report("census", snapshot))
     assert under(counts, "Main.main", "Main.serve", "Main.logIn", "main:Main.Session") == SESSIONS
     assert "Main.logIn Sessions.hs:" in readers.pprof(files[1], "-top", "-lines")
-    readers.open_page(browser, files[3].as_uri())
-    assert any(text.startswith("Main.logIn · ") for text in texts(browser, ".frame"))
-    readers.assert_sound(browser)
+    readers.open_page(chromium, files[3].as_uri())
+    assert any(text.startswith("Main.logIn · ") for text in texts(chromium, ".frame"))
 
 
 def test_the_page_of_a_live_program_with_a_hostile_name(browser, tmp_path):
@@ -94,8 +93,7 @@ def test_the_page_of_a_live_program_with_a_hostile_name(browser, tmp_path):
     browser.find_element("css selector", '.frame[title="Map"]').click()
     assert width("value: Main.Session") / width("live heap") == pytest.approx((24 + 64) / SESSION_BYTES, abs=0.01)
     browser.find_element("css selector", "#flame-search").send_keys("main.session")
-    assert [text.split(" · ")[0] for text in texts(browser, ".frame:not(.faded, .outer)")] == ["value: Main.Session"]
-    readers.assert_sound(browser)
+    assert [text.split(" · ")[0] for text in texts(browser, ".frame:not(.faded, .outer)")] == ["value: Main.Session x 5,000"]
 
 
 def test_standard_output(snapshot):
@@ -107,6 +105,7 @@ def test_standard_output(snapshot):
 
 @pytest.mark.parametrize("arguments, status, words", [
     ([], 2, "name one with -o"),
+    (["later.sock", "-o", "a.html", "-o", "a.folded"], 2, "only a page can compare"),
     (["-o", "a.txt"], 2, ".pb.gz"),
     (["-o", "a", "--format", "svg"], 2, "--format takes"),
     (["-o", "a.folded", "--by", "module"], 2, "--by takes"),

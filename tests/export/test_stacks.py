@@ -38,9 +38,9 @@ def write(kind, file, added=ADDED):
 
 
 @pytest.mark.parametrize("kind, unit", [("heap", "bytes"), ("time", "nanoseconds")])
-def test_speedscope(browser, tmp_path, kind, unit):
+def test_speedscope(chromium, tmp_path, kind, unit):
     file = write(kind, tmp_path / "a.speedscope.json")
-    assert readers.speedscope(browser, file) == [(unit, WEIGHTS), ("none", COUNTS)]
+    assert readers.speedscope(chromium, file) == [(unit, WEIGHTS), ("none", COUNTS)]
     written = json.loads(file.read_text(encoding="utf-8"))
     assert [profile["type"] for profile in written["profiles"]] == ["sampled", "sampled"]
     assert {"name": "leaf", "file": "a:b/Leaf.hs", "line": 7} in written["shared"]["frames"]
@@ -59,10 +59,10 @@ def test_pprof(tmp_path, kind, weight, unit, count):
 
 
 @pytest.mark.parametrize("kind, values", [("heap", WEIGHTS), ("time", COUNTS)])
-def test_folded(browser, tmp_path, kind, values):
+def test_folded(chromium, tmp_path, kind, values):
     file = write(kind, tmp_path / "a.folded")
     expected = {tuple(name.replace(";", "\\x3b") for name in stack): n for stack, n in values.items()}
-    assert readers.speedscope(browser, file) == [("none", expected)]
+    assert readers.speedscope(chromium, file) == [("none", expected)]
 
 
 def test_control_characters_and_bad_bytes_stay_text(tmp_path):

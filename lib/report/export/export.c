@@ -4,7 +4,7 @@
 #include "heap/heap.h"
 #include "report/format.h"
 
-/* NULL for one that read_opts refuses. */
+/* NULL for one that gd_read_export_opts refuses. */
 static const struct gd_format *format_of(const struct ghcdebug_export_opts *opts, const char *path)
 {
     const struct gd_format *format;
@@ -12,8 +12,8 @@ static const struct gd_format *format_of(const struct ghcdebug_export_opts *opts
     return format;
 }
 
-static struct ghcdebug_error *read_opts(const struct ghcdebug_export_opts *given,
-                                        struct ghcdebug_export_opts *opts)
+struct ghcdebug_error *gd_read_export_opts(const struct ghcdebug_export_opts *given, bool compares,
+                                           struct ghcdebug_export_opts *opts)
 {
     GD_TRY(gd_copy_opts(opts, sizeof *opts, given));
     if (opts->by > GHCDEBUG_EXPORT_BY_COST_CENTRE ||
@@ -21,9 +21,16 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_export_opts *given
         return gd_error(GHCDEBUG_ERR_USAGE, "unknown kind of export; upgrade libghcdebug");
     if (!opts->paths || !*opts->paths)
         return gd_error(GHCDEBUG_ERR_USAGE, "no file to write; name one with `paths`");
+    if (opts->baseline && opts->baseline->flags != opts->flags)
+        return gd_error(GHCDEBUG_ERR_USAGE, "the baseline was taken with other `flags`");
     for (const char *const *path = opts->paths; *path; path++) {
-        GD_TRY(gd_choose_format(GHCDEBUG_FORMAT_EXPORT, opts->format, *path,
-                                &(const struct gd_format *){NULL}));
+        const struct gd_format *format;
+        GD_TRY(gd_choose_format(GHCDEBUG_FORMAT_EXPORT, opts->format, *path, &format));
+        if ((compares || opts->baseline) && !format->write_export)
+            return gd_error(GHCDEBUG_ERR_USAGE,
+                            "only a page can compare two heaps, and '%s' would be %s; write an "
+                            ".html file, or give one heap",
+                            *path, format->name);
         GD_TRY(ghcdebug_output_check(*path));
     }
     return NULL;
@@ -32,7 +39,13 @@ static struct ghcdebug_error *read_opts(const struct ghcdebug_export_opts *given
 struct ghcdebug_error *ghcdebug_export_check(const struct ghcdebug_export_opts *opts)
 {
     struct ghcdebug_export_opts checked;
-    return read_opts(opts, &checked);
+    return gd_read_export_opts(opts, false, &checked);
+}
+
+struct ghcdebug_error *ghcdebug_export_baseline_check(const struct ghcdebug_export_opts *opts)
+{
+    struct ghcdebug_export_opts checked;
+    return gd_read_export_opts(opts, true, &checked);
 }
 
 static struct ghcdebug_error *make_stacks(struct gd_export *export,
@@ -58,6 +71,12 @@ static struct ghcdebug_error *make_stacks(struct gd_export *export,
 static struct ghcdebug_error *write_files(struct gd_export *export,
                                           const struct ghcdebug_export_opts *opts)
 {
+    const struct ghcdebug_summary *earlier =
+        export->baseline ? ghcdebug_census_summary(export->baseline->census) : NULL;
+    if (earlier && !earlier->complete && !export->problem)
+        export->problem =
+            g_strconcat("in the earlier heap, ",
+                        earlier->problem ? earlier->problem : "closures were missed", NULL);
     if (export->problem) {
         g_autofree char *title = export->stacks->title;
         export->stacks->title = g_strconcat(title, " (incomplete)", NULL);
@@ -77,10 +96,12 @@ struct ghcdebug_error *ghcdebug_heap_export(struct ghcdebug_heap *heap,
                                             const struct ghcdebug_export_opts *opts)
 {
     struct ghcdebug_export_opts checked;
-    GD_TRY(read_opts(opts, &checked));
+    GD_TRY(gd_read_export_opts(opts, false, &checked));
     bool contents = checked.flags & GHCDEBUG_EXPORT_CONTENTS;
     struct gd_export export = {.heap = heap,
                                .by = (enum ghcdebug_export_by)checked.by,
+                               .entries = g_hash_table_new(NULL, NULL),
+                               .baseline = checked.baseline,
                                .mode = contents ? GD_PRIVATE : GD_SHARED};
     gd_heap_withhold_contents(heap, !contents);
     struct ghcdebug_error *err = make_stacks(&export, &checked);
@@ -88,6 +109,8 @@ struct ghcdebug_error *ghcdebug_heap_export(struct ghcdebug_heap *heap,
         err = write_files(&export, &checked);
     gd_heap_withhold_contents(heap, false);
     g_clear_pointer(&export.graph, ghcdebug_graph_free);
+    g_clear_pointer(&export.dominators, ghcdebug_dominators_free);
+    g_hash_table_unref(export.entries);
     ghcdebug_stacks_free(export.stacks);
     g_free(export.problem);
     return err;

@@ -4,8 +4,17 @@
 
 #include "stacks/stacks.h"
 
+#include <ghcdebug/dominators.h>
 #include <ghcdebug/export.h>
-#include <ghcdebug/graph.h>
+#include <ghcdebug/leaks.h>
+
+struct ghcdebug_export_baseline {
+    uint64_t flags;
+    char *facts; /* As JSON. */
+    struct ghcdebug_census *census;
+    struct ghcdebug_leaks *leaks;
+    struct ghcdebug_baseline *paths;
+};
 
 /* What the files of one export share. */
 struct gd_export {
@@ -14,13 +23,23 @@ struct gd_export {
     mode_t mode;
     struct ghcdebug_graph *graph; /* NULL unless the stacks or a page need it. */
     struct ghcdebug_stacks *stacks;
-    char *problem; /* Why the stacks are incomplete, or NULL. */
+    struct ghcdebug_dominators *dominators; /* NULL by cost centre. */
+    GHashTable *entries;                    /* The dominator of each stack node that has one. */
+    const struct ghcdebug_export_baseline *baseline; /* Or NULL. */
+    char *problem;                                   /* Why the export is incomplete, or NULL. */
 };
+
+/* `compares` says that there will be a baseline. */
+struct ghcdebug_error *gd_read_export_opts(const struct ghcdebug_export_opts *given, bool compares,
+                                           struct ghcdebug_export_opts *opts);
 
 /* Each adds every live closure to `stacks`. */
 struct ghcdebug_error *gd_add_dominator_stacks(struct gd_export *export);
 struct ghcdebug_error *gd_add_cost_centre_stacks(struct gd_export *export);
 
+/* Adds the members "diff" and "earlier". `census` is of the export's heap. */
+struct ghcdebug_error *gd_put_growth(GString *json, const struct gd_export *export,
+                                     const struct ghcdebug_census *census);
 struct ghcdebug_error *gd_write_report(const struct gd_export *export, const char *path);
 
 #endif

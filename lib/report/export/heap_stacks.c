@@ -4,7 +4,6 @@
 #include "report/export/export.h"
 #include "rts/provenance.h"
 
-#include <ghcdebug/dominators.h>
 #include <ghcdebug/names.h>
 
 /* A stack in a corrupt heap may be a cycle. */
@@ -16,22 +15,36 @@ static void note_problem(struct gd_export *export, const struct ghcdebug_summary
         export->problem = g_strdup(summary->problem ? summary->problem : "closures were missed");
 }
 
+/* Stacks with the same names are one, so a second "Map" beside the first is "Map #2". */
+static struct gd_stack_node *enter_apart(struct gd_export *export, struct gd_stack_node *parent,
+                                         const struct ghcdebug_dominator *entry)
+{
+    struct gd_stack_node *node = gd_stacks_enter(export->stacks, parent, entry->title, NULL);
+    for (unsigned number = 2; g_hash_table_contains(export->entries, node); number++) {
+        g_autofree char *name = g_strdup_printf("%s #%u", entry->title, number);
+        node = gd_stacks_enter(export->stacks, parent, name, NULL);
+    }
+    g_hash_table_insert(export->entries, node, (void *)entry);
+    return node;
+}
+
 /* The recursion is bounded by GHCDEBUG_MAX_DOMINATOR_DEPTH. */
-static void add_dominated(struct ghcdebug_stacks *stacks, struct gd_stack_node *parent,
+static void add_dominated(struct gd_export *export, struct gd_stack_node *parent,
                           const struct ghcdebug_dominator *entry)
 {
     for (uint64_t i = 0; i < entry->child_count; i++) {
         const struct ghcdebug_dominator *child = entry->children[i];
-        struct gd_stack_node *node = gd_stacks_enter(stacks, parent, child->title, NULL);
+        struct gd_stack_node *node = enter_apart(export, parent, child);
         uint64_t count = child->retained_count - child->omitted_count;
         for (uint64_t below = 0; below < child->child_count; below++)
             count -= child->children[below]->retained_count;
         node->weight += child->size;
         node->count += count;
-        add_dominated(stacks, node, child);
+        add_dominated(export, node, child);
     }
     if (entry->omitted) {
-        struct gd_stack_node *rest = gd_stacks_enter(stacks, parent, "(smaller ones)", NULL);
+        struct gd_stack_node *rest =
+            gd_stacks_enter(export->stacks, parent, "(smaller ones)", NULL);
         rest->weight += entry->omitted;
         rest->count += entry->omitted_count;
     }
@@ -39,10 +52,8 @@ static void add_dominated(struct ghcdebug_stacks *stacks, struct gd_stack_node *
 
 struct ghcdebug_error *gd_add_dominator_stacks(struct gd_export *export)
 {
-    struct ghcdebug_dominators *dominators;
-    GD_TRY(ghcdebug_graph_dominators(export->graph, NULL, &dominators));
-    add_dominated(export->stacks, NULL, ghcdebug_dominators_top(dominators));
-    ghcdebug_dominators_free(dominators);
+    GD_TRY(ghcdebug_graph_dominators(export->graph, NULL, &export->dominators));
+    add_dominated(export, NULL, ghcdebug_dominators_top(export->dominators));
     note_problem(export, ghcdebug_graph_summary(export->graph));
     return NULL;
 }

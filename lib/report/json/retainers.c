@@ -14,7 +14,7 @@ static void put_step(GString *json, const struct ghcdebug_step *step)
 
 static void put_route_step(GString *json, const struct ghcdebug_route_step *step)
 {
-    GD_JSON_FIELDS(json, step, kind, name, count, via);
+    GD_JSON_FIELDS(json, step, kind, name, text, count, via);
     if (step->address)
         gd_json_address(json, "address", step->address);
     if (step->elements >= 0)

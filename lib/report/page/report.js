@@ -1,16 +1,10 @@
 // The one-page report.
+/// <reference path="findings.js" />
 /// <reference path="flame.js" />
 /// <reference path="table.js" />
 "use strict";
 
 /**
- * @typedef {object} Finding
- * @property {string} kind
- * @property {string} summary
- * @property {string} remedy
- * @property {number} size
- * @property {string} route
- *
  * @typedef {{key: string, count: number, size: number, max: number}} Entry
  * @typedef {{name: string, meaning: string, size?: number}} Part
  *
@@ -19,17 +13,13 @@
  * @property {string} by
  * @property {number} size
  * @property {number} count
- * @property {{findings: Finding[], largest: Finding[], skipped: string | null}} leaks as `leaks --format json`
+ * @property {Leaks} leaks
+ * @property {Diff} [diff]
+ * @property {Facts} [earlier]
+ * @property {string[][]} aliases a key, and then other names of it
  * @property {Entry[]} census
  * @property {{total: number, total_is_rss: boolean, parts: Part[]}} memory
  */
-
-/** @param {Finding} finding */
-function findingElement({ kind, summary, remedy, size, route }) {
-  return make("div", "finding",
-    make("div", "", make("b", "size", formatSize(size)), make("span", "badge", kind)),
-    make("div", "", make("p", "", visible(summary)), make("p", "path", make("code", "", visible(route))), make("p", "dim", visible(remedy))));
-}
 
 /** @param {HeapReport["memory"]} memory */
 function showMemory({ total, total_is_rss, parts }) {
@@ -46,41 +36,69 @@ function showMemory({ total, total_is_rss, parts }) {
   });
 }
 
+/**
+ * The census, and the keys that only the earlier heap had.
+ * @param {HeapReport} report
+ */
+function rowsOf({ census, diff, aliases }) {
+  const gone = (diff?.entries ?? []).filter(({ after }) => !after).map(({ key }) => ({ key, count: 0, size: 0, max: 0 }));
+  const rows = new Map([...gone, ...census].map((entry) => [entry.key, { ...entry, growth: 0, names: namesOfKey(entry.key) }]));
+  for (const { key, size } of diff?.entries ?? []) Object.assign(rows.get(key) ?? {}, { growth: size });
+  for (const [key, ...names] of aliases) {
+    const row = rows.get(key);
+    if (row) row.names += ` ${names.join(" ")}`;
+  }
+  return [...rows.values()];
+}
+
 /** @param {HeapReport} report */
-function showCensus({ census, size }) {
+function showCensus(report) {
+  const rows = rowsOf(report);
   /** @param {Entry} entry */
   const meter = (entry) => {
     const element = make("span", "meter");
-    element.style.setProperty("--share", formatShare(entry.size, size));
+    element.style.setProperty("--share", formatShare(entry.size, report.size));
     return element;
   };
-  /** @type {Table<Entry>} */
-  const table = new Table(byId("keys"), [
+  /** @type {Column<typeof rows[0]>[]} */
+  const columns = [
     { title: "Key", order: (e) => e.key, show: (e) => keyLabel(e.key, true) },
-    { title: "", show: meter },
+    { title: "", spare: 1, show: meter },
     { title: "Size", order: (e) => e.size, show: (e) => formatSize(e.size) },
-    { title: "Share", order: (e) => e.size, show: (e) => formatShare(e.size, size) },
-    { title: "Closures", order: (e) => e.count, show: (e) => formatCount(e.count) },
-    { title: "Largest", order: (e) => e.max, show: (e) => formatSize(e.max) },
-  ], "Size");
-  inputById("search").oninput = () => {
+    { title: "Of bytes", spare: 4, order: (e) => e.size, show: (e) => formatShare(e.size, report.size) },
+    { title: "Closures", spare: 5, order: (e) => e.count, show: (e) => formatCount(e.count) },
+    { title: "Of closures", spare: 3, order: (e) => e.count, show: (e) => formatShare(e.count, report.count) },
+    { title: "Largest", spare: 2, order: (e) => e.max, show: (e) => formatSize(e.max) },
+  ];
+  if (report.diff) columns.push({ title: "Growth", help: "Since the earlier heap", order: (e) => e.growth, show: (e) => signedSize(e.growth) });
+  const table = new Table(byId("keys"), columns, report.diff ? "Growth" : "Size");
+  const show = () => {
     const search = new Search("search");
-    table.show(census.filter((entry) => search.matches(namesOfKey(entry.key))));
+    table.show(rows.filter((row) => search.matches(row.names)));
   };
-  table.show(census);
+  inputById("search").oninput = show;
+  show();
+}
+
+/** @param {HeapReport & Facts} report */
+function warningsOf({ problem, earlier, timestamp, program }) {
+  return [
+    problem && `Part of the heap could not be decoded, so sizes are too low: ${visible(problem)}.`,
+    earlier && timestamp && earlier.timestamp > timestamp && "The second heap is older than the first, so growth shows as shrinking.",
+    earlier?.program && program && earlier.program !== program && `The earlier heap is of another program, ${visible(earlier.program)}.`,
+  ].filter(Boolean).join(" ");
 }
 
 /** @param {HeapReport & Facts & Stacks} report */
 function showReport(report) {
-  /** @type {[string, string][]} */
+  /** @type {[string, string | Node][]} */
   const figures = [["Live heap", formatSize(report.size)], ["Closures", formatCount(report.count)]];
+  if (report.diff) figures.splice(1, 0, ["Growth", signedSize(report.diff.size)]);
   if (report.rss) figures.push(["RSS", formatSize(report.rss)]);
   showHeader(report, "heap report", [], figures);
-  showWarning(report.problem ? `Part of the heap could not be decoded, so sizes are too low: ${visible(report.problem)}` : "");
-  byId("findings").append(...report.leaks.findings.map(findingElement));
-  if (!report.leaks.findings.length) byId("findings").append(make("p", "dim", "Nothing in this heap looks like a leak."));
-  byId("largest").append(...report.leaks.largest.map((item) => findingElement({ ...item, kind: "large", remedy: "" })));
-  if (report.leaks.skipped) byId("findings").append(make("p", "dim", visible(report.leaks.skipped)));
+  showWarning(warningsOf(report));
+  showFindings(report.leaks);
+  if (report.diff && report.earlier) showGrowth(report.diff, report.earlier);
   byId("flame-title").textContent = report.by === "dominator" ? "What holds the heap" : "What made the heap, by cost centre";
   new Flame(report).render();
   showMemory(report.memory);
