@@ -1,5 +1,9 @@
 #include "snapshot/read/memory.h"
+
 #include "base/ledger.h"
+#include "snapshot/read/sparse.h"
+
+#include <stdatomic.h>
 
 /* A desk is the room that one thread needs to decode a window. Those that served a small read are
  * the last to be used again, as the next small read is likely to be from the same window. */
@@ -22,6 +26,8 @@ struct gd_snapshot_memory {
     struct desk desks[MOST_DESKS];
     size_t desk_count;
     uint64_t clock;
+    struct gd_sparse_window *_Atomic *sparse; /* By window. */
+    uint64_t sparse_room;
 };
 
 struct gd_snapshot_memory *gd_snapshot_memory_new(const struct gd_snapshot_file *file)
@@ -31,6 +37,9 @@ struct gd_snapshot_memory *gd_snapshot_memory_new(const struct gd_snapshot_file 
     memory->windows = gd_snapshot_records(file, GD_RECORD_WINDOW);
     memory->desk_count =
         CLAMP(gd_ledger_share(file->env, GD_SHARE_SNAPSHOT) / DESK_BYTES, 2, MOST_DESKS);
+    memory->sparse = g_malloc0_n(memory->windows.count, sizeof *memory->sparse);
+    /* The heap layer caches no static pages of a snapshot. */
+    memory->sparse_room = gd_ledger_share(file->env, GD_SHARE_STATICS);
     g_mutex_init(&memory->lock);
     g_cond_init(&memory->freed);
     return memory;
@@ -94,6 +103,18 @@ static struct ghcdebug_error *decode(const struct gd_snapshot_file *file, struct
     return NULL;
 }
 
+static void keep_sparse(struct gd_snapshot_memory *memory, const struct desk *desk)
+{
+    size_t number = (size_t)(desk->unpacked - memory->windows.entries);
+    g_mutex_lock(&memory->lock);
+    if (!memory->sparse[number] && memory->sparse_room) {
+        memory->sparse[number] = gd_sparse_window_new(desk->window, &memory->sparse_room);
+        if (!memory->sparse[number])
+            memory->sparse_room = 0;
+    }
+    g_mutex_unlock(&memory->lock);
+}
+
 /* Leaves `*desk` taken, as the next read of a batch is likely to be from the same window. */
 static struct ghcdebug_error *read_one(struct gd_snapshot_memory *memory, struct gd_read *read,
                                        struct desk **desk)
@@ -105,10 +126,18 @@ static struct ghcdebug_error *read_one(struct gd_snapshot_memory *memory, struct
         const struct gd_index_entry *window = gd_record_for_key(memory->windows, address);
         if (!window || window->key != address - offset)
             break;
+        const struct gd_sparse_window *sparse = memory->sparse[window - memory->windows.entries];
+        if (sparse) {
+            gd_sparse_window_read(sparse, offset, (uint8_t *)read->into + read->got, size);
+            read->got += size;
+            continue;
+        }
         if (!*desk || (*desk)->unpacked != window) {
             leave_desk(memory, *desk);
             *desk = take_desk(memory, window, size <= GD_BLOCK);
             GD_TRY(decode(memory->file, *desk, window));
+            if (read->size < GD_BLOCK) /* The heap itself is read by the page. */
+                keep_sparse(memory, *desk);
         }
         memcpy((char *)read->into + read->got, (*desk)->window + offset, size);
         read->got += size;
@@ -133,6 +162,9 @@ void gd_snapshot_memory_free(struct gd_snapshot_memory *memory)
         gd_unpacker_clear(&memory->desks[i].unpacker);
         g_free(memory->desks[i].window);
     }
+    for (size_t i = 0; i < memory->windows.count; i++)
+        g_free(memory->sparse[i]);
+    g_free(memory->sparse);
     g_mutex_clear(&memory->lock);
     g_cond_clear(&memory->freed);
     g_free(memory);

@@ -9,11 +9,12 @@ typedef struct ghcdebug_error *gd_entry_fn(void *context, struct gd_cursor *entr
 struct ghcdebug_error *gd_table_each(const struct gd_snapshot_file *file, uint32_t kind,
                                      gd_entry_fn *each, void *context);
 
-/* A table whose entries begin with a rising address. It keeps the last record that it read. */
+/* A table whose entries begin with a rising address. It keeps the records that it has read. */
 struct gd_sorted_table {
     const struct gd_snapshot_file *file;
     struct gd_records records;
-    const struct gd_index_entry *unpacked;
+    struct gd_table_part **parts; /* By record. NULL until it is read. */
+    uint64_t kept_bytes;
     struct gd_unpacker unpacker;
 };
 
