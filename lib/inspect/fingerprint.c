@@ -1,6 +1,8 @@
 #include "inspect/fingerprint.h"
 
 #include "haskell/records/records.h"
+#include "base/cursor.h"
+#include "heap/reader.h"
 
 #define MOST_CLOSURES 12
 #define MOST_INNER_BYTES 512
@@ -105,31 +107,80 @@ static bool has_contents(const struct ghcdebug_closure *closure)
     return ghcdebug_type_family(type) == GHCDEBUG_FAMILY_CONSTRUCTOR;
 }
 
+/* A closure of a value, and where its parts lie. */
+struct part {
+    struct ghcdebug_closure closure;
+    struct gd_range payload;
+};
+
+/* Most closures have an outline that their info table fixes, and lie in a window that is at hand.
+ * For those it gives the bytes, and for the rest NULL. */
+static const uint8_t *peek(const struct ghcdebug_reader *reader, uint64_t address,
+                           struct part *part, uint32_t *first_pointer)
+{
+    const uint8_t *bytes = gd_reader_peek(reader, address, GD_WORD);
+    const struct gd_known_info *known =
+        bytes ? gd_reader_known_info(reader, gd_load64(bytes)) : NULL;
+    if (!known || !known->outline.size || known->outline.size > GD_BLOCK ||
+        !gd_reader_peek(reader, address, known->outline.size))
+        return NULL;
+    struct gd_outline outline = known->outline;
+    uint64_t offset = outline.first_pointer + outline.pointers * GD_WORD;
+    *part = (struct part){{address, outline.size, &known->info->public, 0},
+                          {address + offset, outline.size - offset}};
+    *first_pointer = outline.first_pointer;
+    return bytes;
+}
+
+/* Reads `parts[number]`, which has only an address, and adds those of the closures that it points
+ * to. If they are too many, only `*count` grows. */
+static struct ghcdebug_error *read_part(struct ghcdebug_reader *reader, struct part *parts,
+                                        size_t number, size_t *count)
+{
+    struct part *part = &parts[number], *next = &parts[*count];
+    uint32_t first_pointer = 0;
+    const uint8_t *bytes = peek(reader, part->closure.address, part, &first_pointer);
+    if (!bytes)
+        GD_TRY(ghcdebug_read_value(reader, part->closure.address, &part->closure));
+    if (!has_contents(&part->closure))
+        return NULL;
+    uint32_t pointers = part->closure.info->pointers;
+    *count += pointers;
+    for (uint32_t i = 0; i < pointers && *count <= MOST_CLOSURES; i++) {
+        if (bytes)
+            next[i].closure.address = gd_untag(gd_load64(bytes + first_pointer + i * GD_WORD));
+        else
+            GD_TRY(ghcdebug_closure_field(reader, &part->closure, i, &next[i].closure.address));
+    }
+    return bytes ? NULL
+                 : ghcdebug_closure_payload(reader, &part->closure, &part->payload.address,
+                                            &part->payload.size);
+}
+
 struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GArray *cache,
                                               const struct ghcdebug_closure *closure,
                                               struct gd_fingerprint *print, bool *is_small)
 {
-    uint64_t pointers[MOST_CLOSURES];
-    struct ghcdebug_closure part = *closure;
+    struct part parts[MOST_CLOSURES];
+    size_t count = 1;
     *is_small = false;
     if (!has_contents(closure))
         return NULL;
-    for (size_t done = 0, count = 1; done < count; done++) {
-        if (done)
-            GD_TRY(ghcdebug_read_value(reader, pointers[done], &part));
-        if (!has_contents(&part)) {
-            gd_fingerprint_add(print, part.address);
+    parts[0].closure.address = closure->address;
+    for (size_t done = 0; done < count; done++) {
+        GD_TRY(read_part(reader, parts, done, &count));
+        if (count > MOST_CLOSURES)
+            return NULL;
+    }
+    for (const struct part *part = parts; part < parts + count; part++) {
+        if (!has_contents(&part->closure)) {
+            gd_fingerprint_add(print, part->closure.address);
             continue;
         }
-        if (part.info->pointers > MOST_CLOSURES - count)
-            return NULL;
-        for (uint32_t i = 0; i < part.info->pointers; i++)
-            GD_TRY(ghcdebug_closure_field(reader, &part, i, &pointers[count++]));
-        struct known known = recall(reader, cache, part.info);
+        struct known known = recall(reader, cache, part->closure.info);
         gd_fingerprint_add(print, known.hash_of_key);
-        struct gd_range payload;
-        GD_TRY(ghcdebug_closure_payload(reader, &part, &payload.address, &payload.size));
-        GD_TRY(gd_fingerprint_bytes(reader, payload, known.mask, print));
+        if (part->payload.size)
+            GD_TRY(gd_fingerprint_bytes(reader, part->payload, known.mask, print));
     }
     *is_small = true;
     return NULL;
