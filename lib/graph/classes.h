@@ -27,6 +27,7 @@ struct gd_class {
     uint8_t element_fields; /* Of a list cell or a map node: its first fields, which are data. */
     bool is_positional;     /* A constructor or cell: it has an edge for each pointer, in order. */
     bool is_indirection;    /* One in the heap. */
+    bool has_edges;         /* Some node of it has. */
 };
 
 struct gd_classes {

@@ -130,7 +130,8 @@ static struct gd_page *fetch(struct gd_column *column, uint64_t number)
     oldest->column = column;
     oldest->number = number;
     oldest->words = store->cache + (oldest - store->pages) * GD_PAGE_WORDS;
-    note(store, gd_temp_read(&column->file, number * PAGE_BYTES, oldest->words, PAGE_BYTES));
+    note(store, gd_temp_read(&column->file, column->offset + number * PAGE_BYTES, oldest->words,
+                             PAGE_BYTES));
     return oldest;
 }
 
@@ -181,9 +182,10 @@ static void release_memory(struct gd_column *column)
 static void make_paged(struct gd_column *column)
 {
     column->on_disk = true;
-    if (!column->store->failure)
+    if (!column->store->failure && !column->is_saved)
         note(column->store,
              gd_temp_write(&column->file, 0, column->flat, column->length * sizeof(uint32_t)));
+    column->is_saved = column->is_sealed;
     release_memory(column);
 }
 
@@ -263,8 +265,10 @@ static void make_flat(struct gd_column *column)
         return;
     if (column->on_disk)
         note(column->store,
-             gd_temp_read(&column->file, 0, column->flat, column->length * sizeof(uint32_t)));
+             gd_temp_read(&column->file, column->offset, column->flat, column->length * sizeof(uint32_t)));
     withdraw_pages(column);
+    if (column->is_saved)
+        return;
     gd_temp_deinit(&column->file);
     gd_temp_init(&column->file, column->store->tmpdir);
     column->on_disk = false;

@@ -21,6 +21,9 @@ struct gd_column {
     uint64_t length;
     uint64_t priority; /* Lower ones give up their memory first. */
     bool on_disk;      /* Part of it was written to `file`. */
+    bool is_sealed;    /* It changes no more. */
+    bool is_saved;     /* That, and `file` has all of it. */
+    uint64_t offset;   /* Of its first word in `file`. */
     struct gd_page *recent;
     struct gd_store *store;
     struct gd_temp file;
@@ -43,6 +46,12 @@ void gd_column_clear(struct gd_column **column);
 /* Declares a column that is freed when it goes out of scope. */
 #define GD_SCRATCH __attribute__((cleanup(gd_column_clear))) struct gd_column
 
+/* Promises that it will not be written again. It then goes to disk once at most. */
+static inline void gd_column_seal(struct gd_column *column)
+{
+    column->is_sealed = true;
+}
+
 /* Makes these flat as far as the budget goes, the first before the second, and all of them before
  * any other. */
 void gd_focus(struct gd_column *const *columns, size_t count);
@@ -58,6 +67,12 @@ static inline uint32_t gd_get(struct gd_column *column, uint64_t index)
     if (G_LIKELY(index < column->flat_length))
         return column->flat[index];
     return *gd_paged_word(column, index, false);
+}
+
+/* For a word that will be used soon. The index may be past the end. */
+static inline void gd_prefetch(const struct gd_column *column, uint64_t index)
+{
+    __builtin_prefetch((const void *)((uintptr_t)column->flat + index * sizeof(uint32_t)));
 }
 
 /* For writing. Valid until the next use of any column. */

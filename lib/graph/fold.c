@@ -136,11 +136,13 @@ static struct ghcdebug_error *fold(struct folder *folder)
 {
     struct ghcdebug_graph *graph = folder->graph;
     uint32_t place = 0;
+    bool raw = folder->opts.flags & GHCDEBUG_DOMINATORS_RAW;
+    if (!raw) /* First, since the tree takes the memory of the columns that this needs. */
+        GD_TRY(gd_owners_require(graph));
     GD_TRY(folder->opts.address ? gd_tree_find(graph, folder->opts.address, &place)
                                 : gd_tree_require(graph));
     if (!folder->opts.min_size)
         folder->opts.min_size = MAX(gd_tree_retained(graph, place).size / DEFAULT_SHARE, 1);
-    bool raw = folder->opts.flags & GHCDEBUG_DOMINATORS_RAW;
     if (!raw)
         GD_TRY(gd_tree_require_links(graph));
     folder->naming = (struct gd_naming){graph, folder->result->strings, raw,

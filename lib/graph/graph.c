@@ -91,6 +91,10 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
     gd_column_clear(&graph->ties);
     GD_TRY(gd_classes_label(&graph->classes, graph->heap));
     note_cafs(graph);
+    gd_column_seal(graph->class_of);
+    gd_column_seal(graph->first_edge);
+    gd_column_seal(graph->edges);
+    gd_column_seal(graph->parent);
     return gd_store_error(graph->store);
 }
 

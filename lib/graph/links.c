@@ -1,20 +1,6 @@
 #include "graph/links.h"
 
 #define IDENTITY_BYTES offsetof(struct gd_link, step)
-#define RECENT 2048
-
-struct question {
-    uint32_t link, class, pointer, to_class;
-};
-
-struct gd_links {
-    GPtrArray *all;
-    GHashTable *known;
-    struct {
-        struct question question;
-        uint32_t answer;
-    } recent[RECENT];
-};
 
 static guint hash_link(gconstpointer data)
 {
@@ -48,11 +34,6 @@ void gd_links_free(struct gd_links *links)
 uint32_t gd_links_end(const struct ghcdebug_graph *graph)
 {
     return graph->links->all->len;
-}
-
-const struct gd_link *gd_link(const struct ghcdebug_graph *graph, uint32_t number)
-{
-    return graph->links->all->pdata[number];
 }
 
 uint64_t gd_link_value_hash(const struct ghcdebug_graph *graph, const struct gd_link *link)
@@ -127,7 +108,7 @@ static enum gd_via plain_via(const struct gd_class *from, const struct gd_class 
     return gd_class_is_code(from) ? GD_VIA_CAPTURE : GD_VIA_RUNTIME;
 }
 
-static struct gd_link answer(struct ghcdebug_graph *graph, struct question question)
+static struct gd_link answer(struct ghcdebug_graph *graph, struct gd_link_question question)
 {
     const struct gd_class *from = gd_class(graph, question.class);
     const struct gd_class *to = gd_class(graph, question.to_class);
@@ -146,15 +127,7 @@ static struct gd_link answer(struct ghcdebug_graph *graph, struct question quest
     return link;
 }
 
-uint32_t gd_link_follow(struct ghcdebug_graph *graph, uint32_t link, uint32_t class,
-                        uint32_t pointer, uint32_t to_class)
+uint32_t gd_link_answer(struct ghcdebug_graph *graph, struct gd_link_question question)
 {
-    struct question question = {link, class, pointer, to_class};
-    uint64_t hash = gd_hash_mix((uint64_t)link << 32 | class, (uint64_t)pointer << 20 ^ to_class);
-    __auto_type recent = &graph->links->recent[hash % RECENT];
-    if (!recent->answer || memcmp(&recent->question, &question, sizeof question) != 0) {
-        recent->question = question;
-        recent->answer = intern(graph, answer(graph, question));
-    }
-    return recent->answer;
+    return intern(graph, answer(graph, question));
 }

@@ -36,17 +36,50 @@ struct gd_link {
     uint64_t hash; /* The same in every heap. */
 };
 
+#define GD_RECENT_LINKS 4096
+
+/* See gd_link_follow. */
+struct gd_link_question {
+    uint32_t link, class, pointer, to_class;
+};
+
+struct gd_links {
+    GPtrArray *all;
+    GHashTable *known;
+    struct gd_recent_link {
+        struct gd_link_question question;
+        uint32_t answer;
+    } recent[GD_RECENT_LINKS];
+};
+
 struct gd_links *gd_links_new(void);
 void gd_links_free(struct gd_links *links);
 
 /* Numbers run from 0 to just before this. A link stays where it is until the graph is freed. */
 uint32_t gd_links_end(const struct ghcdebug_graph *graph);
-const struct gd_link *gd_link(const struct ghcdebug_graph *graph, uint32_t number);
+static inline const struct gd_link *gd_link(const struct ghcdebug_graph *graph, uint32_t number)
+{
+    return graph->links->all->pdata[number];
+}
+
 uint32_t gd_link_start(struct ghcdebug_graph *graph, uint32_t node);
+uint32_t gd_link_answer(struct ghcdebug_graph *graph, struct gd_link_question question);
+
 /* For the edge `pointer`, as gd_next_edge gives it, from a node with the link and the class given,
  * to a node of `to_class`. */
-uint32_t gd_link_follow(struct ghcdebug_graph *graph, uint32_t link, uint32_t class,
-                        uint32_t pointer, uint32_t to_class);
+static inline uint32_t gd_link_follow(struct ghcdebug_graph *graph, uint32_t link, uint32_t class,
+                                      uint32_t pointer, uint32_t to_class)
+{
+    struct gd_link_question question = {link, class, pointer, to_class};
+    uint32_t hash = link * 0x9e3779b1 + class * 0x85ebca6b + pointer * 0xc2b2ae35 + to_class * 0x27d4eb2f;
+    struct gd_recent_link *recent = &graph->links->recent[(hash >> 16) % GD_RECENT_LINKS];
+    const struct gd_link_question *asked = &recent->question;
+    if (G_UNLIKELY(asked->link != link || asked->class != class || asked->pointer != pointer ||
+                   asked->to_class != to_class || !recent->answer))
+        *recent = (struct gd_recent_link){question, gd_link_answer(graph, question)};
+    return recent->answer;
+}
+
 /* Of what the node is, whatever holds it. */
 uint64_t gd_link_value_hash(const struct ghcdebug_graph *graph, const struct gd_link *link);
 

@@ -8,6 +8,7 @@
 #include "rts/thread.h"
 
 #define MOST_SORTED_THREADS 65536
+#define AHEAD UINT64_C(8)
 
 /* What an edge that is put off comes from. What a thunk owns is kept by thunks alone. */
 enum tier {
@@ -34,6 +35,7 @@ struct queue {
 struct search {
     struct ghcdebug_graph *graph;
     struct gd_column *in_data; /* A bit by node: data points to it. */
+    struct gd_column *claimed; /* Another: it has an owner. */
     struct gd_column *same;    /* A stack of nodes of the value at hand. */
     struct queue data;
     struct queue later[TIERS * RANKS]; /* Each item is a node, its referrer and the link. */
@@ -45,28 +47,51 @@ static bool is_data(const struct gd_class *class)
     return class->caf || class->is_positional || gd_class_family(class) == GHCDEBUG_FAMILY_ARRAY;
 }
 
+/* Moves the bits of indirections to their values. */
+static void pass_indirections(struct search *search)
+{
+    struct ghcdebug_graph *graph = search->graph;
+    for (uint32_t node = 1; node < graph->end; node++) {
+        if (gd_class_of(graph, node)->is_indirection && gd_column_bit(search->in_data, node)) {
+            *gd_at(search->in_data, node / 32) &= ~(UINT32_C(1) << node % 32);
+            gd_column_set_bit(search->in_data, gd_graph_value(graph, node));
+        }
+    }
+}
+
 static struct ghcdebug_error *note_data_edges(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
+    bool has_indirections = false;
     for (uint32_t node = 1, target, pointer; node < graph->end; node++) {
         GD_TRY(gd_checkpoint(graph, "choosing routes", node, 2 * (uint64_t)graph->end));
-        if (!is_data(gd_class_of(graph, node)))
+        const struct gd_class *class = gd_class_of(graph, node);
+        has_indirections |= class->is_indirection;
+        if (!class->has_edges || !is_data(class))
             continue;
         struct gd_edges_of edges = gd_edges_of(graph, node);
         while (gd_next_edge(&edges, &target, &pointer) && pointer < GD_TIE_POINTER)
-            gd_column_set_bit(search->in_data, gd_graph_value(graph, target));
+            gd_column_set_bit(search->in_data, target);
     }
+    if (has_indirections)
+        pass_indirections(search);
     return NULL;
 }
 
-static void claim(struct search *search, struct gd_column *into, uint32_t node, uint32_t owner,
-                  uint32_t link)
+/* A node that leads nowhere is not queued. */
+static inline void claim(struct search *search, struct gd_column *into, uint32_t node,
+                         uint32_t owner, uint32_t link)
 {
-    if (gd_get(search->graph->owner, node))
+    struct ghcdebug_graph *graph = search->graph;
+    if (gd_column_bit(search->claimed, node))
         return;
-    gd_set(search->graph->owner, node, owner);
-    gd_set(search->graph->link, node, link);
-    gd_push(into, node);
+    gd_column_set_bit(search->claimed, node);
+    gd_set(graph->owner, node, owner);
+    gd_set(graph->link, node, link);
+    if (gd_class_of(graph, node)->has_edges) {
+        gd_prefetch(graph->first_edge, node);
+        gd_push(into, node);
+    }
 }
 
 static void put_off(struct search *search, enum tier tier, uint32_t node, uint32_t from,
@@ -116,7 +141,7 @@ static void expand(struct search *search, uint32_t node)
     struct gd_edges_of edges = gd_edges_of(graph, node);
     for (uint32_t target, pointer; gd_next_edge(&edges, &target, &pointer);) {
         target = gd_graph_value(graph, target);
-        if (target && !gd_get(graph->owner, target))
+        if (target && !gd_column_bit(search->claimed, target))
             follow(search, node, target,
                    gd_link_follow(graph, link, class, pointer, gd_get(graph->class_of, target)));
     }
@@ -147,14 +172,30 @@ static bool admit(struct search *search)
     return false;
 }
 
+/* The queue's nodes lie anywhere, so their words are asked for ahead of their turn. */
+static uint32_t take_data(struct search *search)
+{
+    struct ghcdebug_graph *graph = search->graph;
+    struct queue *data = &search->data;
+    if (data->items->flat && graph->first_edge->flat &&
+        data->next + 2 * AHEAD < data->items->length) {
+        uint32_t far = gd_get(data->items, data->next + 2 * AHEAD);
+        uint32_t near = gd_get(data->items, data->next + AHEAD);
+        gd_prefetch(graph->first_edge, far);
+        gd_prefetch(graph->class_of, far);
+        gd_prefetch(graph->link, far);
+        gd_prefetch(graph->edges, gd_get(graph->first_edge, near));
+    }
+    return gd_get(data->items, data->next++);
+}
+
 static struct ghcdebug_error *drain(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
     while (search->same->length || !is_drained(&search->data) || admit(search)) {
         GD_TRY(gd_checkpoint(graph, "choosing routes", graph->end + search->done++,
                              2 * (uint64_t)graph->end));
-        expand(search, search->same->length ? gd_pop(search->same)
-                                            : gd_get(search->data.items, search->data.next++));
+        expand(search, search->same->length ? gd_pop(search->same) : take_data(search));
     }
     return NULL;
 }
@@ -215,12 +256,14 @@ static void start_at_other_roots(struct search *search)
 static struct ghcdebug_error *search_all(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
-    GD_FOCUS(search->in_data, graph->class_of, graph->owner, graph->link, graph->first_edge,
+    GD_FOCUS(search->in_data, search->claimed, graph->class_of, graph->owner, graph->link, graph->first_edge,
              graph->edges, search->same, search->data.items);
     GD_TRY(note_data_edges(search));
     GD_TRY(start_at_threads(search));
     start_at_other_roots(search);
     GD_TRY(drain(search));
+    gd_column_seal(graph->owner);
+    gd_column_seal(graph->link);
     return gd_store_error(graph->store);
 }
 
@@ -231,9 +274,10 @@ struct ghcdebug_error *gd_owners_require(struct ghcdebug_graph *graph)
     graph->owner = gd_column_new(graph->store, graph->end);
     graph->link = gd_column_new(graph->store, graph->end);
     GD_SCRATCH *in_data = gd_column_new(graph->store, graph->end / 32 + 1);
+    GD_SCRATCH *claimed = gd_column_new(graph->store, graph->end / 32 + 1);
     GD_SCRATCH *same = gd_column_new(graph->store, 0);
     GD_SCRATCH *data = gd_column_new(graph->store, 0);
-    struct search search = {.graph = graph, .in_data = in_data, .same = same, .data = {data}};
+    struct search search = {.graph = graph, .in_data = in_data, .claimed = claimed, .same = same, .data = {data}};
     for (unsigned i = 0; i < TIERS * RANKS; i++)
         search.later[i].items = gd_column_new(graph->store, 0);
     struct ghcdebug_error *err = search_all(&search);

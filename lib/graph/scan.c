@@ -131,6 +131,8 @@ struct ghcdebug_error *gd_graph_scan(struct ghcdebug_graph *graph)
             add_tie_edges(graph, node, ties);
         else
             drop_last_gaps(graph, first);
+        g_array_index(graph->classes.all, struct gd_class, gd_get(graph->class_of, node))
+            .has_edges |= graph->edges->length > first;
         if (graph->edges->length >= UINT32_MAX)
             return gd_error(GHCDEBUG_ERR_LIMIT, "the heap has over 4 billion pointers, which is "
                                                 "too many for a graph; a census still works");
