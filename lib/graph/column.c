@@ -2,9 +2,11 @@
 
 #include "base/memory.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #define PAGE_BYTES (GD_PAGE_WORDS * sizeof(uint32_t))
+#define FLAT_RUN_WORDS 65536
 #define WAYS 4
 #define MOST_IN_FOCUS 16
 
@@ -306,18 +308,35 @@ void gd_column_clear(struct gd_column **pointer)
     g_free(column);
 }
 
+bool gd_column_adopt(struct gd_column *column, int fd, uint64_t offset)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        return false;
+    gd_temp_deinit(&column->file);
+    column->file.fd = copy;
+    column->offset = offset;
+    column->on_disk = column->is_sealed = column->is_saved = true;
+    return true;
+}
+
+const uint32_t *gd_column_run(struct gd_column *column, uint64_t from, uint64_t *count)
+{
+    uint64_t most = column->flat ? FLAT_RUN_WORDS : GD_PAGE_WORDS;
+    *count = MIN(most - from % most, column->length - from);
+    const uint32_t *words = column->flat ? column->flat + from : gd_paged_word(column, from, false);
+    return column->store->failure ? NULL : words;
+}
+
 uint64_t gd_column_find(struct gd_column *column, uint64_t from, uint32_t value)
 {
-    while (from < column->length) {
-        const uint32_t *words =
-            column->flat ? column->flat + from : gd_paged_word(column, from, false);
-        if (column->store->failure)
+    for (uint64_t count; from < column->length; from += count) {
+        const uint32_t *words = gd_column_run(column, from, &count);
+        if (!words)
             break;
-        uint64_t count = MIN(GD_PAGE_WORDS - from % GD_PAGE_WORDS, column->length - from);
         for (uint64_t i = 0; i < count; i++)
             if (words[i] == value)
                 return from + i;
-        from += count;
     }
     return column->length;
 }

@@ -52,6 +52,10 @@ static inline void gd_column_seal(struct gd_column *column)
     column->is_sealed = true;
 }
 
+/* Seals a column that is flat or new, and takes its words to be those at this place of a file,
+ * which it only ever reads. False if there is no descriptor to spare. */
+bool gd_column_adopt(struct gd_column *column, int fd, uint64_t offset);
+
 /* Makes these flat as far as the budget goes, the first before the second, and all of them before
  * any other. */
 void gd_focus(struct gd_column *const *columns, size_t count);
@@ -128,6 +132,9 @@ static inline uint32_t gd_pop(struct gd_column *column)
 {
     return gd_get(column, --column->length);
 }
+
+/* Some of its words from `from` on, or NULL after a failure. Valid as gd_at's. */
+const uint32_t *gd_column_run(struct gd_column *column, uint64_t from, uint64_t *count);
 
 /* The first index from `from` on that holds `value`, or the length. */
 uint64_t gd_column_find(struct gd_column *column, uint64_t from, uint32_t value);

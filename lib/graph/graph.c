@@ -3,7 +3,7 @@
 
 #include "base/ledger.h"
 #include "graph/links.h"
-#include "graph/tree.h"
+#include "graph/restore.h"
 #include "heap/parts.h"
 
 #include <ghcdebug/describe.h>
@@ -21,6 +21,22 @@ struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const cha
     return gd_progress(graph->env, phase, done, total);
 }
 
+/* Returns the most that its columns may take. */
+static uint64_t open_store(struct ghcdebug_graph *graph, uint64_t infos)
+{
+    struct gd_graph_shares shares = gd_ledger_graph(graph->env, graph->heap->walk_bytes, infos);
+    graph->store = gd_store_new(graph->env->tmpdir, shares.cache);
+    gd_store_set_budget(graph->store, graph->env->memory_limit_given ? 0 : UINT64_MAX);
+    return shares.columns;
+}
+
+static void set_end(struct ghcdebug_graph *graph, uint64_t columns)
+{
+    graph->end = gd_index_end(graph->index);
+    uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
+    gd_store_set_budget(graph->store, MIN(wanted, columns));
+}
+
 static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph, uint64_t *columns)
 {
     struct gd_walk_result walk;
@@ -33,11 +49,7 @@ static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph, uint
         .problem = graph->problem ? ghcdebug_error_message(graph->problem) : NULL,
         .complete = !walk.missed,
     };
-    struct gd_graph_shares shares =
-        gd_ledger_graph(graph->env, graph->heap->walk_bytes, gd_heap_info_count(graph->heap));
-    *columns = shares.columns;
-    graph->store = gd_store_new(graph->env->tmpdir, shares.cache);
-    gd_store_set_budget(graph->store, graph->env->memory_limit_given ? 0 : UINT64_MAX);
+    *columns = open_store(graph, gd_heap_info_count(graph->heap));
     struct ghcdebug_error *err = gd_index_new(graph->heap, walk.live, graph->store, &graph->index);
     gd_walk_result_clear(&walk);
     return err;
@@ -72,9 +84,7 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
 {
     uint64_t columns;
     GD_TRY(number_closures(graph, &columns));
-    graph->end = gd_index_end(graph->index);
-    uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
-    gd_store_set_budget(graph->store, MIN(wanted, columns));
+    set_end(graph, columns);
     graph->class_of = gd_column_new(graph->store, graph->end);
     graph->flags = gd_column_new(graph->store, graph->end / GD_FLAGS_PER_WORD + 1);
     graph->first_edge = gd_column_new(graph->store, graph->end + 1);
@@ -89,27 +99,56 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
     GD_TRY(gd_graph_scan(graph));
     GD_TRY(gd_graph_reach(graph));
     gd_column_clear(&graph->ties);
+    gd_graph_save(graph);
+    return NULL;
+}
+
+static bool restore(struct ghcdebug_graph *graph)
+{
+    GD_STASH stash = gd_stash_open(graph, "graph");
+    if (stash.fd < 0)
+        return false;
+    uint64_t columns = open_store(graph, stash.infos);
+    graph->summary =
+        (struct ghcdebug_summary){.facts = ghcdebug_heap_facts(graph->heap), .complete = true};
+    if (!gd_graph_restore_index(&stash))
+        return false;
+    set_end(graph, columns);
+    return gd_graph_restore_columns(&stash);
+}
+
+static struct ghcdebug_error *name_classes(struct ghcdebug_graph *graph)
+{
+    GD_FOCUS(gd_index_column(graph->index), graph->class_of, graph->flags);
     GD_TRY(gd_classes_label(&graph->classes, graph->heap));
     note_cafs(graph);
-    gd_column_seal(graph->class_of);
-    gd_column_seal(graph->first_edge);
-    gd_column_seal(graph->edges);
-    gd_column_seal(graph->parent);
     return gd_store_error(graph->store);
 }
 
-struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap, struct ghcdebug_graph **out)
+static struct ghcdebug_graph *new_graph(struct ghcdebug_heap *heap)
 {
     struct ghcdebug_graph *graph = g_new0(struct ghcdebug_graph, 1);
     graph->heap = heap;
     graph->reader = ghcdebug_heap_reader(heap);
     graph->env = gd_heap_env(heap);
-
     graph->cafs = g_hash_table_new(NULL, NULL);
     graph->lengths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     graph->links = gd_links_new();
     gd_classes_init(&graph->classes);
-    struct ghcdebug_error *err = build(graph);
+    return graph;
+}
+
+struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap, struct ghcdebug_graph **out)
+{
+    struct ghcdebug_graph *graph = new_graph(heap);
+    struct ghcdebug_error *err = NULL;
+    if (!restore(graph)) {
+        ghcdebug_graph_free(graph);
+        graph = new_graph(heap);
+        err = build(graph);
+    }
+    if (!err)
+        err = name_classes(graph);
     if (err)
         ghcdebug_graph_free(graph);
     else

@@ -94,21 +94,71 @@ static struct ghcdebug_error *fill(struct gd_index *index, struct gd_live *live)
     return gd_store_error(index->column->store);
 }
 
-struct ghcdebug_error *gd_index_new(struct ghcdebug_heap *heap, struct gd_live *live,
-                                    struct gd_store *store, struct gd_index **out)
+static struct gd_index *begin_index(struct ghcdebug_heap *heap, struct gd_column *column)
 {
     struct gd_index *index = g_new0(struct gd_index, 1);
     index->heap = heap;
-    index->column = gd_column_new(store, 0);
+    index->column = column;
     index->window_count = gd_heap_window_count(heap);
     index->windows = g_new0(struct window, index->window_count);
-    GD_FOCUS(index->column);
+    GD_FOCUS(column);
+    return index;
+}
+
+struct ghcdebug_error *gd_index_new(struct ghcdebug_heap *heap, struct gd_live *live,
+                                    struct gd_store *store, struct gd_index **out)
+{
+    struct gd_index *index = begin_index(heap, gd_column_new(store, 0));
     struct ghcdebug_error *err = fill(index, live);
     if (err)
         gd_index_free(index);
     else
         *out = index;
     return err;
+}
+
+struct gd_column *gd_index_counts(const struct gd_index *index)
+{
+    struct gd_column *counts = gd_column_new(index->column->store, 0);
+    gd_push(counts, index->static_count);
+    for (uint32_t i = 0; i < index->window_count; i++)
+        gd_push(counts, index->windows[i].count);
+    return counts;
+}
+
+/* Whether a lookup can only give one of the window's own nodes. */
+static bool is_sound(const struct gd_index *index, const struct window *window)
+{
+    if (window->count < BITMAP_WORDS)
+        return true;
+    uint32_t node = window->first;
+    for (uint64_t at = window->start; at < window->start + BITMAP_WORDS; at += GROUP_WORDS) {
+        if (gd_get(index->column, at) != node)
+            return false;
+        node += __builtin_popcountll(gd_get64(index->column, at + 1));
+    }
+    return node - window->first == window->count;
+}
+
+struct gd_index *gd_index_restore(struct ghcdebug_heap *heap, struct gd_column *counts,
+                                  struct gd_column *column)
+{
+    struct gd_index *index = begin_index(heap, column);
+    index->static_count = gd_get(counts, 0);
+    uint64_t end = 1 + (uint64_t)index->static_count, start = 2 * (end - 1);
+    bool sound = true;
+    for (uint32_t i = 0; sound && i < index->window_count; i++) {
+        struct window *window = &index->windows[i];
+        *window = (struct window){start, (uint32_t)end, gd_get(counts, i + 1)};
+        start += MIN(window->count, BITMAP_WORDS);
+        end += window->count;
+        sound = start <= column->length && is_sound(index, window);
+    }
+    index->end = (uint32_t)end;
+    if (sound && start == column->length && end <= GD_MOST_NODES)
+        return index;
+    gd_index_free(index);
+    return NULL;
 }
 
 void gd_index_free(struct gd_index *index)

@@ -14,6 +14,11 @@ struct gd_index;
  * in many heaps a third of all pointers lead to them. */
 struct ghcdebug_error *gd_index_new(struct ghcdebug_heap *heap, struct gd_live *live,
                                     struct gd_store *store, struct gd_index **out);
+/* A new column with the number of static nodes, and then that of each window's. */
+struct gd_column *gd_index_counts(const struct gd_index *index);
+/* From such counts and its own column, which it takes. NULL if they do not agree. */
+struct gd_index *gd_index_restore(struct ghcdebug_heap *heap, struct gd_column *counts,
+                                  struct gd_column *column);
 void gd_index_free(struct gd_index *index);
 
 /* One more than the last node. */

@@ -20,6 +20,7 @@ struct gd_links *gd_links_new(void)
     struct gd_links *links = g_new0(struct gd_links, 1);
     links->all = g_ptr_array_new_with_free_func(g_free);
     links->known = g_hash_table_new(hash_link, links_equal);
+    links->questions = g_array_new(false, false, sizeof(struct gd_link_question));
     g_ptr_array_add(links->all, g_new0(struct gd_link, 1));
     return links;
 }
@@ -28,6 +29,7 @@ void gd_links_free(struct gd_links *links)
 {
     g_ptr_array_unref(links->all);
     g_hash_table_unref(links->known);
+    g_array_unref(links->questions);
     g_free(links);
 }
 
@@ -64,11 +66,6 @@ static struct gd_link begin_value(const struct gd_class *class, enum gd_via via)
 {
     struct gd_inside inside = gd_inside_of(class->weight ? gd_form_of(class->info) : NULL);
     return (struct gd_link){.inside = inside, .label = inside.type ? 0 : class->label, .via = via};
-}
-
-uint32_t gd_link_start(struct ghcdebug_graph *graph, uint32_t node)
-{
-    return intern(graph, begin_value(gd_class_of(graph, node), GD_VIA_NOTHING));
 }
 
 static struct gd_link follow_library_value(struct gd_inside inside, uint32_t pointer,
@@ -112,6 +109,8 @@ static struct gd_link answer(struct ghcdebug_graph *graph, struct gd_link_questi
 {
     const struct gd_class *from = gd_class(graph, question.class);
     const struct gd_class *to = gd_class(graph, question.to_class);
+    if (question.link == GD_NO_LINK)
+        return begin_value(to, GD_VIA_NOTHING);
     struct gd_inside inside = gd_link(graph, question.link)->inside;
     if (question.pointer >= GD_TIE_POINTER)
         return begin_value(to, question.pointer - GD_TIE_POINTER == GD_TIE_FINALIZER
@@ -129,5 +128,13 @@ static struct gd_link answer(struct ghcdebug_graph *graph, struct gd_link_questi
 
 uint32_t gd_link_answer(struct ghcdebug_graph *graph, struct gd_link_question question)
 {
-    return intern(graph, answer(graph, question));
+    uint32_t end = gd_links_end(graph), number = intern(graph, answer(graph, question));
+    if (number >= end)
+        g_array_append_val(graph->links->questions, question);
+    return number;
+}
+
+uint32_t gd_link_start(struct ghcdebug_graph *graph, uint32_t node)
+{
+    return gd_link_follow(graph, GD_NO_LINK, 0, 0, gd_get(graph->class_of, node));
 }

@@ -38,7 +38,9 @@ struct gd_link {
 
 #define GD_RECENT_LINKS 4096
 
-/* See gd_link_follow. */
+#define GD_NO_LINK UINT32_MAX
+
+/* See gd_link_follow. With GD_NO_LINK, it asks how a route begins at `to_class`. */
 struct gd_link_question {
     uint32_t link, class, pointer, to_class;
 };
@@ -46,6 +48,7 @@ struct gd_link_question {
 struct gd_links {
     GPtrArray *all;
     GHashTable *known;
+    GArray *questions; /* Those that made new links, in their order. */
     struct gd_recent_link {
         struct gd_link_question question;
         uint32_t answer;

@@ -4,6 +4,7 @@
  * step, so that its depth plays no part. Any other edge is put off until no data is left: optimised
  * code keeps on its stack the very parts that a record has names for. */
 #include "graph/links.h"
+#include "graph/restore.h"
 
 #include "rts/thread.h"
 
@@ -262,14 +263,13 @@ static struct ghcdebug_error *search_all(struct search *search)
     GD_TRY(start_at_threads(search));
     start_at_other_roots(search);
     GD_TRY(drain(search));
-    gd_column_seal(graph->owner);
-    gd_column_seal(graph->link);
+    gd_owners_save(graph);
     return gd_store_error(graph->store);
 }
 
 struct ghcdebug_error *gd_owners_require(struct ghcdebug_graph *graph)
 {
-    if (graph->owner)
+    if (graph->owner || gd_owners_restore(graph))
         return NULL;
     graph->owner = gd_column_new(graph->store, graph->end);
     graph->link = gd_column_new(graph->store, graph->end);

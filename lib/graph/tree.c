@@ -1,6 +1,7 @@
 #include "graph/tree.h"
 
 #include "graph/links.h"
+#include "graph/restore.h"
 
 #include <ghcdebug/dominators.h>
 
@@ -39,14 +40,27 @@ static struct ghcdebug_error *assign_places(struct ghcdebug_graph *graph, struct
 static struct ghcdebug_error *place_nodes(struct ghcdebug_graph *graph, struct gd_tree *tree)
 {
     GD_SCRATCH *by_number = gd_column_new(graph->store, graph->end);
+    tree->place_of = gd_column_new(graph->store, graph->end);
+    tree->below = gd_column_new(graph->store, graph->end);
     GD_TRY(gd_dominate(graph, tree->place_of, by_number));
     GD_TRY(assign_places(graph, tree, by_number));
-    GD_FOCUS(by_number, tree->class, tree->node, tree->below, tree->place_of);
+    GD_FOCUS(by_number, tree->place_of);
     for (uint32_t node = 1; node < graph->end; node++) {
         GD_TRY(
             gd_checkpoint(graph, phase, 2 * (uint64_t)graph->end + node, 4 * (uint64_t)graph->end));
-        uint32_t place = gd_get(by_number, gd_get(tree->place_of, node));
-        gd_set(tree->place_of, node, place);
+        gd_set(tree->place_of, node, gd_get(by_number, gd_get(tree->place_of, node)));
+    }
+    gd_tree_save(graph, tree);
+    return NULL;
+}
+
+static struct ghcdebug_error *fill_places(struct ghcdebug_graph *graph, struct gd_tree *tree)
+{
+    GD_FOCUS(tree->class, tree->node, tree->below, tree->place_of, graph->class_of);
+    for (uint32_t node = 1; node < graph->end; node++) {
+        GD_TRY(
+            gd_checkpoint(graph, phase, 3 * (uint64_t)graph->end + node, 4 * (uint64_t)graph->end));
+        uint32_t place = gd_get(tree->place_of, node);
         gd_set(tree->node, place, node);
         gd_set(tree->class, place, gd_get(graph->class_of, node));
     }
@@ -66,7 +80,9 @@ static struct gd_weight add_places(struct ghcdebug_graph *graph, const struct gd
 
 static struct ghcdebug_error *build(struct ghcdebug_graph *graph, struct gd_tree *tree)
 {
-    GD_TRY(place_nodes(graph, tree));
+    if (!gd_tree_restore(graph, tree))
+        GD_TRY(place_nodes(graph, tree));
+    GD_TRY(fill_places(graph, tree));
     GD_FOCUS(tree->sums, tree->below, tree->class);
     struct gd_weight sum = {0};
     for (uint32_t place = 0; place <= graph->end; place += PLACES_PER_SUM) {
@@ -82,10 +98,8 @@ struct ghcdebug_error *gd_tree_require(struct ghcdebug_graph *graph)
     if (graph->tree)
         return NULL;
     struct gd_tree *tree = g_new0(struct gd_tree, 1);
-    tree->place_of = gd_column_new(graph->store, graph->end);
     tree->node = gd_column_new(graph->store, graph->end);
     tree->class = gd_column_new(graph->store, graph->end);
-    tree->below = gd_column_new(graph->store, graph->end);
     tree->sums = gd_column_new(graph->store, 0);
     struct ghcdebug_error *err = build(graph, tree);
     if (err)

@@ -131,6 +131,7 @@ struct gd_source {
     const uint64_t *doubts;
     size_t doubt_count;
     const char *build_id; /* Of a saved heap, which may list no modules. May be NULL. */
+    const char *content_id; /* Of a saved heap: the same text for the same bytes. May be NULL. */
 };
 
 /* That of the program's binary, or NULL. */

@@ -4,7 +4,6 @@
 #include <grp.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,21 +11,6 @@
 #define CANCEL_POLL_MS 5
 #define MOST_LINE_BYTES (8 * GD_MIB)
 #define MOST_OUTPUT_BYTES (1024 * GD_MIB)
-
-uid_t gd_path_controller(const char *path)
-{
-    g_autofree char *part = g_strdup(path);
-    uid_t self = geteuid(), controller = self;
-    for (char *slash; (slash = strrchr(part, '/')); *slash = '\0') {
-        struct stat status;
-        if (lstat(part, &status) != 0 || S_ISLNK(status.st_mode) ||
-            (status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH)
-            return GD_NOBODY;
-        if (status.st_uid != 0 && status.st_uid != self && status.st_uid != controller)
-            controller = controller == self ? status.st_uid : GD_NOBODY;
-    }
-    return controller;
-}
 
 /* Between fork and exec. */
 static void confine(void *context)

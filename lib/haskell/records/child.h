@@ -3,15 +3,10 @@
 #define GD_HASKELL_RECORDS_CHILD_H
 
 #include "base/env.h"
+#include "base/trust.h"
 
 #include <glib.h>
 #include <sys/types.h>
-
-#define GD_NOBODY 65534
-
-/* Who but us and root can change what a path without symbolic links leads to: the one such user,
- * GD_NOBODY if there are more, or our own id if there is none. */
-uid_t gd_path_controller(const char *path);
 
 /* Returns false once it has kept too much. */
 typedef bool gd_line_fn(void *context, const char *line);

@@ -213,19 +213,10 @@ struct gd_release gd_release_of_file(const char *path)
  * leaves nothing behind. */
 static char *cache_path_of(const char *path, struct gd_release release)
 {
-    const char *cache = g_get_user_cache_dir();
-    g_autofree char *parent = g_path_get_dirname(cache);
-    g_autofree char *existing =
-        realpath(g_file_test(cache, G_FILE_TEST_EXISTS) ? cache : parent, NULL);
-    g_autofree char *folder = g_build_filename(cache, "ghcdebug", CACHE_FOLDER, NULL);
-    if (!existing || gd_path_controller(existing) != geteuid() ||
-        g_mkdir_with_parents(folder, 0700) != 0)
-        return NULL;
-    g_autofree char *real = realpath(folder, NULL);
+    g_autofree char *folder = gd_cache_folder(CACHE_FOLDER);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
-    return real && gd_path_controller(real) == geteuid()
-               ? g_strdup_printf("%s/%u.%u-%.32s", real, release.series, release.patch, hash)
-               : NULL;
+    return folder ? g_strdup_printf("%s/%u.%u-%.32s", folder, release.series, release.patch, hash)
+                  : NULL;
 }
 
 static char *stamp_of(const char *path, const char *version)

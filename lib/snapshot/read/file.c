@@ -134,6 +134,7 @@ static struct ghcdebug_error *check_entries(struct gd_snapshot_file *file, struc
         if (entry.offset != checker->checked || entry.kind != header.kind ||
             entry.key != header.key || entry.stored_size != header.stored_size)
             return gd_snapshot_corrupt(file, "its index does not match its records");
+        g_checksum_update(file->content, (const guchar *)&header, sizeof header);
         GD_TRY(keep_if_known(file, &entry));
         checker->checked += sizeof header + header.stored_size;
         GD_TRY(gd_progress(file->env, "checking", checker->checked, file->size));
@@ -198,6 +199,7 @@ struct ghcdebug_error *gd_snapshot_file_open(struct gd_snapshot_file *file,
         .env = env,
         .name = g_strdup(name),
         .fd = fd,
+        .content = g_checksum_new(G_CHECKSUM_SHA256),
         .size = (uint64_t)size,
         .index = g_array_sized_new(FALSE, FALSE, sizeof(struct gd_index_entry), 16),
     };
@@ -217,6 +219,7 @@ void gd_snapshot_file_close(struct gd_snapshot_file *file)
 {
     close(file->fd);
     g_array_unref(file->index);
+    g_checksum_free(file->content);
     g_free(file->name);
 }
 

@@ -13,6 +13,7 @@ struct gd_snapshot_file {
     int fd;
     uint64_t size;
     uint32_t version;
+    GChecksum *content; /* Of the records' headers, each of which has its record's checksum. */
     GArray *index; /* Of gd_index_entry: the known kinds, by kind and then in the file's order. */
 };
 

@@ -232,6 +232,7 @@ static struct ghcdebug_error *freeze(struct gd_origin *origin, struct gd_source 
         .build_id = snapshot->build_id,
         .modules = (const void *)snapshot->modules->data,
         .module_count = snapshot->modules->len,
+        .content_id = g_checksum_get_string(file->content),
         .concurrent_reads = true,
         .memory_used = gd_snapshot_memory_bound(source->memory) +
                        file->index->len * sizeof(struct gd_index_entry),
