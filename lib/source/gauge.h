@@ -9,6 +9,8 @@
  * any is under way. */
 struct gd_reading {
     uint64_t small, large; /* Ordinary closures; and large, pinned and compact ones. */
+    uint64_t large_room;   /* The whole blocks that the large ones lie in. */
+    uint64_t generations;  /* +RTS -G. */
     uint64_t majors;       /* Major collections so far. */
     uint64_t max_heap;     /* +RTS -M, or 0. */
     uint64_t nursery;

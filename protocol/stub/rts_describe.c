@@ -29,16 +29,19 @@ uint64_t gds_runtime_heap_size(void)
 /* These fields come before any whose place depends on -threaded. */
 void gds_runtime_count(struct gds_group reply)
 {
-    uint64_t small = 0, large = 0;
+    uint64_t small = 0, large = 0, large_room = 0;
     for (const generation *each = g0;; each = each->to) {
         small += each->n_words * sizeof(W_);
         large += each->n_large_words * sizeof(W_) + each->n_compact_blocks * BLOCK_SIZE;
+        large_room += (each->n_large_blocks + each->n_compact_blocks) * BLOCK_SIZE;
         if (each == oldest_gen)
             break;
     }
     const GC_FLAGS *flags = &RtsFlags.GcFlags;
     gds_pack_uint(gds_field(reply, "small"), small);
     gds_pack_uint(gds_field(reply, "large"), large);
+    gds_pack_uint(gds_field(reply, "large_room"), large_room);
+    gds_pack_uint(gds_field(reply, "generations"), flags->generations);
     gds_pack_uint(gds_field(reply, "majors"), oldest_gen->collections);
     gds_pack_uint(gds_field(reply, "max_heap"), (uint64_t)flags->maxHeapSize * BLOCK_SIZE);
     gds_pack_uint(gds_field(reply, "nursery"),

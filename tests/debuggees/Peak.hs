@@ -3,7 +3,8 @@
 
 -- | A batch job whose data only its main thread's stack holds. With the stub it waits for a line.
 --
--- "peak N" builds N rows, drops them, and does a smaller job. "rows" and "bytes" leak for ever.
+-- "peak N" builds N rows, drops them, and does a smaller job. The others leak for ever: "rows",
+-- "bytes SIZE", and "gaps", which keeps one small pinned string in each block.
 module Main (main) where
 
 import Control.Concurrent (threadDelay)
@@ -44,8 +45,15 @@ work = do
 #endif
   case arguments of
     ["peak", count] -> job 800000 (read count) >> job 0 (read count `div` 2)
-    ["bytes"] -> fill (\i -> Row i (Bytes.replicate 8000 (fromIntegral i))) 20 maxBound >>= print . Map.size
-    _ -> fill (`Row` Bytes.empty) 2000 maxBound >>= print . Map.size
+    ["bytes", size] -> leak 20 (\i -> Row i (pinned (read size) i))
+    ["gaps"] -> leak 20 (\i -> pinned 2000 i `seq` pinned 1950 i `seq` Row i (pinned 16 i))
+    _ -> leak 2000 (`Row` Bytes.empty)
+  where
+    leak perNap make = fill make perNap maxBound >>= print . Map.size
+
+pinned :: Int -> Int -> Bytes.ByteString
+pinned size = Bytes.replicate size . fromIntegral
+{-# NOINLINE pinned #-}
 
 main :: IO ()
 #ifdef WITH_STUB

@@ -68,9 +68,11 @@ def test_the_peak_through_the_stub():
         assert written["size"] == pytest.approx(residency(program.errors()), rel=0.1)
 
 
-@pytest.mark.parametrize("leak, ceiling", [("rows", 32), ("bytes", 16)])
+@pytest.mark.parametrize("leak, ceiling",
+    [("rows", 32), ("bytes 8000", 16), ("bytes 4200", 8), ("bytes 2100", 8), ("gaps", 0.4), ("rows +RTS -G3 -RTS", 7)])
 def test_a_command_that_overflows_leaves_its_heap(stripped, leak, ceiling):
-    command = ["--", stripped, leak, "+RTS", "-M32m", "-A1m"]
+    """The ceiling is about the most that can be alive, in MiB: the runtime's limit counts whole blocks."""
+    command = ["--", stripped, *leak.split(), "+RTS", "-M32m", "-A1m"]
     done = run("snapshot", "--when", "live=10G", "-o", "heap", *command, status=251)
     assert "+RTS -M" in done.stderr and "Heap exhausted" in done.stderr
     assert harness.report("info", "heap")["size"] > 0.6 * ceiling * MIB
@@ -84,6 +86,16 @@ def test_a_program_with_the_stub_that_overflows_leaves_its_heap(ghc):
             assert json.loads(watch.communicate()[0])["size"] > 0.6 * 32 * MIB
         assert watch.returncode == 0 and program.finish() == 251
     assert harness.census("heap")["main:Main.Row"]["count"] > 100000
+
+
+@pytest.mark.parametrize("leak", ["bytes 4200", "gaps"])
+def test_the_stub_tells_of_half_empty_blocks(leak):
+    with Debuggee(harness.build("Peak"), *leak.split(), "+RTS", "-M32m", "-A1m") as program:
+        with watching(program, False, "--when", "overflow") as watch:
+            program.tell("go")
+            assert "+RTS -M" in watch.communicate()[1]
+        assert watch.returncode == 0 and program.finish() == 251
+    assert harness.census("heap")["main:Main.Row"]["count"] > 1000
 
 
 @both_ways

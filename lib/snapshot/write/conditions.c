@@ -81,18 +81,40 @@ static uint64_t used_by(const struct gd_reading *reading)
     return reading->small + reading->large;
 }
 
-/* As resizeGenerations in the runtime: it keeps room for the nursery, and for a second copy of the
- * heap unless it compacts, which it does once ordinary closures take 30%. */
+/* What the runtime holds against +RTS -M: an array of 5 kB costs two whole blocks. */
+static uint64_t charged_for(const struct gd_reading *reading)
+{
+    return reading->small + MAX(reading->large, reading->large_room);
+}
+
+/* As resizeGenerations in the runtime: it keeps room for the nursery, and for two copies of each
+ * old generation. The oldest needs one if it compacts, as it does once ordinary closures take 30%.
+ */
 static uint64_t overflow_size(const struct gd_reading *reading)
 {
     uint64_t room = reading->max_heap - MIN(reading->nursery, reading->max_heap);
-    return reading->small > times(reading->max_heap, 0.3) ? room : room / 2;
+    uint64_t copies = 2 * (CLAMP(reading->generations, 2, UINT32_MAX) - 1);
+    bool compacts = reading->small > times(reading->max_heap, 0.3);
+    return room / (copies - compacts);
+}
+
+/* With less alive, the heap is only full of garbage. But a count of live bytes cannot clear the
+ * large blocks, since one small pinned array keeps a whole block. */
+static uint64_t least_fatal_live(const struct gd_reading *reading)
+{
+    uint64_t least = times(overflow_size(reading), NEAR_OVERFLOW_LIVE);
+    return least - MIN(least, charged_for(reading) - reading->small);
+}
+
+bool gd_may_overflow(const struct gd_reading *reading)
+{
+    return reading->max_heap && charged_for(reading) > overflow_size(reading) / 4;
 }
 
 bool gd_near_overflow(const struct gd_reading *reading)
 {
     return reading->max_heap &&
-           used_by(reading) >= times(overflow_size(reading), NEAR_OVERFLOW_USED);
+           charged_for(reading) >= times(overflow_size(reading), NEAR_OVERFLOW_USED);
 }
 
 /* The size that meets an amount, when `met` last did. */
@@ -162,9 +184,7 @@ bool gd_conditions_read(struct gd_conditions *conditions, const struct gd_readin
         return true;
     }
     if (conditions->peak || near) {
-        uint64_t floor = conditions->peak || conditions->fresh
-                             ? 0
-                             : times(overflow_size(reading), NEAR_OVERFLOW_LIVE);
+        uint64_t floor = conditions->peak || conditions->fresh ? 0 : least_fatal_live(reading);
         out->least = MIN(goal, MAX(best + 1, floor));
         goal = MIN(goal, best ? MAX(times(best, PEAK_STEP), best + LEAST_PEAK_STEP) : 0);
     }
@@ -189,6 +209,7 @@ bool gd_conditions_overtake(struct gd_conditions *conditions, struct gd_look *lo
     if (look->in_major && conditions->fresh && !is_later) {
         look->reading.small = reading->small;
         look->reading.large = reading->large;
+        look->reading.large_room = reading->large_room;
     }
     if (gd_near_overflow(&before) || gd_near_overflow(reading) || gd_near_overflow(&look->reading))
         return false;

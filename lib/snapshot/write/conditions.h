@@ -58,6 +58,8 @@ const char *gd_conditions_found(struct gd_conditions *conditions, const struct g
 /* Puts off the next look that is not urgent. That is for longer after each one that is in vain. */
 void gd_conditions_rest(struct gd_conditions *conditions, bool in_vain, uint64_t pause_ns,
                         uint64_t now_ns);
+/* Whether +RTS -M is close enough for the counters to need frequent reading. */
+bool gd_may_overflow(const struct gd_reading *reading);
 /* Whether the heap is so large that +RTS -M may soon end the program. */
 bool gd_near_overflow(const struct gd_reading *reading);
 

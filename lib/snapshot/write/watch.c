@@ -15,9 +15,7 @@
 
 static uint64_t period_ms(const struct gd_watch *watch)
 {
-    const struct gd_reading *reading = &watch->conditions.reading;
-    bool may_overflow =
-        reading->max_heap && reading->small + reading->large > reading->max_heap / 8;
+    bool may_overflow = gd_may_overflow(&watch->conditions.reading);
     return watch->period_ms                         ? watch->period_ms
            : watch->conditions.peak || may_overflow ? QUICK_PERIOD_MS
                                                     : PERIOD_MS;

@@ -24,6 +24,7 @@ static struct ghcdebug_error *read_gauge(struct gd_gauge *any, struct gd_reading
 {
     struct gauge *gauge = (struct gauge *)any;
     *out = (struct gd_reading){
+        .generations = gauge->state.generations->len,
         .max_heap = gauge->flags.max_heap,
         .nursery = gauge->flags.nursery * gauge->state.capabilities->len,
         .rss = gauge->with_memory ? gd_proc_rss(&gauge->proc) : 0,
@@ -38,6 +39,7 @@ static struct ghcdebug_error *read_gauge(struct gd_gauge *any, struct gd_reading
             return gd_error(GHCDEBUG_ERR_ENDED, "the program has ended");
         out->small += counters.words * GD_WORD;
         out->large += counters.large_words * GD_WORD + counters.compact_blocks * GD_BLOCK;
+        out->large_room += (counters.large_blocks + counters.compact_blocks) * GD_BLOCK;
         out->majors = counters.collections;
     }
     return NULL;

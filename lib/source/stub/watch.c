@@ -21,8 +21,9 @@ static struct ghcdebug_error *read_gauge(struct gd_gauge *any, struct gd_reading
     if (!gd_value_field(reply, "majors").object)
         return gd_error(GHCDEBUG_ERR_ENDED, "the program has ended");
 #define FIELD(name) .name = gd_value_uint(gd_value_field(reply, #name))
-    *out = (struct gd_reading){FIELD(small), FIELD(large), FIELD(majors), FIELD(max_heap),
-                               FIELD(nursery)};
+    *out =
+        (struct gd_reading){FIELD(small),  FIELD(large),    FIELD(large_room), FIELD(generations),
+                            FIELD(majors), FIELD(max_heap), FIELD(nursery)};
     if (gauge->with_memory) {
         out->rss = gd_value_uint(gd_value_field(reply, "rss"));
         out->limit = gd_value_uint(gd_value_field(reply, "limit"));
