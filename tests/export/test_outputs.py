@@ -110,7 +110,7 @@ def test_an_export_quotes_the_heap_only_when_asked_and_then_in_private(ghc, tmp_
         harness.run("export", program.socket, *outputs, umask=0o022)
         assert not quoting() and {mode(file) for file in files} == {0o644}
         assert all('"duplicates"' in file.read_text() for file in files[:2])
-        harness.run("export", program.socket, program.socket, "-o", files[0], umask=0o022)
+        harness.run("export", program.socket, "--interval", "0.1", "-o", files[0], umask=0o022)
         assert not quoting() and '"earlier"' in files[0].read_text()
         harness.run("export", program.socket, "--contents", *outputs, umask=0o022)
     # Since 9.6 a thread's label is in the heap, and so in every format.
