@@ -7,6 +7,7 @@ import select
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import attaching
 import harness
@@ -114,6 +115,16 @@ def test_a_folder_is_searched_by_build_id(deployed, tmp_path):
         pytest.skip("needs /usr/lib/debug to mount on")
     census = [harness.GHCDEBUG, "census", "--by", "info-table", *targets["snapshot"]()]
     assert THUNK in output("unshare", "-m", "sh", "-c", script, tmp_path, *census)
+
+
+def test_the_programs_own_root_is_searched(deployed, tmp_path):
+    attaching.needs_namespaces()
+    home, symbols, _ = deployed
+    script = 'mount -t tmpfs none "$0" && cp "$1" "$2" "$0" && exec "$0/app" names'
+    with harness.Debuggee(Path("unshare"), "-m", "sh", "-c", script, tmp_path, home / "app", symbols, ready=None) as app:
+        list(iter(app.read_line, "ready"))
+        assert not list(tmp_path.iterdir())
+        assert named(app.socket) == named("--pid", app.pid) == 5000
 
 
 def test_a_snapshot_keeps_the_names_that_it_was_given(deployed, tmp_path):

@@ -67,6 +67,8 @@ def test_a_stripped_program(tmp_path):
     subprocess.run(["strip", "-o", tmp_path / "bare", split()], check=True)
     with working(tmp_path / "bare", "spin") as debuggee:
         profile = account(debuggee, SAMPLES)
+        named = harness.report("sample", "--samples=20", "--symbols", split(), "--pid", debuggee.pid)
+    assert named["functions"][0]["name"].startswith("Main.")
     much, little = profile["functions"][:2]
     assert_three_to_one(profile, much["self"], little["self"])
     assert much["guess"] and much["name"].startswith("in bare [0x") and "strip" in profile["advice"]
