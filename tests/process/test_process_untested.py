@@ -10,6 +10,8 @@ from attaching import ITEMS, count_in, samples
 from harness import Debuggee, run
 
 NOTICE = "its heap passed the checks of the layout"
+# A small nursery, so that there is an old generation to check.
+AGED = ["-A64k"]
 
 
 def posing(folder, ghc, version, flags=attaching.THREADED):
@@ -41,7 +43,7 @@ def assert_is_read(version, *target):
 @pytest.mark.parametrize("ghc", harness.GHCS)
 def test_a_heap_that_fits_is_read_with_a_notice(ghc, version_of, tmp_path):
     version = version_of(ghc)
-    with Debuggee(posing(tmp_path, ghc, version), "idle", ITEMS) as program:
+    with Debuggee(posing(tmp_path, ghc, version), "idle", ITEMS, "+RTS", *AGED) as program:
         assert_is_read(version, "--pid", program.pid, "--interval=0.01", "--samples=2")
 
 
@@ -55,7 +57,7 @@ def test_a_tested_compiler_needs_no_notice():
 @pytest.mark.parametrize("mode", ["idle", "collect", "spin"])
 @pytest.mark.parametrize("ghc", harness.GHCS)
 def test_the_checks_pass_with_every_collector(ghc, mode, rts, tmp_path):
-    with Debuggee(posing(tmp_path, ghc, later_patch(ghc)), mode, ITEMS, "+RTS", rts) as program:
+    with Debuggee(posing(tmp_path, ghc, later_patch(ghc)), mode, ITEMS, "+RTS", rts, *AGED) as program:
         assert NOTICE in run("info", "--pid", program.pid).stderr
 
 
@@ -82,7 +84,7 @@ def test_a_heap_that_does_not_fit_is_refused(damage, cause, tmp_path):
     ghc = harness.DEFAULT_GHC
     binary = posing(tmp_path, ghc, later_patch(ghc))
     symbols = subprocess.run(["nm", binary], check=True, capture_output=True, text=True).stdout
-    with Debuggee(binary, "idle", ITEMS, "+RTS", "-I0") as program:
+    with Debuggee(binary, "idle", ITEMS, "+RTS", "-I0", *AGED) as program:
         with open(f"/proc/{program.pid}/mem", "r+b", buffering=0) as memory:
 
             def word(address):
