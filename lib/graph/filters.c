@@ -1,6 +1,6 @@
 #include "graph/filters.h"
 
-#include "heap/names/key_match.h"
+#include "haskell/name_match.h"
 #include "heap/names/spelling.h"
 
 #include <ghcdebug/names.h>
@@ -47,7 +47,7 @@ static struct ghcdebug_error *match(struct ghcdebug_graph *graph, const struct g
     if (filter->kind == GHCDEBUG_FILTER_SIZE) {
         *out = class->weight >= filter->number;
     } else if (filter->kind == GHCDEBUG_FILTER_KEY) {
-        *out = gd_key_matches(filter->text, class->info->key) ||
+        *out = gd_name_matches(filter->text, class->info->key) ||
                g_pattern_match_simple(filter->text, gd_label(graph, class->label)->name);
     } else {
         struct origin origin = {0};

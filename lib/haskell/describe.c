@@ -1,4 +1,4 @@
-#include "haskell/types.h"
+#include "haskell/table.h"
 #include "heap/names/spelling.h"
 #include "heap/names/thread_text.h"
 #include "rts/provenance.h"
@@ -43,6 +43,19 @@ static const char *fixed_description(enum ghcdebug_type type)
     return (size_t)type < G_N_ELEMENTS(words) ? words[type] : NULL;
 }
 
+static const char *own_name(const struct gd_type *type, enum ghcdebug_type closure_type)
+{
+    return type && type->traits & GD_TRAIT_BY_NAME ? type->name : fixed_description(closure_type);
+}
+
+const char *gd_description_of_key(const char *key)
+{
+    for (enum ghcdebug_type type = 0; ghcdebug_type_name(type); type++)
+        if (strcmp(key, ghcdebug_type_name(type)) == 0)
+            return own_name(type < GD_PRIMITIVE_COUNT ? gd_primitives[type].type : NULL, type);
+    return own_name(gd_type_of_key(key), GHCDEBUG_CONSTR);
+}
+
 /* `noun` may be empty. The address is for what has no name at all. */
 static void append_named(GString *out, const char *noun, const struct ghcdebug_name *name,
                          uint64_t address)
@@ -78,9 +91,7 @@ static struct ghcdebug_error *append_code(GString *out, struct ghcdebug_heap *he
 static struct ghcdebug_error *append_info(GString *out, struct ghcdebug_heap *heap,
                                           const struct ghcdebug_info *info)
 {
-    const struct gd_type *type = gd_type_of(info);
-    const char *fixed =
-        type && type->traits & GD_TRAIT_BY_NAME ? type->name : fixed_description(info->type);
+    const char *fixed = own_name(gd_type_of(info), info->type);
     if (fixed) {
         g_string_append(out, fixed);
     } else if (ghcdebug_type_family(info->type) == GHCDEBUG_FAMILY_CONSTRUCTOR) {

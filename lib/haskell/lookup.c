@@ -36,6 +36,15 @@ const struct gd_form *gd_form_named(const char *key, uint32_t pointers, uint32_t
     return NULL;
 }
 
+const struct gd_type *gd_type_of_key(const char *key)
+{
+    struct gd_constructor constructor = gd_constructor_of(key);
+    for (const struct gd_form *form = gd_constructors; form->type; form++)
+        if (has_name(&constructor, form->key) && is_in_package(&constructor, form->key))
+            return form->type;
+    return NULL;
+}
+
 const struct gd_form *gd_form_of(const struct ghcdebug_info *info)
 {
     static const struct gd_form none;

@@ -1,5 +1,5 @@
+#include "haskell/name_match.h"
 #include "heap/heap.h"
-#include "heap/names/key_match.h"
 
 #include <ghcdebug/describe.h>
 #include <ghcdebug/show.h>
@@ -29,7 +29,7 @@ static struct ghcdebug_error *judge(struct search *search, struct ghcdebug_heap 
     g_autofree char *description = NULL;
     GD_TRY(ghcdebug_describe_info(heap, info, &description));
     g_autofree char *valid = g_utf8_make_valid(description, -1);
-    bool matches = gd_key_matches(search->pattern, info->key) ||
+    bool matches = gd_name_matches(search->pattern, info->key) ||
                    g_pattern_match_simple(search->pattern, valid);
     search->verdicts->data[info->index] = matches ? MATCHES : DIFFERS;
     return NULL;

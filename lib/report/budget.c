@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "census/trend.h"
-#include "heap/names/key_match.h"
+#include "haskell/name_match.h"
 #include "report/sink.h"
 
 #include <ghcdebug/budget.h>
@@ -29,7 +29,7 @@ static int64_t matching_size(struct ghcdebug_budget *budget, const struct ghcdeb
     int64_t size = 0;
     const struct ghcdebug_entry *entry;
     for (size_t i = 0; (entry = ghcdebug_census_entry(census, i)); i++) {
-        if (!budget->glob || gd_key_matches(budget->glob, entry->key)) {
+        if (!budget->glob || gd_name_matches(budget->glob, entry->key)) {
             size += CLAMP(entry->stats.size, 0, INT64_MAX / 2 - size);
             budget->verdict.matched = true;
         }
@@ -86,20 +86,31 @@ static struct ghcdebug_error *weigh(void *context, const struct ghcdebug_sample 
     return NULL;
 }
 
+/* `*glob` is NULL if there is only a size. */
+static struct ghcdebug_error *parse(const char *text, char **glob, uint64_t *limit)
+{
+    /* The last, since a constructor may be an operator such as :=. */
+    const char *equals = strrchr(text, '=');
+    g_autofree char *name = equals ? g_strstrip(g_utf8_make_valid(text, equals - text)) : NULL;
+    g_autofree char *size = g_strstrip(g_strdup(equals ? equals + 1 : text));
+    if ((name && !*name) || !gd_succeeded(ghcdebug_parse_size(size, limit)))
+        return gd_error(GHCDEBUG_ERR_USAGE,
+                        "'%s' is no budget; write SIZE or NAME=SIZE, like 64M or Session=1k", text);
+    *glob = g_steal_pointer(&name);
+    return NULL;
+}
+
 struct ghcdebug_error *ghcdebug_budget_new(enum ghcdebug_budget_kind kind, const char *text,
                                            struct ghcdebug_budget **out)
 {
     if (kind != GHCDEBUG_BUDGET_SIZE && kind != GHCDEBUG_BUDGET_GROWTH)
         return gd_error(GHCDEBUG_ERR_USAGE, "unknown kind of budget; upgrade libghcdebug");
-    /* The last, since a constructor may be an operator such as :=. */
-    const char *equals = strrchr(text, '=');
-    if (equals == text)
-        return gd_error(GHCDEBUG_ERR_USAGE, "'%s' has no glob before the =", text);
-    uint64_t limit;
-    GD_TRY(ghcdebug_parse_size(equals ? equals + 1 : text, &limit));
+    char *glob = NULL;
+    uint64_t limit = 0;
+    GD_TRY(parse(text, &glob, &limit));
     struct ghcdebug_budget *budget = g_new0(struct ghcdebug_budget, 1);
     budget->kind = kind;
-    budget->glob = equals ? g_utf8_make_valid(text, equals - text) : NULL;
+    budget->glob = glob;
     budget->sink = gd_sink_new(weigh, NULL, budget);
     budget->verdict = (struct ghcdebug_verdict){.glob = budget->glob, .limit = (int64_t)limit};
     *out = budget;

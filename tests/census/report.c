@@ -178,8 +178,8 @@ START_TEST(wrong_arguments_are_refused)
 {
     struct ghcdebug_budget *budget;
     struct ghcdebug_sink *sink;
-    assert_fails(ghcdebug_budget_new(0, "=1k", &budget), GHCDEBUG_ERR_USAGE, "no glob");
-    assert_fails(ghcdebug_budget_new(0, "*.A", &budget), GHCDEBUG_ERR_USAGE, "not a size");
+    assert_fails(ghcdebug_budget_new(0, "=1k", &budget), GHCDEBUG_ERR_USAGE, "NAME=SIZE");
+    assert_fails(ghcdebug_budget_new(0, "*.A", &budget), GHCDEBUG_ERR_USAGE, "NAME=SIZE");
     assert_fails(ghcdebug_sink_new(NULL, &sink), GHCDEBUG_ERR_USAGE, "write");
     assert_fails(ghcdebug_sink_open("a.doc", NULL, &sink), GHCDEBUG_ERR_USAGE, "a.doc");
     ck_assert_str_eq(ghcdebug_format_of_path("A.Trace.JSON"), "trace");

@@ -1,6 +1,7 @@
 """The census command, against a real program."""
 
 import csv
+import fnmatch
 import json
 import os
 import select
@@ -239,6 +240,30 @@ def test_a_budget_takes_a_key_as_people_type_it(shop, name):
     run("census", "--fail-over", f"{name}=1k", shop.socket, status=3)
 
 
+def test_a_budget_counts_what_retainers_finds():
+    with Debuggee(harness.build("Peak"), "peak", 1) as program:
+        run("snapshot", program.socket, "-o", "heap")
+    sizes = {key: entry["size"] for key, entry in harness.census("heap").items()}
+    for name, keys in [
+        ("ByteArray#", "ARR_WORDS"),
+        ("Int", "*.I#"),
+        ("IORef", "MUT_VAR_* *.STRef"),
+        ("MVar", "MVAR_* *.MVar"),
+        ("GHC.IO.Handle.Handle__", "*.Handle__"),
+        ("THUNK", "THUNK*"),
+        ("thunk", "THUNK*"),
+        ("FUN", "FUN*"),
+    ]:
+        size = sum(sizes[key] for glob in keys.split() for key in fnmatch.filter(sizes, glob))
+        assert f"({size} bytes)" in run("census", "--fail-over", f"{name} = 1", "heap", status=3).stderr, name
+        assert harness.report("retainers", "--of", name, "heap")["size"] == size, name
+
+
+def test_a_budget_takes_the_module_that_people_import():
+    command = ["--", harness.build("Peak", harness.DEFAULT_GHC, ["-O"], stub=False), "peak", 20000]
+    run("census", "-i", "50ms", "--format", "csv", "--fail-over", "Data.Map.Bin=100k", *command, status=3)
+
+
 def test_a_budget_for_no_key_does_not_pass(shop):
     assert "never matched" in run("census", "--fail-over", "Odrer=1G", shop.socket, status=1).stderr
 
@@ -393,6 +418,7 @@ def test_an_unwritable_output(shop, name):
         ("--interval 1 --listen http s", "--listen"),
         ("--reconnect -- true", "--reconnect"),
         ("--fail-over lots s", "--fail-over"),
+        ("--fail-over Session:1k s", "NAME=SIZE"),
         ("--fail-growth 1M s", "--fail-growth"),
         ("", "target"),
     ],
