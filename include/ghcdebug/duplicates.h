@@ -23,6 +23,8 @@ struct ghcdebug_duplicates_overview {
     bool complete;   /**< No closure was missed. */
 };
 
+#define GHCDEBUG_MAX_DUPLICATES_TOP 10000
+
 struct ghcdebug_duplicates_opts {
     uint64_t size; /**< sizeof this struct. */
     uint64_t top;  /**< How many to list, up to 10,000. Default 20. */

@@ -6,7 +6,13 @@
 
 #include <ghcdebug/error.h>
 
+struct ghcdebug_target_opts;
+
 /** Fails as writing would, but changes nothing. The path "-" is standard output. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_output_check(const char *path);
+/** The same, as if ghcdebug_target_launch() had been given `argv` and `opts`. Starts nothing. */
+GHCDEBUG_API struct ghcdebug_error *
+ghcdebug_output_check_launch(const char *path, const char *const *argv,
+                             const struct ghcdebug_target_opts *opts);
 
 #endif

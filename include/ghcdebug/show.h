@@ -4,6 +4,9 @@
 
 #include <ghcdebug/closure.h>
 
+#define GHCDEBUG_MAX_SHOW_DEPTH 500
+#define GHCDEBUG_MAX_SHOW_LENGTH (16 << 20)
+
 struct ghcdebug_show_opts {
     uint64_t size;  /**< sizeof this struct. */
     uint64_t depth; /**< Levels of nesting, up to 500. Default 8. */

@@ -2,8 +2,6 @@
 
 #include <ghcdebug/show.h>
 
-#define MOST_TOP 10000
-
 struct ghcdebug_duplicates {
     struct ghcdebug_duplicates_overview summary;
     GArray *entries;
@@ -112,8 +110,8 @@ struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap,
 {
     struct ghcdebug_duplicates_opts ours;
     GD_TRY(gd_copy_opts(&ours, sizeof ours, opts));
-    if (ours.top > MOST_TOP)
-        return gd_error(GHCDEBUG_ERR_USAGE, "`top` is at most %d", MOST_TOP);
+    if (ours.top > GHCDEBUG_MAX_DUPLICATES_TOP)
+        return gd_error(GHCDEBUG_ERR_USAGE, "`top` is at most %d", GHCDEBUG_MAX_DUPLICATES_TOP);
     GD_TRY(gd_need_payloads(heap, "compared"));
     struct ghcdebug_duplicates *result = g_new0(struct ghcdebug_duplicates, 1);
     result->entries = g_array_new(FALSE, FALSE, sizeof(struct ghcdebug_duplicate));

@@ -6,9 +6,6 @@
 
 #include <ghcdebug/describe.h>
 
-#define MOST_DEPTH 500
-#define MOST_LENGTH (16 * GD_MIB)
-
 static struct ghcdebug_error *show_number(struct printer *printer, const struct gd_number *number,
                                           struct spot spot)
 {
@@ -175,9 +172,9 @@ static struct ghcdebug_error *read_options(const struct ghcdebug_show_opts *give
                                            struct ghcdebug_show_opts *opts)
 {
     GD_TRY(gd_copy_opts(opts, sizeof *opts, given));
-    if (opts->depth > MOST_DEPTH)
-        return gd_error(GHCDEBUG_ERR_USAGE, "`depth` is at most %d", MOST_DEPTH);
-    if (opts->length > MOST_LENGTH)
+    if (opts->depth > GHCDEBUG_MAX_SHOW_DEPTH)
+        return gd_error(GHCDEBUG_ERR_USAGE, "`depth` is at most %d", GHCDEBUG_MAX_SHOW_DEPTH);
+    if (opts->length > GHCDEBUG_MAX_SHOW_LENGTH)
         return gd_error(GHCDEBUG_ERR_USAGE, "`length` is at most 16M");
     opts->depth = opts->depth ? opts->depth : 8;
     opts->length = opts->length ? opts->length : 2000;

@@ -5,6 +5,7 @@
 #include "source/origins.h"
 #include "target/named.h"
 
+#include <ghcdebug/output.h>
 #include <ghcdebug/resume.h>
 #include <glib.h>
 #include <unistd.h>
@@ -55,9 +56,9 @@ struct ghcdebug_error *ghcdebug_target_open_pid(int64_t pid,
     return opened(gd_open_process(&target->env, pid, &target->origin), target, out);
 }
 
-struct ghcdebug_error *ghcdebug_target_launch(const char *const *argv,
-                                              const struct ghcdebug_target_opts *opts,
-                                              struct ghcdebug_target **out)
+static struct ghcdebug_error *new_command(const char *const *argv,
+                                          const struct ghcdebug_target_opts *opts,
+                                          struct ghcdebug_target **out)
 {
     if (!argv || !argv[0])
         return gd_error(GHCDEBUG_ERR_USAGE, "there is no command to launch");
@@ -70,6 +71,26 @@ struct ghcdebug_error *ghcdebug_target_launch(const char *const *argv,
     for (const char *const *argument = argv + 1; *argument; argument++)
         gd_input_add(&target->env, -1, *argument);
     target->launched = true;
+    *out = target;
+    return NULL;
+}
+
+struct ghcdebug_error *ghcdebug_output_check_launch(const char *path, const char *const *argv,
+                                                    const struct ghcdebug_target_opts *opts)
+{
+    struct ghcdebug_target *target = NULL;
+    GD_TRY(new_command(argv, opts, &target));
+    struct ghcdebug_error *err = ghcdebug_output_check(path);
+    ghcdebug_target_close(target);
+    return err;
+}
+
+struct ghcdebug_error *ghcdebug_target_launch(const char *const *argv,
+                                              const struct ghcdebug_target_opts *opts,
+                                              struct ghcdebug_target **out)
+{
+    struct ghcdebug_target *target = NULL;
+    GD_TRY(new_command(argv, opts, &target));
     return opened(gd_open_command(&target->env, argv, &target->origin), target, out);
 }
 

@@ -51,6 +51,30 @@ def test_standard_output_is_not_added_to_the_input(heap, command):
     assert done.returncode == 2 and REFUSAL in done.stderr
 
 
+def test_a_refused_output_comes_before_any_report(heap):
+    os.link(heap, heap.with_name("hard.json"))
+    assert harness.run("census", heap, "-o", heap.with_name("hard.json"), status=2).stdout == ""
+
+
+@pytest.mark.parametrize(
+    "arguments, status",
+    [
+        *((f"{' '.join(writer)} -o heap.csv", 2) for writer in WRITERS),
+        ("snapshot --peak -o heap.csv", 2),
+        ("sample --format folded -o heap.csv", 2),
+        ("snapshot -o absent/heap", 1),
+        ("snapshot -i 1s -o absent/heap", 1),
+        ("duplicates --top 10001", 2),
+        ("show --depth 501", 2),
+        ("show --length 99999999", 2),
+        ("show 0xZ", 2),
+    ],
+)
+def test_a_refusal_starts_no_command(heap, arguments, status):
+    harness.run(*arguments.split(), "--", "touch", "ran", heap, status=status, cwd=heap.parent)
+    assert os.listdir(heap.parent) == [heap.name]
+
+
 def test_the_binary_is_an_input(tmp_path):
     original = harness.build("Passwords")
     binary, data = Path(shutil.copy(original, tmp_path / "app")), tmp_path / "data.json"

@@ -29,7 +29,9 @@ struct cli {
     size_t target_count;
     char **words; /* The arguments after the targets, up to NULL. */
     bool json;    /* Under CLI_REPORTS: --format json. */
-    FILE *out;    /* Standard output, or standard error when that is the launched command's. */
+    /* The files that it is to write, up to NULL, or NULL. cli_open refuses a wrong one. */
+    const char *const *outputs;
+    FILE *out; /* Standard output, or standard error when that is the launched command's. */
 };
 
 /* Set one of the destinations, which tells what the option takes. Without the option it is left
@@ -44,6 +46,7 @@ struct cli_option {
     uint64_t *count, *size, *ms, *address;
     const char **text; /* Any bytes. */
     char ***texts;     /* Of an option that may be repeated. */
+    uint64_t most;     /* The largest `count`, or 0 for any. */
 };
 
 enum cli_trait {

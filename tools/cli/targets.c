@@ -12,11 +12,24 @@ static struct ghcdebug_error *open_target(struct cli *cli, size_t index,
     return ghcdebug_target_open(target->name, &cli->opts, out);
 }
 
+/* Against the open targets, and `command` unless that is NULL. */
+static struct ghcdebug_error *check_outputs(const struct cli *cli, const char *const *command)
+{
+    for (const char *const *given = cli->outputs; given && *given; given++) {
+        const char *path = strcmp(*given, "/dev/stdout") == 0 ? "-" : *given;
+        CLI_TRY(command ? ghcdebug_output_check_launch(path, command, &cli->opts)
+                        : ghcdebug_output_check(path));
+    }
+    /* After `>> TARGET`, whatever we print would spoil it. */
+    return cli->out == stdout ? ghcdebug_output_check("-") : NULL;
+}
+
 struct ghcdebug_error *cli_open(struct cli *cli, size_t index, struct ghcdebug_target **out)
 {
+    const char *const *command = cli->targets[index].command;
+    CLI_TRY(command ? check_outputs(cli, command) : NULL);
     CLI_TRY(open_target(cli, index, out));
-    /* After `>> TARGET`, whatever we print would spoil it. */
-    struct ghcdebug_error *err = cli->out == stdout ? ghcdebug_output_check("-") : NULL;
+    struct ghcdebug_error *err = command ? NULL : check_outputs(cli, NULL);
     if (err)
         g_clear_pointer(out, ghcdebug_target_close);
     return err;

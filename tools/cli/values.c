@@ -67,6 +67,8 @@ struct ghcdebug_error *cli_read_number(const char *name, const struct cli_option
                                    text);
     } else if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT64, option->count, NULL)) {
         return cli_usage_error("%s takes a whole number, 1 or more, not '%s'", name, text);
+    } else if (option->most && *option->count > option->most) {
+        return cli_usage_error("%s is at most %" PRIu64, name, option->most);
     }
     return NULL;
 }

@@ -27,8 +27,8 @@ static const struct cli_option options[] = {
      .text = &outputs.listen},
     {"reconnect", "Wait for the socket, at the start and across restarts", .flags = &opts.flags,
      GHCDEBUG_PROFILE_RECONNECT},
-    {"fail-over", "Exit with 3 if any sample is larger", "[GLOB=]SIZE", .texts = &fail_over},
-    {"fail-growth", "Exit with 3 if it grows by more, apart from a warm-up", "[GLOB=]SIZE",
+    {"fail-over", "Exit with 3 if any sample is larger", "[NAME=]SIZE", .texts = &fail_over},
+    {"fail-growth", "Exit with 3 if it grows by more, apart from a warm-up", "[NAME=]SIZE",
      .texts = &fail_growth},
     {0},
 };
@@ -71,6 +71,7 @@ static struct ghcdebug_error *profile(GArray *budgets, struct cli *cli,
             sinks, ghcdebug_budget_sink(g_array_index(budgets, struct census_budget, i).budget));
     g_ptr_array_add(sinks, NULL);
     opts.sinks = (struct ghcdebug_sink *const *)sinks->pdata;
+    cli->outputs = (const char *const *)outputs.paths;
     cli->opts.notice = census_notice;
     cli->opts.context = &outputs;
     if (opts.flags & GHCDEBUG_PROFILE_RECONNECT)

@@ -35,7 +35,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
 }
 
 static const struct cli_option options[] = {
-    {"top", "Values to list (20)", "N", .count = &opts.top},
+    {"top", "Values to list (20)", "N", .count = &opts.top, .most = GHCDEBUG_MAX_DUPLICATES_TOP},
     {0},
 };
 

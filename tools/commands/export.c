@@ -38,6 +38,7 @@ static struct ghcdebug_error *prepare(struct cli *cli)
     static const char *const standard_output[] = {"-", NULL};
     if (!opts.paths && opts.format)
         opts.paths = standard_output;
+    cli->outputs = opts.paths;
     if (opts.paths && (cli->targets[0].command || cli->targets[1].command) &&
         g_strv_contains(opts.paths, "-"))
         return cli_usage_error("standard output is the command's; name a file with -o");

@@ -30,6 +30,8 @@ static struct ghcdebug_error *add_filters(uint64_t kind, bool inverted)
 {
     for (char **text = texts[kind][inverted]; text && *text; text++) {
         struct ghcdebug_filter filter = {.kind = kind, .inverted = inverted, .text = *text};
+        if (!g_utf8_validate(*text, -1, NULL))
+            return cli_usage_error("a filter needs a text in UTF-8");
         if (kind == GHCDEBUG_FILTER_SIZE)
             CLI_TRY(cli_read_number(inverted ? "--not-size" : "--size",
                                     &(struct cli_option){.size = &filter.number}, *text));

@@ -246,11 +246,10 @@ static int run(struct cli *cli)
     g_autoptr(GArray) outputs = g_array_new(false, false, sizeof(struct output));
     struct ghcdebug_target *target = NULL;
     struct ghcdebug_time_profile *profile = NULL;
+    cli->outputs = (const char *const *)paths;
     struct ghcdebug_error *err = read_request(cli, outputs);
     if (!err)
         err = cli_open(cli, 0, &target);
-    for (char **path = paths; !err && path && *path; path++)
-        err = ghcdebug_output_check(*path);
     if (!err && cli->targets[0].pid && !opts.duration_ms && !opts.samples)
         cli_say("sampling until Ctrl-C, or until the program ends");
     if (!err)

@@ -30,12 +30,17 @@ static struct ghcdebug_error *find_saved(struct ghcdebug_heap *heap, GArray *add
     return NULL;
 }
 
+static struct ghcdebug_error *read_address(const char *word, uint64_t *out)
+{
+    return cli_read_number("show", &(struct cli_option){.address = out}, word);
+}
+
 static struct ghcdebug_error *find_named(struct ghcdebug_heap *heap, const char *word,
                                          GArray *addresses)
 {
     if (g_str_has_prefix(word, "0x")) {
         uint64_t address;
-        CLI_TRY(cli_read_number("show", &(struct cli_option){.address = &address}, word));
+        CLI_TRY(read_address(word, &address));
         g_array_append_val(addresses, address);
         return NULL;
     }
@@ -84,8 +89,9 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
 
 static struct ghcdebug_error *prepare(struct cli *cli)
 {
-    if (example_count > MOST_EXAMPLES)
-        return cli_usage_error("--examples is at most %d", MOST_EXAMPLES);
+    for (char **word = cli->words; *word; word++)
+        if (g_str_has_prefix(*word, "0x"))
+            CLI_TRY(read_address(*word, &(uint64_t){0}));
     if (example_count && !cli->words[0])
         return cli_usage_error("--examples needs a KEY");
     example_count = example_count ? example_count : DEFAULT_EXAMPLES;
@@ -93,11 +99,13 @@ static struct ghcdebug_error *prepare(struct cli *cli)
 }
 
 static const struct cli_option options[] = {
-    {"depth", "Levels of nesting (8)", "N", .count = &opts.depth},
+    {"depth", "Levels of nesting (8)", "N", .count = &opts.depth, .most = GHCDEBUG_MAX_SHOW_DEPTH},
     {"width", "Elements of a list, and ten times as many characters (20)", "N",
      .count = &opts.width},
-    {"length", "Bytes of text for each value (2000)", "N", .count = &opts.length},
-    {"examples", "Values for each KEY, largest first (5)", "N", .count = &example_count},
+    {"length", "Bytes of text for each value (2000)", "N", .count = &opts.length,
+     .most = GHCDEBUG_MAX_SHOW_LENGTH},
+    {"examples", "Values for each KEY, largest first (5)", "N", .count = &example_count,
+     .most = MOST_EXAMPLES},
     {0},
 };
 

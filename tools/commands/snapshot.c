@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 static struct ghcdebug_snapshot_series_opts series = {.size = sizeof series};
-static const char *output;
+static const char *output, *outputs[2];
 static char **conditions;
 static bool peak, incomplete;
 
@@ -100,6 +100,9 @@ static int run_snapshot(struct cli *cli)
     series.when = (const char *const *)when;
     series.written = report;
     series.context = cli;
+    /* At an interval, only numbered files are written. */
+    outputs[0] = series.interval_ms && !*when ? NULL : output;
+    cli->outputs = outputs;
     struct ghcdebug_target *target = NULL;
     struct ghcdebug_error *err = check_options(cli);
     if (!err)
