@@ -167,6 +167,16 @@ static struct ghcdebug_error *sample_until_end(struct gd_loop *loop)
     return NULL;
 }
 
+static struct ghcdebug_error *explain_none(const struct gd_loop *loop, struct ghcdebug_error *end)
+{
+    const char *usual = "no sample was taken, as the run was over before a heap could be read";
+    struct ghcdebug_error *err =
+        gd_error(GHCDEBUG_ERR_ENDED, "%s: %s", loop->if_none ? loop->if_none : usual,
+                 ghcdebug_error_message(end));
+    ghcdebug_error_free(end);
+    return err;
+}
+
 struct ghcdebug_error *gd_loop_check(const struct gd_loop *loop)
 {
     if (loop->reconnect && !loop->name)
@@ -198,6 +208,8 @@ struct ghcdebug_error *gd_loop_run(struct gd_loop *loop)
                            gd_option("`interval_ms`"));
     if (loop->name)
         g_clear_pointer(&loop->target, ghcdebug_target_close);
+    if (is(err, GHCDEBUG_ERR_ENDED) && !loop->taken)
+        return explain_none(loop, err);
     if (!is(err, GHCDEBUG_ERR_CANCELLED))
         return err;
     ghcdebug_error_free(err);

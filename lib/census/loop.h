@@ -20,6 +20,8 @@ struct gd_loop {
     gd_loop_fn *take;
     /* Follows each `take` that succeeded. An error ends the loop. */
     gd_loop_fn *publish;
+    /* What to say if the program ends before the first sample, or NULL for the usual words. */
+    const char *if_none;
 
     double time; /* Of this sample, in seconds since the first. */
     uint64_t taken;

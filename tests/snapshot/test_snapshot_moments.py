@@ -170,6 +170,15 @@ def test_wrong_usage_launches_nothing(options, words):
     assert not os.listdir()
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["snapshot --peak -o heap", "snapshot --when live=1G -o heap", "snapshot -i 1s -o heap", "census -i 10ms -o x.csv"],
+)
+def test_a_command_that_ends_too_soon_says_so(command):
+    said = run(*command.split(), "--", "true", status=1).stderr
+    assert re.search("no (sample|snapshot) was taken, as the run was over before", said) and not os.listdir()
+
+
 def test_a_file_and_an_unwritable_path_are_refused_at_once(shop):
     run("snapshot", shop.socket, "-o", "heap")
     assert "running program" in run("snapshot", "heap", "--peak", "-o", "peak", status=2).stderr

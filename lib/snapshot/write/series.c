@@ -10,6 +10,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#define NEVER_CAME "no snapshot was taken, as the moment never came"
+#define OVER_TOO_SOON "no snapshot was taken, as the run was over before a heap could be read"
+
 struct series {
     struct gd_loop loop;
     struct ghcdebug_snapshot_series_opts opts;
@@ -66,9 +69,12 @@ static struct ghcdebug_error *take_one(struct gd_loop *loop)
         g_strdup_printf("%s%04" PRIu64 "%s", series->stem, series->number + 1, series->extension);
     const char *path = series->only_path ? series->only_path : numbered;
     struct ghcdebug_snapshot_summary *summary;
-    GD_TRY(series->opts.when
-               ? gd_watch_next(&series->watch, path, &summary)
-               : ghcdebug_target_snapshot(loop->target, path, &series->watch.opts, &summary));
+    struct ghcdebug_error *err =
+        series->opts.when
+            ? gd_watch_next(&series->watch, path, &summary)
+            : ghcdebug_target_snapshot(loop->target, path, &series->watch.opts, &summary);
+    loop->if_none = gd_watch_was_in_vain(&series->watch) ? NEVER_CAME : OVER_TOO_SOON;
+    GD_TRY(err);
     ghcdebug_snapshot_summary_free(series->latest);
     series->latest = summary;
     return NULL;
@@ -90,6 +96,16 @@ static struct ghcdebug_error *publish(struct gd_loop *loop)
     return tell(series);
 }
 
+/* No snapshot has the number 0. */
+static struct ghcdebug_error *check_folder(const char *path)
+{
+    struct series series = {0};
+    split_path(&series, path);
+    g_autofree char *numbered = g_strconcat(series.stem, "0000", series.extension, NULL);
+    g_free(series.stem);
+    return ghcdebug_output_check(numbered);
+}
+
 static struct ghcdebug_error *read_opts(struct series *series, const char *path,
                                         const struct ghcdebug_snapshot_series_opts *given)
 {
@@ -103,7 +119,7 @@ static struct ghcdebug_error *read_opts(struct series *series, const char *path,
         return gd_error(GHCDEBUG_ERR_USAGE,
                         "there may be several snapshots, so `path` - does not work; name a file");
     if (!opts->when)
-        return NULL;
+        return check_folder(path);
     GD_TRY(gd_conditions_parse(&series->watch.conditions, opts->when));
     bool numbered = opts->keep || opts->samples > 1;
     if (numbered && series->watch.conditions.peak)
@@ -123,18 +139,11 @@ ghcdebug_snapshot_series_check(const char *path, const struct ghcdebug_snapshot_
 
 static struct ghcdebug_error *conclude(const struct series *series, struct ghcdebug_error *err)
 {
-    if (series->only_path && series->latest) {
-        struct ghcdebug_error *failure = tell(series);
-        ghcdebug_error_free(err ? failure : NULL);
-        return err ? err : failure;
-    }
-    if (!series->opts.when || series->latest || ghcdebug_error_code(err) != GHCDEBUG_ERR_ENDED)
+    if (!series->only_path || !series->latest)
         return err;
-    struct ghcdebug_error *missed =
-        gd_error(GHCDEBUG_ERR_ENDED, "no snapshot was taken, as the moment never came: %s",
-                 ghcdebug_error_message(err));
-    ghcdebug_error_free(err);
-    return missed;
+    struct ghcdebug_error *failure = tell(series);
+    ghcdebug_error_free(err ? failure : NULL);
+    return err ? err : failure;
 }
 
 struct ghcdebug_error *ghcdebug_snapshot_series(struct ghcdebug_target *target, const char *path,
@@ -158,6 +167,7 @@ struct ghcdebug_error *ghcdebug_snapshot_series(struct ghcdebug_target *target, 
         .wanted = series.only_path ? 0 : opts->samples,
         .take = take_one,
         .publish = publish,
+        .if_none = OVER_TOO_SOON,
     };
     struct ghcdebug_error *err = conclude(&series, gd_loop_run(&series.loop));
     gd_watch_deinit(&series.watch);

@@ -47,6 +47,7 @@ static struct ghcdebug_error *await_look(struct gd_watch *watch)
             GD_TRY(open_gauge(watch));
         struct gd_reading reading;
         struct ghcdebug_error *err = watch->gauge->read(watch->gauge, &reading);
+        watch->has_read |= !err;
         if (!err &&
             gd_conditions_read(&watch->conditions, &reading, gd_monotonic_ns(), &watch->look))
             return NULL;
@@ -166,6 +167,7 @@ struct ghcdebug_error *gd_watch_next(struct gd_watch *watch, const char *path,
         struct ghcdebug_snapshot_summary *summary = NULL;
         GD_TRY(await_look(watch));
         struct ghcdebug_error *err = look(watch, path, &summary);
+        watch->has_failed |= err != NULL;
         watch->refusal_ms =
             err ? CLAMP(2 * watch->refusal_ms, LEAST_REFUSAL_MS, MOST_REFUSAL_MS) : 0;
         if (summary && summary->file_size) {
@@ -176,6 +178,11 @@ struct ghcdebug_error *gd_watch_next(struct gd_watch *watch, const char *path,
         ghcdebug_snapshot_summary_free(summary);
         GD_TRY(err);
     }
+}
+
+bool gd_watch_was_in_vain(const struct gd_watch *watch)
+{
+    return watch->has_read && !watch->has_failed && !watch->conditions.peak;
 }
 
 void gd_watch_deinit(struct gd_watch *watch)
