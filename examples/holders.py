@@ -1,13 +1,12 @@
-"""Prints who holds the closures of one constructor, through ctypes.
-
-    python3 holders.py /tmp/ghc-debug.sock Main.Order
-"""
+"""Prints who holds the closures of one constructor, through ctypes."""
 
 import json
 import os
 import sys
 from ctypes import CDLL, byref, c_char_p, c_void_p, string_at
 
+if len(sys.argv) != 3:
+    sys.exit("usage: holders.py TARGET NAME, such as /tmp/ghc-debug.sock Main.Order")
 lib = CDLL("libghcdebug.so.0")
 lib.ghcdebug_error_message.restype = c_char_p
 
@@ -30,6 +29,8 @@ call("heap_graph", heap, byref(graph))
 call("graph_retainers", graph, opts, byref(retainers))
 lib.ghcdebug_retainers_json.restype = c_void_p
 text = c_void_p(lib.ghcdebug_retainers_json(retainers))
-for path in json.loads(string_at(text))["paths"]:
-    print(path["count"], ascii(path["route"]))  # Names are untrusted.
+paths = json.loads(string_at(text))["paths"]
 lib.ghcdebug_free(text)  # The handles go when the script ends.
+for path in paths:
+    print(path["count"], ascii(path["route"]))  # Names are untrusted.
+sys.exit(0 if paths else f"no live closure matches {sys.argv[2]!a}; a census lists the keys")

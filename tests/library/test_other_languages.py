@@ -215,6 +215,9 @@ def test_the_tool_in_python(shop):
     done = run(sys.executable, EXAMPLES / "holders.py", shop.socket, "Main.Order")
     assert done.stdout.startswith("1000 ") and "IORef" in done.stdout, done.stderr
     assert "no socket or file" in run(sys.executable, EXAMPLES / "holders.py", shop.folder / "none", "A").stderr
+    for arguments, words in ([], "usage: "), ([shop.socket, "Odrer"], "no live closure matches 'Odrer'"):
+        done = run(sys.executable, EXAMPLES / "holders.py", *arguments)
+        assert done.returncode == 1 and done.stderr.startswith(words)
 
 
 def test_the_tool_in_haskell(shop):
