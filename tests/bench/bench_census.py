@@ -1,47 +1,22 @@
-"""The census: its time, memory and pause on each shape of heap, and what it costs a busy program."""
+"""The census: how it scales, how it does over TCP, and what it costs a busy program."""
 
+import contextlib
+import os
 import statistics
 import subprocess
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import delay
 import measure
 from measure import Cost, Heap, harness
 
-SHAPES = ["map", "list", "records", "thunks", "array", "pinned", "stacks"]
-
 
 def census(target: object, *options: object, runs: int = 5) -> Cost:
     cost = measure.median_cost("census", "--format", "json", *options, target, runs=runs)
     assert cost.json()["complete"]
     return cost
-
-
-def shapes() -> None:
-    print("| 1 GB of | Collection | Census | Pause | Peak | Two-level, to one-level | -hT sample |")
-    print("|---|---|---|---|---|---|---|")
-    for shape in SHAPES:
-        with Heap(shape, rts=["-hT", "-i100000"]) as heap:
-            collection, sample = heap.collection(5), heap.collection(3, "sample")
-            one, two = census(heap.socket), census(heap.socket, "--by", "two-level", runs=3)
-        print(
-            f"| {shape} | {collection:.2f} s | {one.seconds / collection:.2f}x"
-            f" | {one.json()['pause'] / collection:.3f}x | {max(one.peak_mib, two.peak_mib):.0f} MiB"
-            f" | {two.seconds / one.seconds:.1f}x | {sample / collection:.1f}x |"
-        )
-
-
-def scattered() -> None:
-    print("| Under +RTS -c | Collection | Census | Per closure | Peak |\n|---|---|---|---|---|")
-    for shape in ("scattered-list", "scattered-graph"):
-        for megabytes in (250, 1000):
-            with Heap(shape, megabytes) as heap:
-                collection, cost = heap.collection(1), census(heap.socket, runs=1)
-            print(
-                f"| {shape}, {megabytes} MB | {collection:.1f} s | {cost.seconds / collection:.1f}x"
-                f" | {1e9 * cost.seconds / cost.json()['count']:.0f} ns | {cost.peak_mib:.0f} MiB |"
-            )
 
 
 def sizes() -> None:
@@ -52,6 +27,18 @@ def sizes() -> None:
             costs = [census(heap.socket, "--memory-limit", limit, runs=3) for limit in ("128M", "32M")]
         cells = [f"{1e9 * c.seconds / c.json()['count']:.1f} ns | {c.peak_mib:.0f} MiB" for c in costs]
         print(f"| {megabytes} MB | {' | '.join(cells)} |")
+
+
+def threads(megabytes: int = 1000) -> None:
+    rows = []
+    for shape in ("map", "list"):
+        with Heap(shape, megabytes) as heap:
+            collection = heap.collection()
+            counts = [count for count in (1, 2, 4, 8, 16) if count <= len(os.sched_getaffinity(0))]
+            costs = {count: census(heap.socket, "--threads", count) for count in counts}
+        cells = {f"Census, --threads {n}": measure.beside(cost.seconds, collection) for n, cost in costs.items()}
+        rows.append({f"{megabytes} MB of": shape, **cells})
+    measure.print_table(rows)
 
 
 def remote() -> None:
@@ -68,20 +55,21 @@ def remote() -> None:
 
 
 def memory_of(pid: int) -> int:
-    """The proportional set size of a process and its children, so shared pages count once."""
-    total = 0
-    try:
-        for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines():
-            total += 1024 * int(line.split()[1]) if line.startswith("Pss:") else 0
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(memory_of(int(child)) for child in children.read_text().split())
-    except OSError:
-        pass  # The frozen copy has just gone.
+    """The proportional set size of a process and its frozen copy, so shared pages count once.
+
+    The copy may be an orphan, but its command line is still the program's.
+    """
+    total, command = 0, Path(f"/proc/{pid}/cmdline").read_bytes()
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # It has just gone.
+            if (folder / "cmdline").read_bytes() == command:
+                lines = (folder / "smaps_rollup").read_text().splitlines()
+                total += sum(1024 * int(line.split()[1]) for line in lines if line.startswith("Pss:"))
     return total
 
 
-def work(heap: Heap, seconds: int) -> tuple[int, int]:
-    """The updates that the program does in that time, and its peak memory with any frozen copy."""
+def peak_at_work(heap: Heap, seconds: int) -> int:
+    """The program's peak memory, with any frozen copy."""
     readings, done = [0], threading.Event()
 
     def watch() -> None:
@@ -90,25 +78,37 @@ def work(heap: Heap, seconds: int) -> tuple[int, int]:
 
     watcher = threading.Thread(target=watch)
     watcher.start()
-    updates = int(heap.ask(f"work {seconds}"))
+    heap.ask(f"work {seconds}")
     done.set()
     watcher.join()
-    return updates, max(readings)
+    return max(readings)
 
 
-def busy() -> None:
+def busy(megabytes: int = 1000) -> None:
+    """A smaller heap has its census more often, so that the share of the time is the same."""
+    interval = 5 * megabytes / 1000
+    seconds = round(4 * interval)
+    command = [measure.TOOL, "census", "--interval", interval, "--format", "json"]
     alone, watched = [], []
-    with Heap() as heap:
-        work(heap, 10)
+    with Heap("map", megabytes) as heap:
+        heap.ask(f"work {seconds // 2}")
         for _ in range(2):
-            alone.append(work(heap, 20))
-            command = [harness.CENSUS, "--interval", 5, "--format", "json", heap.socket]
-            with harness.started(*command, stdout=subprocess.DEVNULL):
-                watched.append(work(heap, 20))
-    throughput = statistics.mean(run[0] for run in watched) / statistics.mean(run[0] for run in alone)
-    peak = max(run[1] for run in watched) / max(run[1] for run in alone)
-    print("| A busy 1 GB map, with a census every 5 s | To none |\n|---|---|")
-    print(f"| Throughput | {throughput:.2f}x |\n| Peak memory, with the frozen copy | {peak:.2f}x |")
+            alone.append(int(heap.ask(f"work {seconds}")))
+            with harness.started(*command, heap.socket, stdout=subprocess.DEVNULL):
+                watched.append(int(heap.ask(f"work {seconds}")))
+        # Apart, since reading a process's memory slows it.
+        usual = peak_at_work(heap, seconds // 2)
+        with harness.started(*command, heap.socket, stdout=subprocess.DEVNULL):
+            peak = peak_at_work(heap, seconds // 2)
+    rates = [statistics.mean(runs) / seconds for runs in (alone, watched)]
+    row = {
+        "A busy map of": f"{megabytes} MB",
+        "A census every": f"{interval:g} s",
+        "Updates a second": f"{rates[1]:,.0f} of {rates[0]:,.0f}",
+        "Throughput": f"{rates[1] / rates[0]:.2f}x",
+        "Peak memory, with the frozen copy": f"{peak / usual:.2f}x",
+    }
+    measure.print_table([row])
 
 
-PARTS = {"shapes": shapes, "scattered": scattered, "sizes": sizes, "remote": remote, "busy": busy}
+PARTS: dict[str, Callable[[], None]] = {"sizes": sizes, "threads": threads, "remote": remote, "busy": busy}

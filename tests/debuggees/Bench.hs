@@ -1,10 +1,12 @@
-{-# LANGUAGE BangPatterns, CPP #-}
+{-# LANGUAGE BangPatterns, CPP, MagicHash, UnboxedTuples #-}
 {-# OPTIONS_GHC -Wno-unused-top-binds -fno-full-laziness #-}
 -- | @Bench SHAPE MEGABYTES@ builds a heap of about that size, says "ready", and answers lines:
 --
 -- > gc             the seconds that one major collection takes
 -- > sample         likewise, with a sample for +RTS -hT
 -- > work SECONDS   for the map: how many updates it does in that time
+--
+-- The shapes "service" and "compiler" need libraries, and so -DWITH_SERVICE and -DWITH_COMPILER.
 module Main (main) where
 
 import Control.Concurrent
@@ -18,13 +20,26 @@ import qualified Data.Map.Strict as Map
 import qualified Data.Text as T
 import Foreign.StablePtr
 import GHC.Clock (getMonotonicTime)
+import GHC.Exts (mkWeakNoFinalizer#)
+import GHC.IO (IO (..))
 import GHC.IOArray
+import GHC.IORef (IORef (..))
+import GHC.STRef (STRef (..))
+import GHC.Weak (Weak (..))
 import System.Environment
 import System.Exit
 import System.IO
 import System.Mem
 #ifdef WITH_STUB
 import GHC.Debug.Stub
+#endif
+#ifdef WITH_SERVICE
+import qualified Data.Aeson as Aeson
+import qualified Data.HashMap.Strict as HashMap
+#endif
+#ifdef WITH_COMPILER
+import Control.Monad.IO.Class (liftIO)
+import qualified GHC
 #endif
 
 data Record = Record !Int !T.Text Double Record | NoRecord
@@ -92,6 +107,79 @@ scatteredGraph n = do
     at (mix (i + n) `mod` n) >>= writeIORef other
   at 0 >>= hold
 
+-- | Bytes that do not compress.
+noise :: Int -> Int -> B.ByteString
+noise seed size = fst (B.unfoldrN size next (mix seed))
+  where
+    next state = Just (toEnum (state `shiftR` 20 .&. 255), mix (state + 1))
+
+-- | Each key is alive only as the value of the weak pointer before it.
+weakChain :: Int -> IO ()
+weakChain n = do
+  end <- newIORef NoCell
+  foldM link end [1 .. n] >>= hold
+  where
+    link value i = do
+      key <- newIORef NoCell
+      cell <- evaluate (Cell i value)
+      weakOn key cell >>= hold
+      pure key
+
+weakOn :: IORef a -> b -> IO (Weak b)
+weakOn (IORef (STRef key)) value = IO $ \s -> case mkWeakNoFinalizer# key value s of
+  (# s', weak #) -> (# s', Weak weak #)
+
+#ifdef WITH_SERVICE
+-- | A user, a token, a decoded request, a reply and, for some, a summary that nobody has asked for.
+data Session = Session !T.Text !B.ByteString !Aeson.Value !B.ByteString Int
+
+session :: Int -> IO Session
+session i = do
+  request <- either die pure (Aeson.eitherDecodeStrict' (B.pack json))
+  let summary = length (show request)
+  evaluate (Session user (noise i 32) request reply (if even i then summary else 0))
+  where
+    user = T.copy (T.pack ("user-" ++ show (mix i `mod` 1000000)))
+    reply = B.concat (replicate (1 + mix (i + 1) `mod` 8) (B.pack (take 90 json)))
+    json = concat ["{\"id\":", show i, ",\"email\":\"u", show (mix i), "@example.org\",\"paid\":true,\"items\":[", items, "]}"]
+    items = List.intercalate "," [item (mix (i + k)) | k <- [0 .. mix i `mod` 3]]
+    item r = concat ["{\"sku\":\"sku-", show (r `mod` 99991), "\",\"price\":", show (r `mod` 500), ".95}"]
+
+-- | Fills a table, and then replaces as many sessions at random, so that they differ in age.
+service :: Int -> IO ()
+service n = do
+  sessions <- newIORef HashMap.empty
+  hold sessions
+  forM_ [0 .. 2 * n - 1] $ \i -> do
+    new <- session i
+    let name = T.copy (T.pack ("session-" ++ show (if i < n then i else mix i `mod` n)))
+    modifyIORef' sessions (HashMap.insert name new)
+#endif
+
+#ifdef WITH_COMPILER
+-- | GHC with a project of @n@ modules loaded as GHCi loads it. GHC_LIBDIR is its library folder.
+compiler :: Int -> IO ()
+compiler n = do
+  forM_ [1 .. n] $ \i -> writeFile ("M" ++ show i ++ ".hs") (source i)
+  libraries <- getEnv "GHC_LIBDIR"
+  GHC.runGhc (Just libraries) $ do
+    flags <- GHC.getSessionDynFlags
+    _ <- GHC.setSessionDynFlags flags {GHC.hscTarget = GHC.HscInterpreted, GHC.ghcLink = GHC.LinkInMemory}
+    GHC.guessTarget ("M" ++ show n) Nothing >>= GHC.addTarget
+    loaded <- GHC.load GHC.LoadAllTargets
+    when (GHC.failed loaded) $ liftIO (die "the project does not compile")
+    GHC.getSession >>= liftIO . hold
+  where
+    source i = unlines $ ("{-# LANGUAGE DeriveDataTypeable #-} module M" ++ show i ++ " where") : imports i ++ concatMap (declare i) "abcdef"
+    imports i = ["import qualified Data.Map as Map", "import Data.Data"] ++ ["import M" ++ show (i - 1) | i > 1]
+    declare i letter =
+      map (concatMap (\c -> if c == '@' then letter : show i else [c]))
+        [ "data T@ = A@ {name@ :: String, parts@ :: Map.Map Int T@} | B@ Int Double | C@ (Maybe T@) [T@]",
+          "  deriving (Eq, Ord, Show, Read, Data)",
+          "size@ t = case t of {A@ s m -> length s + sum (fmap size@ m); B@ k _ -> k; C@ x xs -> sum (map size@ (maybe xs (: xs) x))}"
+        ]
+#endif
+
 -- | Each divisor is the bytes of one element.
 build :: IORef (Map.Map Int Int) -> String -> Int -> IO ()
 build table shape bytes = case shape of
@@ -113,6 +201,14 @@ build table shape bytes = case shape of
     replicateM_ 64 $ forkIO (void (descend gate (bytes `div` 64 `div` 16))) >> takeMVar gate
   "scattered-list" -> scatteredList (bytes `div` 40)
   "scattered-graph" -> scatteredGraph (bytes `div` 64)
+  "noise" -> evaluate (listOf (`noise` 1000) (bytes `div` 1100)) >>= hold
+  "weak-chain" -> weakChain (bytes `div` 88)
+#ifdef WITH_SERVICE
+  "service" -> service (bytes `div` 2200)
+#endif
+#ifdef WITH_COMPILER
+  "compiler" -> compiler (max 1 (bytes `div` 3000000))
+#endif
   _ -> die ("no shape " ++ shape)
 
 timed :: IO () -> IO ()
