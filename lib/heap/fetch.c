@@ -9,6 +9,8 @@
 #define REMOTE_ROUND_TRIP_NS 1000000
 #define AWAKE_NS 1000000
 #define COPY_NS_PER_BYTE 1
+#define ROUND_TRIP_SLACK 4
+#define BYTES_PER_TRANSFER_NS 4
 #define LEAST_WASTE_NS 100000000
 #define MIDWAY_BATCH_WINDOWS 2
 
@@ -67,6 +69,16 @@ struct ghcdebug_error *gd_fetch_from_source(struct ghcdebug_heap *heap, struct g
     return err;
 }
 
+/* On a busy host most of a round trip is the wait for a core, which a copy would only add to. */
+static uint64_t cost_ns(const struct gd_source *source, const struct gd_read *reads, size_t count,
+                        uint64_t elapsed_ns)
+{
+    uint64_t most = ROUND_TRIP_SLACK * source->round_trip_ns;
+    for (size_t i = 0; i < count; i++)
+        most += reads[i].size / BYTES_PER_TRANSFER_NS;
+    return source->round_trip_ns ? MIN(elapsed_ns, most) : elapsed_ns;
+}
+
 struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count,
                                 bool wasteful)
 {
@@ -77,7 +89,8 @@ struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *read
     lock_for_reading(heap);
     uint64_t start = gd_monotonic_ns();
     struct ghcdebug_error *err = read_unless_released(heap, reads, count);
-    uint64_t wasted = atomic_fetch_add(&heap->fetch.wasted_ns, gd_monotonic_ns() - start);
+    uint64_t wasted = atomic_fetch_add(
+        &heap->fetch.wasted_ns, cost_ns(heap->source, reads, count, gd_monotonic_ns() - start));
     unlock_for_reading(heap);
     if (!err && wasted > LEAST_WASTE_NS + heap->blocks.bytes_in_use * COPY_NS_PER_BYTE)
         return gd_mirror_heap(heap, MIDWAY_BATCH_WINDOWS, false);

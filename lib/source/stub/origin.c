@@ -10,6 +10,7 @@
 #define REPLY_HEADER_SIZE 6
 #define MAX_VERSION_SIZE 64
 #define MAX_TOKEN 4096
+#define LOCAL_ROUND_TRIP_NS 20000
 
 /* The reply to the first frame, in ghc-debug's framing. */
 struct answer {
@@ -148,7 +149,7 @@ static struct ghcdebug_error *say_hello(const struct gd_stub *stub, struct gd_ch
     return gd_channel_call(channel, reply);
 }
 
-/* The quickest of a few, since any one may have waited for a core. */
+/* The quickest of a few, since any one may have waited for a core. On a busy host all may. */
 static struct ghcdebug_error *measure_round_trip(struct gd_stub *stub)
 {
     stub->round_trip_ns = UINT64_MAX;
@@ -160,6 +161,8 @@ static struct ghcdebug_error *measure_round_trip(struct gd_stub *stub)
         uint64_t time = gd_monotonic_ns() - start;
         stub->round_trip_ns = MIN(stub->round_trip_ns, time);
     }
+    if (stub->peer && !stub->relayed)
+        stub->round_trip_ns = MIN(stub->round_trip_ns, LOCAL_ROUND_TRIP_NS);
     return NULL;
 }
 
