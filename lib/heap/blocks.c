@@ -58,6 +58,8 @@ static void mark_in_use(GArray *windows, const struct ghcdebug_block *block)
             gd_set_bit(window->in_use, gd_block_in_window(address));
             if (block->flags & GHCDEBUG_BLOCK_COMPACT)
                 gd_set_bit(window->compact, gd_block_in_window(address));
+            else if (block->flags & GHCDEBUG_BLOCK_PINNED)
+                gd_set_bit(window->pinned, gd_block_in_window(address));
         }
         address += whole ? GD_MEGABLOCK : GD_BLOCK;
     }

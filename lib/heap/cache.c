@@ -30,6 +30,7 @@ struct gd_cache {
     struct residence *windows;
     uint64_t clock;
     uint32_t misses;
+    bool leaves_out_pinned;
 };
 
 struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned panes,
@@ -121,6 +122,30 @@ struct ghcdebug_error *gd_pane_fill(struct ghcdebug_heap *heap, struct gd_pane *
     return NULL;
 }
 
+void gd_cache_leave_out_pinned(struct gd_cache *cache, bool leave_out)
+{
+    static const uint64_t none[GD_BLOCKS_PER_MEGABLOCK / 64];
+    const struct gd_window *windows = cache->heap->blocks.windows;
+    for (struct gd_pane *pane = cache->panes; pane < cache->panes + cache->panes_in_use; pane++) {
+        if (cache->leaves_out_pinned && pane->window != GD_NO_WINDOW &&
+            memcmp(windows[pane->window].pinned, none, sizeof none) != 0) {
+            cache->windows[pane->window].was_loaded = false;
+            assign(cache, pane, GD_NO_WINDOW);
+            pane->last_use = 0;
+        }
+    }
+    cache->leaves_out_pinned = leave_out;
+}
+
+static struct ghcdebug_error *fill(struct gd_cache *cache, struct gd_pane *pane, bool is_repeat)
+{
+    uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64];
+    for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
+        wanted[i] = ~cache->heap->blocks.windows[pane->window].pinned[i];
+    return gd_pane_fill(cache->heap, pane, pane->window, cache->leaves_out_pinned ? wanted : NULL,
+                        is_repeat);
+}
+
 /* Called with the lock, which it gives up while it waits or reads. */
 static struct ghcdebug_error *pin(struct gd_cache *cache, uint32_t window, struct gd_pane **out)
 {
@@ -141,7 +166,7 @@ static struct ghcdebug_error *pin(struct gd_cache *cache, uint32_t window, struc
     bool is_repeat = residence->was_loaded;
     residence->was_loaded = true;
     g_mutex_unlock(&cache->lock);
-    struct ghcdebug_error *err = gd_pane_fill(cache->heap, pane, window, NULL, is_repeat);
+    struct ghcdebug_error *err = fill(cache, pane, is_repeat);
     g_mutex_lock(&cache->lock);
     pane->loading = false;
     g_cond_broadcast(&cache->loaded);

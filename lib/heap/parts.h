@@ -17,6 +17,7 @@ struct gd_window {
     uint64_t address;
     uint64_t in_use[GD_BLOCKS_PER_MEGABLOCK / 64];
     uint64_t compact[GD_BLOCKS_PER_MEGABLOCK / 64];
+    uint64_t pinned[GD_BLOCKS_PER_MEGABLOCK / 64];
 };
 
 struct gd_blocks {
@@ -43,6 +44,12 @@ static inline uint32_t gd_blocks_window(const struct gd_blocks *blocks, uint64_t
 static inline uint64_t gd_block_in_window(uint64_t address)
 {
     return address % GD_MEGABLOCK / GD_BLOCK;
+}
+
+static inline bool gd_is_pinned(const struct gd_blocks *blocks, uint32_t window, uint64_t address)
+{
+    uint64_t block = gd_block_in_window(address);
+    return blocks->windows[window].pinned[block / 64] >> (block % 64) & 1;
 }
 
 /* fetch.c: bytes from the source, or from a copy of it once that is the faster way. */
@@ -102,6 +109,8 @@ struct gd_cache;
 struct ghcdebug_error *gd_cache_new(struct ghcdebug_heap *heap, unsigned panes,
                                     struct gd_cache **out);
 void gd_cache_free(struct gd_cache *cache);
+/* While set, windows are loaded without their pinned blocks. No pane may be in use at the call. */
+void gd_cache_leave_out_pinned(struct gd_cache *cache, bool leave_out);
 /* Pins a window, loading it if need be. `*out` is NULL if every pane is pinned. */
 struct ghcdebug_error *gd_cache_pin(struct gd_cache *cache, uint32_t window, struct gd_pane **out);
 /* Likewise, but `*out` is NULL too if reading `size` bytes alone is the better bet. */

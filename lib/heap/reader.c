@@ -139,12 +139,13 @@ void gd_reader_let_go(struct ghcdebug_reader *reader)
 }
 
 struct ghcdebug_error *gd_reader_load_blocks(struct ghcdebug_reader *reader, uint32_t window,
-                                             const uint64_t *wanted, const struct gd_pane **out)
+                                             const uint64_t *wanted, bool wasteful,
+                                             const struct gd_pane **out)
 {
     unpin(reader, 0);
     if (!reader->partial.bytes)
         GD_TRY(gd_map(GD_MEGABLOCK, &reader->partial.bytes));
-    GD_TRY(gd_pane_fill(reader->heap, &reader->partial, window, wanted, true));
+    GD_TRY(gd_pane_fill(reader->heap, &reader->partial, window, wanted, wasteful));
     *out = reader->pins[0] = &reader->partial;
     return NULL;
 }

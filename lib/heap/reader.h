@@ -40,7 +40,8 @@ struct ghcdebug_error *gd_reader_load(struct ghcdebug_reader *reader, uint32_t w
                                       const struct gd_pane **out);
 /* Likewise, but reads only the wanted blocks, and adds them to those of earlier calls for it. */
 struct ghcdebug_error *gd_reader_load_blocks(struct ghcdebug_reader *reader, uint32_t window,
-                                             const uint64_t *wanted, const struct gd_pane **out);
+                                             const uint64_t *wanted, bool wasteful,
+                                             const struct gd_pane **out);
 void gd_reader_let_go(struct ghcdebug_reader *reader);
 
 /* Up to a block of bytes if they are in a pinned window, or else NULL. Valid until the next read.

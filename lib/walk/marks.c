@@ -15,6 +15,7 @@ struct ghcdebug_error *gd_marks_init(struct gd_marks *marks, const struct gd_blo
         .blocks = blocks,
         .windows = g_new0(struct gd_window_marks, blocks->window_count),
         .has_pending = g_new0(uint64_t, blocks->window_count / 64 + 1),
+        .has_put_off = g_new0(uint64_t, blocks->window_count / 64 + 1),
         .owners = g_new0(struct gd_bitmap *, frames),
         .free_frames = g_new(uint32_t, frames),
         .frame_count = frames,
@@ -31,6 +32,7 @@ void gd_marks_clear(struct gd_marks *marks)
     gd_temp_deinit(&marks->file);
     g_free(marks->windows);
     g_free(marks->has_pending);
+    g_free(marks->has_put_off);
     g_free(marks->owners);
     g_free(marks->free_frames);
 }
@@ -108,15 +110,6 @@ bool gd_marks_probably_known(const struct gd_marks *marks, uint32_t window, uint
            peek_bit(bitmaps->pending.bits, gd_word_in_window(address));
 }
 
-static struct ghcdebug_error *pending_bits(struct gd_marks *marks, uint32_t window, uint64_t **bits)
-{
-    struct gd_bitmap *pending = &marks->windows[window].pending;
-    GD_TRY(bring_in(marks, pending));
-    gd_set_bit(marks->has_pending, window);
-    *bits = pending->bits;
-    return NULL;
-}
-
 struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64_t *addresses,
                                             size_t count, size_t *fresh)
 {
@@ -133,11 +126,15 @@ struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64
             if (peek_bit(visited, word))
                 continue;
             if (!pending) {
-                GD_TRY(pending_bits(marks, window, &pending));
+                GD_TRY(bring_in(marks, &marks->windows[window].pending));
+                pending = marks->windows[window].pending.bits;
                 visited = marks->windows[window].visited.bits; /* It may have made room. */
             }
             added += !gd_bit(pending, word);
             gd_set_bit(pending, word);
+            bool put_off =
+                marks->puts_off_pinned && gd_is_pinned(marks->blocks, window, addresses[i]);
+            gd_set_bit(put_off ? marks->has_put_off : marks->has_pending, window);
         }
     }
     if (fresh)
@@ -145,20 +142,45 @@ struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64
     return NULL;
 }
 
+/* Moves the bits of the blocks that are not pinned. */
+static void take_unpinned(const struct gd_window *window, uint64_t *from, uint64_t *to)
+{
+    for (size_t block = 0; block < GD_BLOCKS_PER_MEGABLOCK; block++) {
+        uint64_t keep = gd_bit(window->pinned, block) ? UINT64_MAX : 0;
+        for (size_t i = block * GD_MARKS_PER_BLOCK; i < (block + 1) * GD_MARKS_PER_BLOCK; i++) {
+            to[i] = from[i] & ~keep;
+            from[i] &= keep;
+        }
+    }
+}
+
 struct ghcdebug_error *gd_marks_take(struct gd_marks *marks, uint32_t window,
                                      uint64_t pending[GD_LIVE_WORDS], uint64_t **visited)
 {
     struct gd_window_marks *bitmaps = &marks->windows[window];
     GD_TRY(bring_in(marks, &bitmaps->pending));
-    memcpy(pending, bitmaps->pending.bits, BITMAP_BYTES);
-    give_up_frame(marks, &bitmaps->pending);
-    bitmaps->pending.on_disk = false;
+    if (gd_bit(marks->has_put_off, window)) {
+        take_unpinned(&marks->blocks->windows[window], bitmaps->pending.bits, pending);
+    } else {
+        memcpy(pending, bitmaps->pending.bits, BITMAP_BYTES);
+        give_up_frame(marks, &bitmaps->pending);
+        bitmaps->pending.on_disk = false;
+    }
     gd_clear_bit(marks->has_pending, window);
 
     GD_TRY(bring_in(marks, &bitmaps->visited));
     bitmaps->visited.pinned = true;
     *visited = bitmaps->visited.bits;
     return NULL;
+}
+
+void gd_marks_take_up_pinned(struct gd_marks *marks)
+{
+    for (size_t i = 0; i <= marks->blocks->window_count / 64; i++) {
+        marks->has_pending[i] |= marks->has_put_off[i];
+        marks->has_put_off[i] = 0;
+    }
+    marks->puts_off_pinned = false;
 }
 
 void gd_marks_return(struct gd_marks *marks, uint32_t window)

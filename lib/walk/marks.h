@@ -8,6 +8,9 @@
 #include "heap/parts.h"
 #include "walk/walk.h"
 
+/* The words of a bitmap that cover one block. */
+#define GD_MARKS_PER_BLOCK (GD_LIVE_WORDS / GD_BLOCKS_PER_MEGABLOCK)
+
 struct gd_bitmap {
     uint64_t *_Atomic bits; /* NULL unless it has a frame. */
     bool on_disk;
@@ -23,6 +26,9 @@ struct gd_marks {
     const struct gd_blocks *blocks;
     struct gd_window_marks *windows;
     uint64_t *has_pending; /* A bit per window. */
+    /* While this is set, what is pending in a pinned block shows in `has_put_off` alone. */
+    bool puts_off_pinned;
+    uint64_t *has_put_off;
     uint64_t (*frames)[GD_LIVE_WORDS];
     struct gd_bitmap **owners; /* Of each frame, or NULL. */
     uint32_t *free_frames;
@@ -43,6 +49,8 @@ struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64
  * caller's alone to write until gd_marks_return. */
 struct ghcdebug_error *gd_marks_take(struct gd_marks *marks, uint32_t window,
                                      uint64_t pending[GD_LIVE_WORDS], uint64_t **visited);
+/* Makes all that was put off pending. */
+void gd_marks_take_up_pinned(struct gd_marks *marks);
 void gd_marks_return(struct gd_marks *marks, uint32_t window);
 /* NULL if nothing in the window was visited. Valid until the next call. */
 struct ghcdebug_error *gd_marks_visited(struct gd_marks *marks, uint32_t window,

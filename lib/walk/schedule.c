@@ -159,6 +159,8 @@ static struct ghcdebug_error *sweep(struct gd_worker *worker, uint32_t window)
     gd_marks_return(&walker->live->marks, window);
     gd_clear_bit(walker->owned, window);
     walker->sweeps++;
+    if (walker->watched)
+        gd_worker_notice_keys(worker, gd_heap_window_address(walker->heap, window), swept);
     if (swept >= POOR_SWEEP_CLOSURES)
         walker->poor_streak = 0;
     else if (!err && swept && ++walker->poor_streak > POOR_SWEEPS_BEFORE_SCOUTING &&
@@ -201,7 +203,8 @@ static struct ghcdebug_error *post(struct gd_worker *worker)
 /* One long list gives work to one worker at a time. Another then loads the windows in its way. */
 static uint32_t choose_read_ahead(struct gd_walker *walker)
 {
-    while (walker->read_ahead < READ_AHEAD_WINDOWS && !walker->poor_streak) {
+    while (walker->read_ahead < READ_AHEAD_WINDOWS && !walker->poor_streak &&
+           !walker->only_pinned_left) {
         uint32_t window = walker->position + (uint32_t)walker->direction * ++walker->read_ahead;
         if (window < gd_heap_window_count(walker->heap) && !gd_bit(walker->ever_swept, window) &&
             !gd_cache_has(walker->heap->cache, window))

@@ -102,7 +102,8 @@ static struct ghcdebug_error *run(struct scout *scout, uint64_t steps, bool *use
         scout->streak++;
         steps--;
         /* The sweep that visits a bad closure reports it. */
-        GD_TRY(gd_unless_local(look_past(scout, window, address)));
+        if (!gd_is_pinned(marks->blocks, window, address))
+            GD_TRY(gd_unless_local(look_past(scout, window, address)));
         worker->outbox[worker->outbox_count++] = address;
         if (worker->outbox_count >= worker->outbox_limit) {
             size_t posted = worker->outbox_count, fresh = 0;

@@ -10,7 +10,11 @@
 #define MOST_BLOCK_REQUESTS 4
 #define PREFETCH_BYTES 1024
 #define MOST_STATIC_BYTES (1024 * GD_MIB)
-#define NO_INFO UINT64_MAX
+
+static inline size_t line_of(uint64_t info_pointer)
+{
+    return info_pointer / GD_WORD % GD_TALLY_LINES;
+}
 
 static size_t worker_bytes(const struct gd_walker *walker)
 {
@@ -31,8 +35,7 @@ struct ghcdebug_error *gd_worker_new(struct gd_walker *walker, unsigned number,
     worker->outbox = (uint64_t *)(worker + 1);
     worker->outbox_limit = MIN(USUAL_OUTBOX_LIMIT, walker->outbox_capacity);
     memset(worker->recent_statics, 0xff, sizeof worker->recent_statics);
-    for (size_t i = 0; i < GD_TALLY_LINES; i++)
-        worker->lines[i].pointer = NO_INFO;
+    worker->lines[line_of(0)].pointer = GD_WORD;
     *out = worker;
     return NULL;
 }
@@ -48,17 +51,18 @@ static inline void add_stats(GArray *by_info, uint32_t index, uint64_t count, ui
     stats->max = MAX(stats->max, (int64_t)max);
 }
 
-static void empty_line(struct gd_worker *worker, struct gd_tally_line *line)
+static void add_line(struct gd_worker *worker, size_t index)
 {
+    const struct gd_tally_line *line = &worker->lines[index];
     if (line->count)
-        add_stats(worker->by_info, line->info->public.index, line->count, line->bytes, line->max);
-    *line = (struct gd_tally_line){.pointer = NO_INFO};
+        add_stats(worker->by_info, worker->line_infos[index]->index, line->count,
+                  line->bytes + line->count * line->size, MAX(line->max, line->size));
 }
 
 void gd_worker_finish(struct gd_worker *worker, GArray *totals)
 {
     for (size_t i = 0; i < GD_TALLY_LINES; i++)
-        empty_line(worker, &worker->lines[i]);
+        add_line(worker, i);
     for (uint32_t i = 0; i < worker->by_info->len; i++) {
         struct ghcdebug_stats stats = g_array_index(worker->by_info, struct ghcdebug_stats, i);
         add_stats(totals, i, (uint64_t)stats.count, (uint64_t)stats.size, (uint64_t)stats.max);
@@ -74,6 +78,12 @@ static inline bool mark(uint64_t *visited, uint64_t word)
     uint64_t bits = visited[word / 64], bit = UINT64_C(1) << (word % 64);
     __atomic_store_n(&visited[word / 64], bits | bit, __ATOMIC_RELAXED);
     return !(bits & bit);
+}
+
+static void unmark(uint64_t *visited, uint64_t word)
+{
+    uint64_t bits = visited[word / 64], bit = UINT64_C(1) << (word % 64);
+    __atomic_store_n(&visited[word / 64], bits & ~bit, __ATOMIC_RELAXED);
 }
 
 static inline uint64_t *recent_static(struct gd_worker *worker, uint64_t address)
@@ -113,21 +123,39 @@ static inline struct ghcdebug_error *tell_visitor(struct gd_walker *walker,
     return err ? gd_walker_tolerate(walker, err) : NULL;
 }
 
-/* Makes the inner loop able to visit the next closure like this one. Its SRT is reached by now. */
-static void learn_outline(struct gd_worker *worker, const struct ghcdebug_closure *closure)
+static enum gd_sizing sizing_of(enum ghcdebug_type type)
 {
-    const struct gd_info *info = gd_info_of(closure->info);
-    struct gd_outline outline = gd_fixed_outline(gd_heap_layout(worker->walker->heap), info);
-    if ((!outline.size || outline.size > GD_BLOCK) && info->public.type != GHCDEBUG_ARR_WORDS)
+    switch (type) {
+    case GHCDEBUG_ARR_WORDS:
+        return GD_SIZED_IN_BYTES;
+    case GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN ... GHCDEBUG_SMALL_MUT_ARR_PTRS_FROZEN_CLEAN:
+        return GD_SIZED_IN_POINTERS;
+    case GHCDEBUG_MUT_ARR_PTRS_CLEAN ... GHCDEBUG_MUT_ARR_PTRS_FROZEN_CLEAN:
+        return GD_SIZED_WITH_CARDS;
+    default:
+        return GD_SIZED_BY_INFO;
+    }
+}
+
+/* Makes the inner loop able to visit the next closure like this one. Its SRT is reached by now. */
+static void learn_outline(struct gd_worker *worker, const struct ghcdebug_info *info)
+{
+    const struct gd_layout *layout = gd_heap_layout(worker->walker->heap);
+    struct gd_outline outline = gd_fixed_outline(layout, gd_info_of(info));
+    enum gd_sizing sizing = sizing_of(info->type);
+    if (sizing != GD_SIZED_BY_INFO)
+        outline.first_pointer =
+            layout->header_size + (sizing == GD_SIZED_WITH_CARDS ? 2 : 1) * GD_WORD;
+    else if (!outline.size || outline.size > GD_BLOCK)
         return;
-    struct gd_tally_line *line =
-        &worker->lines[gd_hash_pointer(info->public.pointer, GD_TALLY_LINES)];
-    empty_line(worker, line);
-    *line = (struct gd_tally_line){.pointer = info->public.pointer,
-                                   .info = info,
-                                   .size = (uint16_t)outline.size,
-                                   .first_pointer = (uint16_t)outline.first_pointer,
-                                   .pointers = (uint16_t)outline.pointers};
+    size_t index = line_of(info->pointer);
+    add_line(worker, index);
+    worker->line_infos[index] = info;
+    worker->lines[index] = (struct gd_tally_line){.pointer = info->pointer,
+                                                  .size = (uint16_t)outline.size,
+                                                  .pointers = (uint16_t)outline.pointers,
+                                                  .first_pointer = (uint8_t)outline.first_pointer,
+                                                  .sizing = (uint8_t)sizing};
 }
 
 /* Corrupt closures that each claim most of the heap would take quadratic time. */
@@ -151,8 +179,7 @@ static struct ghcdebug_error *visit_any(struct gd_worker *worker, uint64_t addre
     uint64_t region;
     GD_TRY(gd_read_compact_owner(worker->reader, address, &region));
     if (region != address) {
-        uint64_t word = gd_word_in_window(address), *bits = &worker->visited[word / 64];
-        __atomic_store_n(bits, *bits & ~(UINT64_C(1) << (word % 64)), __ATOMIC_RELAXED);
+        unmark(worker->visited, gd_word_in_window(address));
         return gd_worker_reach(worker, region);
     }
     struct ghcdebug_closure closure;
@@ -174,7 +201,7 @@ static struct ghcdebug_error *visit_any(struct gd_worker *worker, uint64_t addre
         return g_steal_pointer(&worker->failure);
     }
     if (!err && !is_static)
-        learn_outline(worker, &closure);
+        learn_outline(worker, closure.info);
     return err;
 }
 
@@ -184,18 +211,23 @@ struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t addres
     return err ? gd_walker_tolerate(worker->walker, err) : NULL;
 }
 
-/* The size of a closure that the inner loop can visit, or 0. */
-static inline uint64_t simple_size(const struct gd_pane *pane, uint64_t offset,
-                                   const struct gd_tally_line *line, uint64_t header)
+/* Of an array, with a size of 0 if it is too large for the inner loop. */
+static inline struct gd_outline array_outline(const struct gd_pane *pane, uint64_t offset,
+                                              const struct gd_tally_line *line, uint64_t header)
 {
-    uint64_t size = line->size;
-    if (!size && offset + header + GD_WORD <= GD_MEGABLOCK) {
-        uint64_t length = gd_load64(pane->bytes + offset + header);
-        size = length <= GD_BLOCK - header - GD_WORD
-                   ? header + GD_WORD + gd_untag(length + GD_WORD - 1)
-                   : 0;
+    uint32_t first = line->first_pointer;
+    if (offset + first > GD_MEGABLOCK)
+        return (struct gd_outline){0};
+    uint64_t length = gd_load64(pane->bytes + offset + header), words = length, pointers = length;
+    if (line->sizing == GD_SIZED_IN_BYTES) {
+        words = (length + GD_WORD - 1) / GD_WORD;
+        pointers = 0;
+    } else if (line->sizing == GD_SIZED_WITH_CARDS) {
+        words = gd_load64(pane->bytes + offset + header + GD_WORD);
     }
-    return size && pane->blocks[(offset + size - 1) / GD_BLOCK] == GD_BLOCK_PLAIN ? size : 0;
+    if (length > GD_BLOCK || words > (GD_BLOCK - first) / GD_WORD || pointers > words)
+        return (struct gd_outline){0};
+    return (struct gd_outline){(uint32_t)(first + words * GD_WORD), first, (uint32_t)pointers};
 }
 
 /* The inner loop: visits the queue until it is empty, the outbox is full, or its head needs more
@@ -215,40 +247,45 @@ visit_simple(struct gd_worker *worker, const struct gd_pane *pane, bool has_visi
     for (; head < tail && out < out_limit && !err; head++) {
         uint64_t offset = worker->queue[head % GD_WINDOW_WORDS] * GD_WORD,
                  info = gd_load64(bytes + offset);
-        struct gd_tally_line *line = &worker->lines[gd_hash_pointer(info, GD_TALLY_LINES)];
-        if (line->pointer != info || info == NO_INFO ||
-            pane->blocks[offset / GD_BLOCK] != GD_BLOCK_PLAIN)
+        struct gd_tally_line *line = &worker->lines[line_of(info)];
+        if (line->pointer != info || pane->blocks[offset / GD_BLOCK] != GD_BLOCK_PLAIN)
             break;
-        uint64_t size = simple_size(pane, offset, line, header);
-        if (!size)
+        struct gd_outline outline = {line->size, line->first_pointer, line->pointers};
+        bool is_array = !outline.size;
+        if (G_UNLIKELY(is_array))
+            outline = array_outline(pane, offset, line, header);
+        if (!outline.size || (offset % GD_BLOCK + outline.size > GD_BLOCK &&
+                              pane->blocks[offset / GD_BLOCK + 1] != GD_BLOCK_PLAIN))
             break;
         __builtin_prefetch(bytes + (offset + PREFETCH_BYTES) % GD_MEGABLOCK);
         line->count++;
-        line->bytes += size;
-        if (size > line->max)
-            line->max = (uint16_t)size;
+        if (G_UNLIKELY(is_array)) {
+            line->bytes += outline.size;
+            line->max = (uint16_t)MAX(line->max, outline.size);
+        }
 
         /* A guess that the processor can act on before it has the line, which a list waits for. The
          * empty assembly keeps the compiler from turning the branch back into a dependency. */
         const uint8_t *field = bytes + offset + header;
         __asm__("" : "+r"(field));
-        if (line->first_pointer != header) {
-            field += line->first_pointer - header;
+        if (outline.first_pointer != header) {
+            field += outline.first_pointer - header;
             __asm__ volatile("");
         }
-        for (unsigned left = line->pointers; left; left--, field += GD_WORD) {
+        for (unsigned left = outline.pointers; left; left--, field += GD_WORD) {
             uint64_t target = gd_untag(gd_load64(field));
             if (target - base < GD_MEGABLOCK) {
                 if (mark(visited, gd_word_in_window(target)))
                     worker->queue[tail++ % GD_WINDOW_WORDS] = (uint32_t)gd_word_in_window(target);
             } else if (gd_blocks_window(blocks, target) != GD_NO_WINDOW) {
                 *out++ = target;
-            } else if (*recent_static(worker, target) != target && !err) {
+            } else if (G_UNLIKELY(*recent_static(worker, target) != target) && !err) {
                 err = gd_worker_reach(worker, target);
             }
         }
         if (has_visitor && !err) {
-            visit.closure = (struct ghcdebug_closure){base + offset, size, &line->info->public, 0};
+            visit.closure = (struct ghcdebug_closure){base + offset, outline.size,
+                                                      worker->line_infos[line_of(info)], 0};
             err = tell_visitor(worker->walker, &visit);
         }
     }
@@ -256,6 +293,19 @@ visit_simple(struct gd_worker *worker, const struct gd_pane *pane, bool has_visi
     worker->tail = tail;
     worker->outbox_count = (size_t)(out - worker->outbox);
     return err;
+}
+
+/* Each has all the registers to itself. */
+static __attribute__((noinline)) struct ghcdebug_error *count_simple(struct gd_worker *worker,
+                                                                     const struct gd_pane *pane)
+{
+    return visit_simple(worker, pane, false);
+}
+
+static __attribute__((noinline)) struct ghcdebug_error *tell_simple(struct gd_worker *worker,
+                                                                    const struct gd_pane *pane)
+{
+    return visit_simple(worker, pane, true);
 }
 
 /* Moves the next few pending closures to the queue, and tells if there were any. */
@@ -283,21 +333,20 @@ struct loaded {
 /* A fragmented heap sends the walk back to a window for a block or two at a time. */
 static struct ghcdebug_error *load(struct gd_worker *worker, struct loaded *loaded, bool is_revisit)
 {
-    enum {
-        WORDS_PER_BLOCK = GD_LIVE_WORDS / GD_BLOCKS_PER_MEGABLOCK
-    };
+    bool is_last = worker->walker->only_pinned_left;
     uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64] = {0};
     unsigned count = 0;
-    loaded->whole = !is_revisit || gd_cache_has(worker->walker->heap->cache, loaded->window);
+    loaded->whole =
+        (!is_revisit && !is_last) || gd_cache_has(worker->walker->heap->cache, loaded->window);
     for (size_t i = 0; i < GD_LIVE_WORDS && !loaded->whole; i++) {
-        if (worker->pending[i] && !gd_bit(wanted, i / WORDS_PER_BLOCK)) {
-            gd_set_bit(wanted, i / WORDS_PER_BLOCK);
-            loaded->whole = ++count > MOST_SINGLE_BLOCKS;
+        if (worker->pending[i] && !gd_bit(wanted, i / GD_MARKS_PER_BLOCK)) {
+            gd_set_bit(wanted, i / GD_MARKS_PER_BLOCK);
+            loaded->whole = ++count > MOST_SINGLE_BLOCKS && !is_last;
         }
     }
-    return loaded->whole
-               ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
-               : gd_reader_load_blocks(worker->reader, loaded->window, wanted, &loaded->pane);
+    return loaded->whole ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
+                         : gd_reader_load_blocks(worker->reader, loaded->window, wanted, !is_last,
+                                                 &loaded->pane);
 }
 
 static struct ghcdebug_error *load_more(struct gd_worker *worker, struct loaded *loaded,
@@ -308,19 +357,32 @@ static struct ghcdebug_error *load_more(struct gd_worker *worker, struct loaded 
     loaded->whole = !loaded->requests_left--;
     return loaded->whole
                ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
-               : gd_reader_load_blocks(worker->reader, loaded->window, wanted, &loaded->pane);
+               : gd_reader_load_blocks(worker->reader, loaded->window, wanted, true, &loaded->pane);
+}
+
+/* Turns the head of the queue back into a pending closure, if its block is one that waits. */
+static bool put_off(struct gd_worker *worker, const struct loaded *loaded, uint64_t offset)
+{
+    const struct gd_marks *marks = &worker->walker->live->marks;
+    if (!marks->puts_off_pinned || !gd_is_pinned(marks->blocks, loaded->window, offset))
+        return false;
+    unmark(worker->visited, offset / GD_WORD);
+    worker->outbox[worker->outbox_count++] = worker->base + offset;
+    return true;
 }
 
 static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct loaded *loaded)
 {
     while (worker->head < worker->tail) {
-        GD_TRY(worker->walker->visit ? visit_simple(worker, loaded->pane, true)
-                                     : visit_simple(worker, loaded->pane, false));
+        GD_TRY(worker->walker->visit ? tell_simple(worker, loaded->pane)
+                                     : count_simple(worker, loaded->pane));
         uint64_t offset = worker->queue[worker->head % GD_WINDOW_WORDS] * GD_WORD;
         if (worker->outbox_count >= worker->outbox_limit) {
             GD_TRY(gd_worker_post(worker, NULL));
         } else if (worker->head == worker->tail) {
             break;
+        } else if (put_off(worker, loaded, offset)) {
+            worker->head++;
         } else if (!loaded->whole && !loaded->pane->blocks[offset / GD_BLOCK]) {
             GD_TRY(load_more(worker, loaded, offset / GD_BLOCK));
         } else {

@@ -5,6 +5,7 @@
 #include "walk/walker.h"
 
 #define FIRST_SCOUT_STEPS 65536
+#define ROUNDS_OF_A_CHAIN 16
 #define KNOWN_FLAGS (GHCDEBUG_WALK_STATIC | GHCDEBUG_WALK_SAVED | GHCDEBUG_WALK_PARALLEL)
 
 struct root_search {
@@ -70,8 +71,8 @@ static struct ghcdebug_error *find_key(struct gd_walker *walker, uint64_t weak_a
     return gd_unless_local(err);
 }
 
-static struct ghcdebug_error *reach_weak_fields(struct gd_walker *walker, uint64_t address,
-                                                bool key_alive)
+struct ghcdebug_error *gd_walker_reach_weak_fields(struct gd_walker *walker, uint64_t address,
+                                                   bool key_alive)
 {
     struct gd_worker *worker = walker->workers[0];
     struct gd_weak weak;
@@ -94,9 +95,30 @@ static struct ghcdebug_error *settle_weak(struct gd_walker *walker, bool last_ro
         GD_TRY(find_key(walker, address, &key));
     GD_TRY(gd_walker_is_alive(walker, key, &alive));
     if (alive || last_round)
-        return reach_weak_fields(walker, address, alive);
+        return gd_walker_reach_weak_fields(walker, address, alive);
     GD_TRY(gd_queue_push(walker->weaks, address));
     return gd_queue_push(walker->weaks, key);
+}
+
+static void leave_out_pinned(struct gd_walker *walker, bool leave_out)
+{
+    for (unsigned i = 0; i < walker->worker_count; i++)
+        gd_reader_let_go(walker->workers[i]->reader);
+    gd_reader_let_go(walker->heap->reader);
+    gd_cache_leave_out_pinned(walker->heap->cache, leave_out);
+}
+
+static struct ghcdebug_error *drain_pinned_last(struct gd_walker *walker)
+{
+    leave_out_pinned(walker, true);
+    struct ghcdebug_error *err = gd_walker_drain(walker);
+    leave_out_pinned(walker, false);
+    GD_TRY(err);
+    gd_marks_take_up_pinned(&walker->live->marks);
+    walker->only_pinned_left = true;
+    GD_TRY(gd_walker_drain(walker));
+    walker->only_pinned_left = false;
+    return NULL;
 }
 
 /* A live key brings its value to life, which may be another's key. Once a round finds no live key
@@ -104,12 +126,14 @@ static struct ghcdebug_error *settle_weak(struct gd_walker *walker, bool last_ro
 static struct ghcdebug_error *traverse(struct gd_walker *walker)
 {
     bool last_round = false;
-    GD_TRY(gd_walker_drain(walker));
-    for (uint64_t waiting; (waiting = gd_queue_length(walker->weaks));) {
+    GD_TRY(walker->live->marks.puts_off_pinned ? drain_pinned_last(walker)
+                                               : gd_walker_drain(walker));
+    for (uint64_t waiting, round = 1; (waiting = gd_queue_length(walker->weaks)); round++) {
         for (uint64_t i = 0; i < waiting; i += 2)
             GD_TRY(gd_walker_tolerate(walker, settle_weak(walker, last_round)));
         last_round = last_round || gd_queue_length(walker->weaks) == waiting;
-        GD_TRY(gd_walker_drain(walker));
+        bool is_chain = !last_round && round % ROUNDS_OF_A_CHAIN == 0;
+        GD_TRY(is_chain ? gd_walker_drain_chains(walker) : gd_walker_drain(walker));
     }
     uint64_t windows = gd_heap_window_count(walker->heap) + 1;
     return gd_progress(gd_heap_env(walker->heap), GD_WALK_PHASE, windows, windows);
@@ -167,8 +191,10 @@ static struct gd_walk_result finish(struct gd_walker *walker)
                                    walker->problem, walker->live};
 }
 
-struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug_walk_opts *given,
-                               ghcdebug_visit_fn *visit, void *context, struct gd_walk_result *out)
+static struct ghcdebug_error *walk(struct ghcdebug_heap *heap,
+                                   const struct ghcdebug_walk_opts *given, ghcdebug_visit_fn *visit,
+                                   void *context, bool visitor_skips_bytes,
+                                   struct gd_walk_result *out)
 {
     struct ghcdebug_walk_opts opts;
     GD_TRY(gd_copy_opts(&opts, sizeof opts, given));
@@ -183,6 +209,7 @@ struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug
                                .context = context};
     struct ghcdebug_error *err =
         start(&walker, !visit || opts.flags & GHCDEBUG_WALK_PARALLEL ? heap->workers : 1);
+    walker.live->marks.puts_off_pinned = !visit || visitor_skips_bytes;
     if (!err)
         err = reach_roots(&walker, &opts);
     if (!err)
@@ -198,6 +225,20 @@ struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug
     else
         *out = result;
     return err;
+}
+
+struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug_walk_opts *opts,
+                               ghcdebug_visit_fn *visit, void *context, struct gd_walk_result *out)
+{
+    return walk(heap, opts, visit, context, false, out);
+}
+
+struct ghcdebug_error *gd_walk_structure(struct ghcdebug_heap *heap,
+                                         const struct ghcdebug_walk_opts *opts,
+                                         ghcdebug_visit_fn *visit, void *context,
+                                         struct gd_walk_result *out)
+{
+    return walk(heap, opts, visit, context, true, out);
 }
 
 void gd_walk_result_clear(struct gd_walk_result *result)

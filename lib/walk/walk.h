@@ -33,6 +33,11 @@ struct gd_walk_result {
 /* `visit` may be NULL. Succeeds even if closures were missed. */
 struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug_walk_opts *opts,
                                ghcdebug_visit_fn *visit, void *context, struct gd_walk_result *out);
+/* Likewise, and faster, for a visitor that reads nothing of pinned byte arrays. */
+struct ghcdebug_error *gd_walk_structure(struct ghcdebug_heap *heap,
+                                         const struct ghcdebug_walk_opts *opts,
+                                         ghcdebug_visit_fn *visit, void *context,
+                                         struct gd_walk_result *out);
 void gd_walk_result_clear(struct gd_walk_result *result);
 
 /* For work that takes several walks, or waits for a reader: detaches the heap if its program is

@@ -6,6 +6,9 @@
  * so a heap that the collector copied is read about once. Static closures have no window, and wait
  * on a shared stack. Weak pointers wait until all else is done, as they do in the collector.
  *
+ * Pinned blocks hold byte arrays, which lead nowhere, and are pointed to from everywhere. So they
+ * are left out until the rest is done, and then only the blocks with a header are read, once.
+ *
  * When sweeps keep finding almost nothing, the data is a scattered chain: see scout.c. */
 #ifndef GD_WALK_WALKER_H
 #define GD_WALK_WALKER_H
@@ -14,8 +17,8 @@
 #include "walk/marks.h"
 
 #define GD_WINDOW_WORDS (GD_MEGABLOCK / GD_WORD)
-#define GD_TALLY_LINES 1024
-#define GD_RECENT_STATICS 256
+#define GD_TALLY_LINES 4096
+#define GD_RECENT_STATICS 4096
 /* The outbox always has room for the pointers of one closure that fits a block. */
 #define GD_OUTBOX_SLACK (GD_BLOCK / GD_WORD)
 
@@ -25,13 +28,21 @@ struct gd_live {
     GArray *statics; /* In the order found, and sorted at the end. */
 };
 
-/* Counts the small closures of one info table: those of a fixed outline, or byte arrays. */
+/* Where a closure's size comes from. */
+enum gd_sizing {
+    GD_SIZED_BY_INFO,
+    GD_SIZED_IN_BYTES,
+    GD_SIZED_IN_POINTERS,
+    GD_SIZED_WITH_CARDS
+};
+
+/* Counts the small closures of one info table: those of a fixed outline, or arrays. */
 struct gd_tally_line {
-    uint64_t pointer; /* UINT64_MAX in an empty line. */
-    uint64_t count, bytes;
-    const struct gd_info *info;
-    uint16_t size; /* 0 for ARR_WORDS. */
-    uint16_t max, first_pointer, pointers;
+    uint64_t pointer; /* In an empty line, one that belongs in another. */
+    uint64_t count;
+    uint64_t bytes; /* This and `max` are kept only for arrays. */
+    uint16_t max, size, pointers;
+    uint8_t first_pointer, sizing;
 };
 
 struct gd_worker {
@@ -53,6 +64,7 @@ struct gd_worker {
 
     uint64_t recent_statics[GD_RECENT_STATICS];
     struct gd_tally_line lines[GD_TALLY_LINES];
+    const struct ghcdebug_info *line_infos[GD_TALLY_LINES];
     uint64_t pending[GD_LIVE_WORDS];
     /* A ring of words that are marked but not yet visited. First in, first out is the order in
      * which the collector laid them out, and lets the processor work on several at once. */
@@ -73,13 +85,15 @@ struct gd_walker {
     GCond changed;
     GHashTable *known_statics;
     size_t statics_visited, statics_sorted;
-    struct gd_queue *weaks; /* Pairs: a weak pointer, and the value that is its key or else 0. */
+    struct gd_queue *weaks;  /* Pairs: a weak pointer, and the value that is its key or else 0. */
+    GArray *watched, *woken; /* NULL but in gd_walker_drain_chains. */
     uint64_t missed;
     struct ghcdebug_error *problem, *failure;
 
     uint64_t *owned, *ever_swept; /* A bit per window. */
     unsigned running, idle, scouts;
     bool drained;
+    bool only_pinned_left;
     uint32_t position, read_ahead;
     int direction;
     uint64_t sweeps, poor_streak, scout_steps, windows_swept, progress_due_ns;
@@ -90,6 +104,12 @@ struct gd_walker {
 
 /* walk.c */
 struct ghcdebug_error *gd_walker_is_alive(struct gd_walker *walker, uint64_t address, bool *alive);
+struct ghcdebug_error *gd_walker_reach_weak_fields(struct gd_walker *walker, uint64_t address,
+                                                   bool key_alive);
+/* weak_chains.c: drains, and goes on through each weak pointer whose key comes to life. */
+struct ghcdebug_error *gd_walker_drain_chains(struct gd_walker *walker);
+/* With the lock, after a sweep of that many closures, while keys are `watched`. */
+void gd_worker_notice_keys(struct gd_worker *worker, uint64_t base, uint64_t swept);
 /* doubts.c: after a walk from all the roots, counts the source's doubts as missed if they matter.
  */
 struct ghcdebug_error *gd_walker_check_doubts(struct gd_walker *walker);

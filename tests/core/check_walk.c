@@ -310,6 +310,88 @@ START_TEST(scattered_list_is_read_a_few_times)
     free_graph(&graph);
 }
 
+static void pin_every_third_block(struct ghcdebug_heap *heap)
+{
+    for (uint32_t window = 0; window < heap->blocks.window_count; window++) {
+        for (uint64_t block = window % 3; block < GD_BLOCKS_PER_MEGABLOCK; block += 3)
+            gd_set_bit(heap->blocks.windows[window].pinned, block);
+    }
+}
+
+/* The runtime puts no pointers there, but the order of the walk must not decide what is live. */
+START_TEST(pinned_blocks_may_hold_anything)
+{
+    struct graph graph = make_graph((guint32)_i, 60000, 40, false);
+    mark_naively(&graph);
+    struct ghcdebug_heap *heap = open_with(&graph, _i);
+    pin_every_third_block(heap);
+    assert_census(&graph, heap, GHCDEBUG_BY_CLOSURE_TYPE);
+    assert_census(&graph, heap, GHCDEBUG_BY_CLOSURE_TYPE);
+    ghcdebug_heap_close(heap);
+    free_graph(&graph);
+}
+
+static int64_t count_of(struct ghcdebug_heap *heap, enum ghcdebug_by by, const char *key)
+{
+    struct ghcdebug_census *census;
+    struct ghcdebug_census_opts opts = {.size = sizeof opts, .by = by};
+    assert_ok(ghcdebug_heap_census(heap, &opts, &census));
+    ck_assert(ghcdebug_census_summary(census)->complete);
+    const struct ghcdebug_entry *entry = ghcdebug_census_find(census, key);
+    int64_t count = entry ? entry->stats.count : 0;
+    ghcdebug_census_free(census);
+    return count;
+}
+
+START_TEST(a_large_pinned_array_is_not_read)
+{
+    const size_t megablocks = 20, words = 100000;
+    struct fake_heap *fake = fake_heap_new(1 + megablocks);
+    uint64_t bytes = fake_info(fake, GHCDEBUG_ARR_WORDS, 0, 0, NULL, 0);
+    uint64_t box = fake_info(fake, GHCDEBUG_CONSTR, 1, 0, "t:T.Box", 0);
+    for (size_t i = 1; i <= megablocks; i++) {
+        uint64_t array = fake_closure(fake, i, bytes, 1 + words),
+                 owner = fake_closure(fake, 0, box, 1);
+        fake_set(fake, array, 0, words * GD_WORD);
+        fake_set(fake, owner, 0, array);
+        fake_root(fake, GHCDEBUG_ROOT_STABLE_POINTER, owner);
+    }
+    struct ghcdebug_heap *heap = fake_open(fake, NULL);
+    for (size_t i = 1; i <= megablocks; i++)
+        memset(heap->blocks.windows[i].pinned, 0xff, sizeof heap->blocks.windows[i].pinned);
+    watch_reads(heap, 0);
+    ck_assert_int_eq(count_of(heap, GHCDEBUG_BY_CLOSURE_TYPE, "ARR_WORDS"), megablocks);
+    ck_assert_int_eq(count_of(heap, GHCDEBUG_BY_TWO_LEVEL, "t:T.Box[ARR_WORDS]"), megablocks);
+    ck_assert_uint_lt(bytes_read, 3 * GD_MIB);
+    ghcdebug_heap_close(heap);
+    fake_heap_free(fake);
+}
+
+/* A round for each link would be 5 * 10^9 steps, far past the suite's timeout. */
+START_TEST(a_chain_of_weak_pointers_lives_as_far_as_its_first_gap)
+{
+    const int64_t links = 100000, after_gap = 100;
+    struct fake_heap *fake = fake_heap_new(9);
+    uint64_t key_info = fake_info(fake, GHCDEBUG_CONSTR, 0, 1, "t:T.Key", 0);
+    uint64_t weak_info = fake_info(fake, GHCDEBUG_WEAK, 1, 4, NULL, 0);
+    uint64_t nil = fake_static(fake, fake_info(fake, GHCDEBUG_CONSTR_NOCAF, 0, 0, "t:T.Nil", 0), 1);
+    uint64_t key = fake_closure(fake, 0, key_info, 1);
+    fake_root(fake, GHCDEBUG_ROOT_STABLE_POINTER, key);
+    for (int64_t i = 0; i < links + after_gap; i++) {
+        uint64_t weak = fake_closure(fake, (size_t)i % 9, weak_info, 5);
+        fake_set(fake, weak, 0, nil);
+        fake_set(fake, weak, WEAK_KEY, i == links ? fake_closure(fake, 0, key_info, 1) : key);
+        key = fake_closure(fake, (size_t)i % 7, key_info, 1);
+        fake_set(fake, weak, WEAK_VALUE, key);
+        fake_set(fake, weak, WEAK_FINALIZER, nil);
+        fake_root(fake, GHCDEBUG_ROOT_WEAK, weak);
+    }
+    struct ghcdebug_heap *heap = fake_open(fake, NULL);
+    ck_assert_int_eq(count_of(heap, GHCDEBUG_BY_CLOSURE_TYPE, "t:T.Key"), 1 + links);
+    ghcdebug_heap_close(heap);
+    fake_heap_free(fake);
+}
+
 START_TEST(a_failed_read_fails_the_census_wherever_it_comes)
 {
     struct graph graph = make_graph(9, 3000, 9, false);
@@ -357,6 +439,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, census_equals_a_naive_count, 0, 3 * SETTINGS);
     tcase_add_loop_test(tests, live_set_is_what_was_reached, 2, 5);
     tcase_add_loop_test(tests, scattered_list_is_read_a_few_times, 0, SETTINGS);
+    tcase_add_loop_test(tests, pinned_blocks_may_hold_anything, 0, SETTINGS);
+    tcase_add_test(tests, a_large_pinned_array_is_not_read);
+    tcase_add_test(tests, a_chain_of_weak_pointers_lives_as_far_as_its_first_gap);
     tcase_add_test(tests, a_failed_read_fails_the_census_wherever_it_comes);
     tcase_add_test(tests, a_walk_can_be_cancelled);
 }
