@@ -4,6 +4,7 @@
  * key[child: length], and any other closure with many children is key[a,b,...], with the first few
  * of its distinct children in alphabetical order. */
 #include "base/cursor.h"
+#include "base/memory.h"
 #include "census/census.h"
 #include "heap/reader.h"
 
@@ -13,8 +14,12 @@
 #define MOST_LISTED 16
 #define MOST_DISTINCT 4
 #define MOST_SHORTCUT_CHILDREN 6
-#define SHORTCUTS 512
+#define SHORTCUTS 4096
 #define RECENT_KEYS 1024
+#define RECENT_WORDS 4096
+#define FAR_CHILDREN 32768
+/* Stands for the header of anything in a pinned block, where the runtime puts only byte arrays. */
+#define PINNED_WORD 3
 
 /* Keys are interned, so equal keys are equal pointers. */
 struct pattern {
@@ -41,11 +46,20 @@ struct share {
         const struct ghcdebug_info *info;
         const char *key;
     } keys[RECENT_KEYS];
+    struct {
+        uint64_t word;
+        const char *key;
+    } decided[RECENT_WORDS];
+    /* A child that is not at hand is often one that many closures share. */
+    struct {
+        uint64_t address, header;
+    } far[FAR_CHILDREN];
 };
 
 struct two_level {
     GMutex lock;
     GStringChunk *keys;
+    const char *pinned_key;
     struct share *shares[GHCDEBUG_MAX_WORKERS];
 };
 
@@ -75,32 +89,62 @@ static inline const char *key_of(struct share *share, const struct ghcdebug_info
     return share->keys[line].key;
 }
 
-/* The walk reports a child that cannot be decoded. Here it is just "?". */
-static struct ghcdebug_error *read_child_key(struct share *share, struct ghcdebug_reader *reader,
-                                             uint64_t address, const char **key)
+static uint64_t far_word(struct share *share, struct ghcdebug_reader *reader, uint64_t child)
 {
-    struct ghcdebug_closure child;
-    struct ghcdebug_error *err = ghcdebug_read_value(reader, address, &child);
-    *key = err ? UNKNOWN_KEY : key_of(share, child.info);
-    return gd_unless_local(err);
+    const struct gd_blocks *blocks = &reader->heap->blocks;
+    uint32_t window = gd_blocks_window(blocks, child);
+    if (window == GD_NO_WINDOW ||
+        !gd_bit(blocks->windows[window].in_use, gd_block_in_window(child)))
+        return 0;
+    if (gd_is_pinned(blocks, window, child))
+        return PINNED_WORD;
+    size_t line = gd_hash_pointer(child, FAR_CHILDREN);
+    if (share->far[line].address != child) {
+        uint64_t header;
+        if (!gd_succeeded(gd_read_word(&reader->access, child, &header)))
+            return 0;
+        share->far[line].address = child;
+        share->far[line].header = header;
+    }
+    return share->far[line].header;
 }
 
-/* The word that decides a child's key, or 0 if there is no such word at hand. */
-static inline uint64_t deciding_word(const struct ghcdebug_reader *reader, uint64_t child)
+/* The word that may decide a child's key, or 0 if it cannot be read. */
+static inline uint64_t deciding_word(struct share *share, struct ghcdebug_reader *reader,
+                                     uint64_t child)
 {
+    if (child - reader->heap->blocks.low >= reader->heap->blocks.span)
+        return child | 1;
     const uint8_t *header = gd_reader_peek(reader, child, GD_WORD);
-    if (header)
-        return gd_load64(header);
-    return child - reader->heap->blocks.low >= reader->heap->blocks.span ? child | 1 : 0;
+    return header ? gd_load64(header) : far_word(share, reader, child);
 }
 
-/* An indirection's info pointer says nothing of its value. */
-static bool is_decisive(const struct ghcdebug_reader *reader, uint64_t word, const char *key)
+static bool is_decided(const struct share *share, uint64_t word)
 {
-    const struct gd_known_info *known = gd_reader_known_info(reader, word);
-    bool is_plain =
-        known && (known->outline.size || known->info->public.type == GHCDEBUG_ARR_WORDS);
-    return (word & 1 || is_plain) && strcmp(key, UNKNOWN_KEY) != 0;
+    return word && share->decided[gd_hash_pointer(word, RECENT_WORDS)].word == word;
+}
+
+static struct ghcdebug_error *find_child_key(struct share *share, struct ghcdebug_reader *reader,
+                                             uint64_t child, const char **key)
+{
+    uint64_t word = deciding_word(share, reader, child);
+    size_t line = gd_hash_pointer(word, RECENT_WORDS);
+    *key = word == PINNED_WORD ? share->census->pinned_key : share->decided[line].key;
+    if (is_decided(share, word))
+        return NULL;
+    if (word != PINNED_WORD) {
+        struct ghcdebug_closure value;
+        struct ghcdebug_error *err = ghcdebug_read_value(reader, child, &value);
+        /* The walk reports a child that cannot be decoded. Here it is just "?". */
+        *key = err ? UNKNOWN_KEY : key_of(share, value.info);
+        /* An indirection's info pointer says nothing of its value, nor does a black hole's. */
+        if (err || (word != (child | 1) &&
+                    (value.address != child || value.info->type == GHCDEBUG_BLACKHOLE)))
+            return gd_unless_local(err);
+    }
+    share->decided[line].word = word;
+    share->decided[line].key = *key;
+    return NULL;
 }
 
 struct survey {
@@ -108,7 +152,6 @@ struct survey {
     struct ghcdebug_reader *reader;
     struct pattern *pattern;
     uint64_t children;
-    uint64_t last_word;                      /* What decided the last child's key, or 0. */
     const char *distinct[MOST_DISTINCT + 1]; /* In order. */
     uint32_t distinct_count;
     struct ghcdebug_error *failure;
@@ -137,15 +180,9 @@ static bool survey_edge(void *context, const struct ghcdebug_edge *edge)
     if (edge->kind == GHCDEBUG_EDGE_SRT || edge->kind == GHCDEBUG_EDGE_WEAK_KEY ||
         edge->kind == GHCDEBUG_EDGE_WEAK_VALUE)
         return true;
-    uint64_t word = deciding_word(survey->reader, edge->target);
-    if (word && word == survey->last_word && survey->children >= MOST_LISTED) {
-        survey->children++;
-        return true;
-    }
-    survey->failure = read_child_key(survey->share, survey->reader, edge->target, &key);
+    survey->failure = find_child_key(survey->share, survey->reader, edge->target, &key);
     if (survey->failure)
         return false;
-    survey->last_word = is_decisive(survey->reader, word, key) ? word : 0;
     if (survey->children++ < MOST_LISTED)
         survey->pattern->keys[survey->pattern->count++] = key;
     note_distinct(survey, key);
@@ -188,7 +225,8 @@ static struct ghcdebug_error *find_pattern(struct share *share, const struct ghc
 }
 
 /* How many words decide the closure's pattern, or 0 if it must be surveyed. */
-static inline size_t deciding_words(const struct ghcdebug_visit *visit, uint64_t *words)
+static inline size_t deciding_words(struct share *share, const struct ghcdebug_visit *visit,
+                                    uint64_t *words)
 {
     const struct ghcdebug_info *info = visit->closure.info;
     const struct gd_known_info *known = gd_reader_known_info(visit->reader, info->pointer);
@@ -201,19 +239,21 @@ static inline size_t deciding_words(const struct ghcdebug_visit *visit, uint64_t
         return 1;
     const uint8_t *fields = gd_reader_peek(
         visit->reader, visit->closure.address + known->outline.first_pointer, count * GD_WORD);
-    for (size_t i = 0; fields && i < count; i++) {
-        words[1 + i] = deciding_word(visit->reader, gd_untag(gd_load64(fields + i * GD_WORD)));
-        if (!words[1 + i])
-            return 0;
-    }
-    return fields ? 1 + count : 0;
+    if (!fields)
+        return 0;
+    /* All of them first, since a read may move `fields`. */
+    for (size_t i = 0; i < count; i++)
+        words[1 + i] = gd_untag(gd_load64(fields + i * GD_WORD));
+    for (size_t i = 1; i <= count; i++)
+        words[i] = deciding_word(share, visit->reader, words[i]);
+    return 1 + count;
 }
 
-static bool has_shortcut(const struct ghcdebug_reader *reader, const uint64_t *words,
+static bool has_shortcut(const struct share *share, const uint64_t *words,
                          const struct pattern *pattern)
 {
     for (size_t i = 1; i < pattern->count; i++) {
-        if (!is_decisive(reader, words[i], pattern->keys[i]))
+        if (!is_decided(share, words[i]))
             return false;
     }
     return true;
@@ -234,7 +274,7 @@ static struct ghcdebug_error *count_closure(void *context, const struct ghcdebug
     if (!share)
         share = census->shares[visit->worker] = new_share(census);
     uint64_t words[1 + MOST_SHORTCUT_CHILDREN], hash = 0;
-    size_t count = deciding_words(visit, words);
+    size_t count = deciding_words(share, visit, words);
     for (size_t i = 0; i < count; i++)
         hash = hash * 31 + words[i];
     struct shortcut *shortcut = &share->shortcuts[gd_hash_pointer(hash, SHORTCUTS)];
@@ -244,7 +284,7 @@ static struct ghcdebug_error *count_closure(void *context, const struct ghcdebug
     struct pattern *pattern = shortcut->pattern;
     if (!pattern || !count || same < count) {
         GD_TRY(find_pattern(share, visit, &pattern));
-        if (pattern->count == count && has_shortcut(visit->reader, words, pattern)) {
+        if (pattern->count == count && has_shortcut(share, words, pattern)) {
             memcpy(shortcut->words, words, count * sizeof *words);
             shortcut->pattern = pattern;
         }
@@ -281,8 +321,10 @@ struct ghcdebug_error *gd_take_two_level(struct ghcdebug_heap *heap,
                                          struct gd_walk_result *result)
 {
     struct two_level two_level = {.keys = g_string_chunk_new(4096)};
+    two_level.pinned_key =
+        g_string_chunk_insert_const(two_level.keys, ghcdebug_type_name(GHCDEBUG_ARR_WORDS));
     g_mutex_init(&two_level.lock);
-    struct ghcdebug_error *err = gd_walk(heap, walk, count_closure, &two_level, result);
+    struct ghcdebug_error *err = gd_walk_structure(heap, walk, count_closure, &two_level, result);
     for (size_t i = 0; i < GHCDEBUG_MAX_WORKERS; i++) {
         struct share *share = two_level.shares[i];
         if (!share)
