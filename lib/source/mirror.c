@@ -29,7 +29,7 @@ struct gd_mirror *gd_mirror_new(const char *tmpdir)
 }
 
 static struct ghcdebug_error *write_in_piece(struct gd_mirror *mirror, uint64_t address,
-                                             const void *bytes, size_t size)
+                                             const void *bytes, size_t size, bool exists)
 {
     gpointer key = GSIZE_TO_POINTER(address / PIECE_SIZE);
     uint64_t start = address % PIECE_SIZE;
@@ -44,20 +44,32 @@ static struct ghcdebug_error *write_in_piece(struct gd_mirror *mirror, uint64_t 
 
     GD_TRY(gd_temp_write(&mirror->file, piece->offset + start, bytes, size));
     g_mutex_lock(&mirror->lock);
-    for (uint64_t page = start / GD_PAGE; page * GD_PAGE < start + size; page++)
+    for (uint64_t page = start / GD_PAGE; exists && page * GD_PAGE < start + size; page++)
         gd_set_bit(piece->pages, page);
     g_mutex_unlock(&mirror->lock);
+    return NULL;
+}
+
+static struct ghcdebug_error *write_pieces(struct gd_mirror *mirror, uint64_t address,
+                                           const void *bytes, size_t size, bool exists)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        part = MIN(size - done, PIECE_SIZE - (address + done) % PIECE_SIZE);
+        GD_TRY(write_in_piece(mirror, address + done, (const char *)bytes + done, part, exists));
+    }
     return NULL;
 }
 
 struct ghcdebug_error *gd_mirror_write(struct gd_mirror *mirror, uint64_t address,
                                        const void *bytes, size_t size)
 {
-    for (size_t done = 0, part; done < size; done += part) {
-        part = MIN(size - done, PIECE_SIZE - (address + done) % PIECE_SIZE);
-        GD_TRY(write_in_piece(mirror, address + done, (const char *)bytes + done, part));
-    }
-    return NULL;
+    return write_pieces(mirror, address, bytes, size, true);
+}
+
+struct ghcdebug_error *gd_mirror_reserve(struct gd_mirror *mirror, uint64_t address,
+                                         const void *zeros, size_t size)
+{
+    return write_pieces(mirror, address, zeros, size, false);
 }
 
 /* How many of these bytes the file has in a row, and where. */

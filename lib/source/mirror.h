@@ -13,6 +13,10 @@ struct gd_mirror *gd_mirror_new(const char *tmpdir);
 /* A page exists once any of it is written, and the rest of it is then zero. */
 struct ghcdebug_error *gd_mirror_write(struct gd_mirror *mirror, uint64_t address,
                                        const void *bytes, size_t size);
+/* Takes the file's room for these bytes, so that writing them is quicker. They do not exist yet,
+ * and must not have been written. `zeros` has that size. */
+struct ghcdebug_error *gd_mirror_reserve(struct gd_mirror *mirror, uint64_t address,
+                                         const void *zeros, size_t size);
 /* As a source's `read`. */
 struct ghcdebug_error *gd_mirror_read(struct gd_mirror *mirror, struct gd_read *reads,
                                       size_t count);

@@ -12,6 +12,7 @@
 /* Small enough to stay in the processor's cache between the read and the write. */
 #define CHUNK (256 * GD_KIB)
 #define BYTES_PER_COPIER (16 * GD_MIB)
+#define ROOM_TO_PREPARE 4
 /* Copying a gap this small costs less than two more system calls. */
 #define MOST_GAP (4 * GD_PAGE)
 #define PAGE_PRESENT (UINT64_C(1) << 63)
@@ -23,7 +24,7 @@
 /* Each goes through all that is to be copied, and copies what belongs in its own mirror. */
 struct copier {
     const struct gd_process *process;
-    const struct gd_hold *hold;
+    const struct gd_hold *hold; /* NULL before the stop, to reserve room and copy nothing. */
     const GArray *runs;
     const struct gd_copy *whole;
     struct gd_mirror *mirror; /* NULL to copy nothing, and only add up the size. */
@@ -36,7 +37,7 @@ struct copier {
 static struct ghcdebug_error *check(const struct copier *copier)
 {
     GD_TRY(gd_check_cancel(copier->process->env));
-    return gd_tracees_check(copier->hold->tracees);
+    return copier->hold ? gd_tracees_check(copier->hold->tracees) : NULL;
 }
 
 /* Pages that do not exist are left out. */
@@ -47,6 +48,11 @@ static struct ghcdebug_error *flush(struct copier *copier)
     while (copier->mirror && pending->start < pending->end) {
         size_t size = MIN(CHUNK - pending->start % CHUNK, pending->end - pending->start);
         if (gd_copy_mirror(copier->whole, pending->start) != copier->mirror) {
+            pending->start += size;
+            continue;
+        }
+        if (!copier->hold) {
+            GD_TRY(gd_mirror_reserve(copier->mirror, pending->start, copier->buffer, size));
             pending->start += size;
             continue;
         }
@@ -180,13 +186,35 @@ static struct ghcdebug_error *copy_all(struct copier *copier)
     return gd_process_check(copier->process);
 }
 
+/* A megablock that was given back is not read, as that would map its pages again. */
+static struct ghcdebug_error *reserve_heap(struct copier *copier)
+{
+    const struct gd_program *program = &copier->process->program;
+    for (guint i = 0; i < program->binaries.mappings->len; i++) {
+        const struct gd_mapping *mapping =
+            &g_array_index(program->binaries.mappings, struct gd_mapping, i);
+        if (!mapping->writable || !gd_within(program->runtime.heap, mapping->extent.start))
+            continue;
+        for (uint64_t base = mapping->extent.start; base < mapping->extent.end;) {
+            uint64_t entry = 0;
+            GD_TRY(check(copier));
+            gd_read_at(copier->pagemap, base / gd_arch.page_size * GD_WORD, &entry, sizeof entry);
+            if (entry & PAGE_PRESENT)
+                GD_TRY(copy_megablock(copier, base, mapping->extent.end, &base));
+            else
+                base += GD_MEGABLOCK;
+        }
+    }
+    return flush(copier);
+}
+
 /* Returns the error. */
 static void *run_copier(void *context)
 {
     struct copier *copier = context;
-    copier->buffer = g_malloc(CHUNK);
+    copier->buffer = g_malloc0(CHUNK);
     copier->pagemap = openat(copier->process->proc.folder, "pagemap", O_RDONLY | O_CLOEXEC);
-    struct ghcdebug_error *err = copy_all(copier);
+    struct ghcdebug_error *err = copier->hold ? copy_all(copier) : reserve_heap(copier);
     if (copier->pagemap >= 0)
         close(copier->pagemap);
     g_free(copier->buffer);
@@ -211,22 +239,19 @@ static struct ghcdebug_error *check_room(struct copier counter, uint64_t heap_si
                     room.is_memory ? " of memory" : "");
 }
 
-struct ghcdebug_error *gd_copy_process(const struct gd_process *process, const struct gd_hold *hold,
-                                       const GArray *runs, struct gd_room room, struct gd_copy *out)
+static struct ghcdebug_error *run_copiers(struct copier model, uint64_t size, struct gd_copy *out)
 {
-    uint64_t size = 0;
-    for (guint i = 0; i < runs->len; i++)
-        size += g_array_index(runs, struct gd_range, i).size;
-    const struct copier model = {.process = process, .hold = hold, .runs = runs, .whole = out};
-    GD_TRY(check_room(model, size, room));
-
+    const struct gd_env *env = model.process->env;
     struct copier copiers[GD_MOST_COPIERS];
     GThread *threads[GD_MOST_COPIERS] = {NULL};
-    unsigned count = out->count =
-        (unsigned)MIN(1 + size / BYTES_PER_COPIER, MIN(process->env->threads, GD_MOST_COPIERS));
+    if (!out->count)
+        out->count = (unsigned)MIN(1 + size / BYTES_PER_COPIER, MIN(env->threads, GD_MOST_COPIERS));
+    unsigned count = out->count;
     for (unsigned i = 0; i < count; i++) {
+        if (!out->mirrors[i])
+            out->mirrors[i] = gd_mirror_new(env->tmpdir);
         copiers[i] = model;
-        copiers[i].mirror = out->mirrors[i] = gd_mirror_new(process->env->tmpdir);
+        copiers[i].mirror = out->mirrors[i];
     }
     struct ghcdebug_error *err = NULL;
     for (unsigned i = 0; i < count && !err; i++)
@@ -239,6 +264,29 @@ struct ghcdebug_error *gd_copy_process(const struct gd_process *process, const s
             err = failure;
     }
     return err;
+}
+
+void gd_copy_prepare(const struct gd_process *process, struct gd_room room, struct gd_copy *out)
+{
+    /* A collection may yet move the heap, and the room that was taken is then wasted. */
+    uint64_t size = gd_proc_rss(&process->proc);
+    if (size < BYTES_PER_COPIER || size > room.size / ROOM_TO_PREPARE || room.is_memory)
+        return;
+    if (!gd_succeeded(run_copiers((struct copier){.process = process, .whole = out}, size, out))) {
+        gd_copy_deinit(out);
+        *out = (struct gd_copy){0};
+    }
+}
+
+struct ghcdebug_error *gd_copy_process(const struct gd_process *process, const struct gd_hold *hold,
+                                       const GArray *runs, struct gd_room room, struct gd_copy *out)
+{
+    uint64_t size = 0;
+    for (guint i = 0; i < runs->len; i++)
+        size += g_array_index(runs, struct gd_range, i).size;
+    const struct copier model = {.process = process, .hold = hold, .runs = runs, .whole = out};
+    GD_TRY(check_room(model, size, room));
+    return run_copiers(model, size, out);
 }
 
 struct gd_mirror *gd_copy_mirror(const struct gd_copy *copy, uint64_t address)

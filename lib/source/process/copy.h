@@ -14,6 +14,9 @@ struct gd_copy {
     unsigned count;
 };
 
+/* Before the stop: takes room in the files for the blocks that seem to be in use, which is most of
+ * the cost of a copy. It does nothing if room is short. `out` starts zeroed. */
+void gd_copy_prepare(const struct gd_process *process, struct gd_room room, struct gd_copy *out);
 /* Copies the blocks in use of `runs` (struct gd_range), the pages of modules that differ from their
  * files, code that is in no file, the stable pointers, and the machine stacks of running threads.
  * It refuses if that would not fit the room. Call gd_copy_deinit either way. */

@@ -130,9 +130,17 @@ static struct ghcdebug_error *freeze(struct gd_process *process, struct live **o
                   "`tmpdir`",
                   process->env->tmpdir);
     process->told_of_memory = true;
-    GD_TRY(gd_hold_begin(process, &hold));
+    struct gd_copy copy = {0};
+    if (!keep_held)
+        gd_copy_prepare(process, room, &copy);
+    struct ghcdebug_error *err = gd_hold_begin(process, &hold);
+    if (err) {
+        gd_copy_deinit(&copy);
+        return err;
+    }
     struct live *live = *out = new_live(process, keep_held ? &direct : &copied);
     live->hold = hold;
+    live->copy = copy;
     live->held = true;
     live->frozen.source.held_since_ns = hold.stop.since_ns;
     return keep_held ? NULL : copy_and_release(live, room);
