@@ -105,7 +105,7 @@ static const char *step_text(struct ghcdebug_graph *graph, const struct ghcdebug
         g_string_append_printf(text, step->nested && !is_code ? ", nested x %s" : " x %s",
                                count.text);
     if (step->others)
-        g_string_append_printf(text, " among %s others",
+        g_string_append_printf(text, ", with %s other closures between",
                                ghcdebug_format_count((int64_t)step->others).text);
     if (step->code)
         g_string_append_printf(text, ", %s %s", onward->via == GD_VIA_STACK ? "in" : "used by",

@@ -5,6 +5,7 @@
 #define FEW 2
 #define CROWD_PER_BYSTANDER 32
 #define MOST_GAP 64
+#define MANY_STRINGS 64
 
 struct gd_amount gd_unclaimed(const struct gd_inquiry *inquiry, const struct gd_site *site)
 {
@@ -12,11 +13,32 @@ struct gd_amount gd_unclaimed(const struct gd_inquiry *inquiry, const struct gd_
     return (struct gd_amount){site->now.size - inside.size, site->change.size - inside.growth};
 }
 
+/* The first round of a chain through data has sites of its own, each with few values. */
+static bool carries_chain(const struct gd_site *site)
+{
+    return site->in_cycle || (gd_site_is_code(site) && site->child && site->child->in_cycle);
+}
+
+struct gd_amount gd_count_links(const struct gd_site *site)
+{
+    struct gd_amount links = {0};
+    if (gd_site_is_code(site))
+        links = (struct gd_amount){site->now.values, site->change.values};
+    for (const struct gd_site *child = site->child; child; child = child->sibling) {
+        struct gd_amount more =
+            carries_chain(child) ? gd_count_links(child) : (struct gd_amount){0};
+        links.size += more.size;
+        links.growth += more.growth;
+    }
+    return links;
+}
+
 bool gd_is_bystander(const struct gd_site *site, int64_t crowd)
 {
     int64_t values = site->now.heads;
-    return crowd >= LEAST_CROWD && (values <= FEW || (values < CROWD_PER_BYSTANDER &&
-                                                      values * CROWD_PER_BYSTANDER < crowd));
+    return crowd >= LEAST_CROWD && !(gd_site_is_code(site->parent) && carries_chain(site)) &&
+           (values <= FEW ||
+            (values < CROWD_PER_BYSTANDER && values * CROWD_PER_BYSTANDER < crowd));
 }
 
 static void subtract_bystanders(const struct gd_inquiry *inquiry, const struct gd_site *site,
@@ -48,6 +70,14 @@ double gd_gain_per_head(const struct gd_site *site, int64_t now, int64_t change)
     double gain =
         1 - (double)(now - change) / (double)heads_then * (double)site->now.heads / (double)now;
     return CLAMP(gain, 0, 1);
+}
+
+bool gd_is_longer_text(const struct gd_site *site)
+{
+    bool is_string =
+        site->type == &gd_type_list && (!site->child || site->child->type == &gd_type_char);
+    return (is_string || gd_site_is(site, GD_KIND_STRING)) && site->now.heads >= MANY_STRINGS &&
+           2 * site->change.own < site->now.own;
 }
 
 struct gd_site *gd_collection_above(const struct gd_site *site)

@@ -90,6 +90,8 @@ static struct ghcdebug_error *explain(struct gd_inquiry *inquiry, const struct g
                              .told = suspect->site,
                              .words = words};
     suspect->mechanism->explain(&draft);
+    if (list == SETTLED && !suspect->evidence)
+        g_string_assign(remedy, "Its growth may be warm-up or noise. A longer series would tell.");
     *summary->str = g_ascii_toupper(*summary->str);
     struct ghcdebug_finding finding = {.kind = suspect->mechanism->kind,
                                        .size = (uint64_t)suspect->amount.size,
@@ -127,7 +129,8 @@ static struct ghcdebug_error *sort_out(struct gd_inquiry *inquiry, struct ghcdeb
     GD_TRY(gd_rank_suspects(inquiry, true, grown));
     for (guint i = 0; i < grown->len; i++) {
         const struct gd_suspect *suspect = &g_array_index(grown, struct gd_suspect, i);
-        if (gd_past_is_steady(leaks->past, suspect->site))
+        if (inquiry->is_series ? gd_past_is_steady(leaks->past, suspect->site)
+                               : !suspect->needs_series)
             g_array_append_val(lists[FINDINGS], *suspect);
         else if (suspect->evidence || !gd_is_noise(suspect))
             g_array_append_val(lists[SETTLED], *suspect);

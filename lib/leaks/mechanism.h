@@ -48,7 +48,8 @@ struct gd_suspect {
     struct gd_site *site;
     struct gd_amount amount;
     enum gd_evidence evidence;
-    int64_t crowd; /* If it is many alike things, how many: see gd_crowd_amount. */
+    int64_t crowd;     /* If it is many alike things, how many: see gd_crowd_amount. */
+    bool needs_series; /* Two heaps cannot tell its growth from noise. */
     /* For the mechanism's own use. */
     struct gd_site *other;
     int64_t count;
@@ -115,6 +116,8 @@ struct gd_amount gd_crowd_amount(const struct gd_inquiry *inquiry,
                                  const struct gd_suspect *suspect);
 /* The part of a measure, from 0 to 1, by which each of the site's heads has more than it had. */
 double gd_gain_per_head(const struct gd_site *site, int64_t now, int64_t change);
+/* Whether it is many strings that are each a little longer, as when an id gains a digit. */
+bool gd_is_longer_text(const struct gd_site *site);
 /* The nearest collection above it, or NULL if code or a root comes first. */
 struct gd_site *gd_collection_above(const struct gd_site *site);
 /* The CAF that it is part of, with no mutable cell between; or NULL. */
@@ -128,6 +131,8 @@ struct gd_chain {
     uint32_t common; /* and one of the kind that most links have. */
 };
 struct gd_chain gd_follow_chain(const struct gd_sites *sites, uint32_t head);
+/* How many thunks and functions there are in all the chains that begin at a site. */
+struct gd_amount gd_count_links(const struct gd_site *site);
 
 /* words.c. The text lives as long as the draft. */
 

@@ -225,8 +225,6 @@ struct gd_past *gd_past_new(const struct gd_sites *sites, const struct gd_past *
 /* Its growth goes on in the second half, and came in more than one step. */
 bool gd_past_is_steady(const struct gd_past *past, const struct gd_site *site)
 {
-    if (past->points <= 2)
-        return true;
     const int32_t *grown = past->sites[site->number].grown_kib;
     struct gd_trend_point points[MOST_POINTS];
     int64_t lowest = 0, step = 0, total = grown[past->points - 1];

@@ -13,7 +13,8 @@ void gd_past_compare(struct gd_sites *sites, const struct gd_past *earlier, bool
  */
 struct gd_past *gd_past_new(const struct gd_sites *sites, const struct gd_past *earlier,
                             bool is_series);
-/* Whether a site has gone on growing through a series, and did not just warm up or jump. */
+/* Whether a site has gone on growing through a series of three heaps or more, and did not just warm
+ * up or jump. */
 bool gd_past_is_steady(const struct gd_past *past, const struct gd_site *site);
 void gd_past_free(struct gd_past *past);
 

@@ -57,11 +57,11 @@ void gd_claim(struct gd_inquiry *inquiry, const struct gd_suspect *suspect)
 {
     if (suspect->mechanism->is_extra)
         return;
+    cover(inquiry, suspect->site, suspect->crowd);
     for (const struct gd_site *site = suspect->site; site; site = site->parent) {
         inquiry->claims[site->number].inside.size += suspect->amount.size;
         inquiry->claims[site->number].inside.growth += suspect->amount.growth;
     }
-    cover(inquiry, suspect->site, suspect->crowd);
 }
 
 /* One field of one record is one leak, however many ways lead to such records. */

@@ -184,7 +184,9 @@ static struct gd_site *find_site(struct maker *maker, struct gd_site *from, stru
     uint64_t local = position_below(from, step.way).local;
     struct gd_site *site = site_again(from, step, local), *whole = from;
     if (site) {
-        site->recurs = true;
+        site->recurs = site->in_cycle = true;
+        for (; from != site; from = from->parent)
+            from->in_cycle = true;
         return site;
     }
     while (whole && !whole->recurs)

@@ -63,6 +63,7 @@ struct gd_site {
     bool is_lazy;     /* It is a thunk, or only thunks keep it. */
     bool is_mutable;  /* Its values have cells or arrays that can be written to. */
     bool recurs;      /* A site below it folded back into it. */
+    bool in_cycle;    /* It is on the way from such a site to the one that folded back. */
     uint64_t what;    /* A hash of its kind, and its type or constructor. */
     struct gd_position position;
 
@@ -110,7 +111,7 @@ static inline struct gd_site *gd_site_of(const struct gd_sites *sites, uint32_t 
 
 static inline int64_t gd_owned_size(const struct gd_sites *sites, uint32_t node)
 {
-    return (int64_t)gd_get(sites->words, node) * GD_WORD;
+    return (int64_t)gd_get(sites->words, node) * (int64_t)GD_WORD;
 }
 
 static inline bool gd_site_is(const struct gd_site *site, enum gd_kind kind)

@@ -154,6 +154,12 @@ ranking = do
   rest <- newIORef (sort [n * 7919 `mod` 100003 | n <- [1 .. 100000 :: Int]])
   return $ \_ -> modifyIORef' rest (drop 1)
 
+-- | Its pages get longer whenever their numbers gain a digit.
+pages :: Program
+pages = do
+  cache <- newIORef IntMap.empty
+  return $ \n -> modifyIORef' cache (IntMap.insert (n `mod` 5000) (force ("page " ++ show n)))
+
 -- | A cache that fills during the first 40,000 requests, and is bounded from then on.
 warmUp :: Program
 warmUp = do
@@ -175,6 +181,7 @@ programs =
     ("versions", versions),
     ("two-lists", twoLists),
     ("ranking", ranking),
+    ("pages", pages),
     ("warm-up", warmUp)
   ]
 

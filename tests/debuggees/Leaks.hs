@@ -26,7 +26,7 @@ import Data.Word (Word8)
 import Foreign.ForeignPtr (ForeignPtr, finalizeForeignPtr, newForeignPtr)
 import Foreign.Marshal.Alloc (finalizerFree, free, mallocBytes)
 import Foreign.Marshal.Utils (fillBytes)
-import Foreign.Ptr (Ptr)
+import Foreign.Ptr (FunPtr, Ptr, freeHaskellFunPtr)
 import Foreign.StablePtr (freeStablePtr, newStablePtr)
 import GHC.Compact (Compact, compact, compactAdd)
 import GHC.Conc (labelThread)
@@ -79,7 +79,8 @@ data App = App
     appLedger :: IORef Ledger,
     appWorkers :: IORef (Map.Map Int ThreadId),
     appSource :: IORef Source,
-    appRecent :: IORef [Int]
+    appRecent :: IORef [Int],
+    appLatest :: IORef (Map.Map Int [Int])
   }
 
 -- | Serves the request with this number.
@@ -143,6 +144,12 @@ countByKey app n = modifyIORef' (appCounts app) (insertWith (+) (n `mod` 200) n)
 remember :: Handler
 remember app n = modifyIORef' (appRecent app) ((if fixed app then force else id) . take 100 . (n :))
 {-# NOINLINE remember #-}
+
+-- | Fusion puts a function between each thunk and the list before it.
+rememberByKey :: Handler
+rememberByKey app n = modifyIORef' (appLatest app) (Map.insertWith merge (n `mod` 20) [n])
+  where
+    merge new old = (if fixed app then force else id) (take 5 (new ++ old))
 
 -- Streams that something holds from their start
 
@@ -432,6 +439,13 @@ passToC app n = do
   pointer <- newStablePtr $! Session n (numbers 10 n)
   when (fixed app) (freeStablePtr pointer)
 
+foreign import ccall "wrapper" wrap :: IO () -> IO (FunPtr (IO ()))
+
+passCallback :: Handler
+passCallback app n = do
+  message <- evaluate (numbers 10 n)
+  wrap (print message) >>= when (fixed app) . freeHaskellFunPtr
+
 -- | The pool outlives every request, so none of these finalizers ever runs.
 borrow :: Handler
 borrow app n = do
@@ -533,6 +547,8 @@ handlers =
     ("stuck", every 20 forkStuck),
     ("pipe", pull),
     ("recent", remember),
+    ("latest", rememberByKey),
+    ("wrappers", every 10 passCallback),
     ("idle", \_ _ -> return ())
   ]
 
@@ -572,6 +588,7 @@ newApp mode isFixed =
     <*> newIORef Map.empty
     <*> newIORef Done
     <*> newIORef []
+    <*> newIORef Map.empty
   where
     table :: [String] -> (Int -> a) -> IO (IORef (IntMap.IntMap a))
     table modes value =

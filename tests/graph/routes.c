@@ -132,8 +132,8 @@ START_TEST(a_recursive_type_of_the_program_is_one_step_and_one_entry)
 {
     root(rose_tree(6));
     open_graph();
-    assert_only_route("Item", "stable pointer -> Main.Node (pointer 2), nested x 127 among 126 "
-                              "others -> Main.Item x 127");
+    assert_only_route("Item", "stable pointer -> Main.Node (pointer 2), nested x 127, with 126 "
+                              "other closures between -> Main.Item x 127");
     struct ghcdebug_dominators *tree;
     assert_ok(ghcdebug_graph_dominators(graph, NULL, &tree));
     const struct ghcdebug_dominator *nodes = ghcdebug_dominators_top(tree)->children[0];

@@ -77,6 +77,8 @@ SHAPES = [
     ("stuck", "threads", ONE_HEAP, "App.appWorkers", r"ThreadIds are in a Map of 2,000", "killThread"),
     ("pipe", "caf", ONE_HEAP, None, r"CAF Main\.source .* still being unrolled", "function of an argument"),
     ("recent", "thunk-chain", ONE_HEAP, "App.appRecent", r"[34]\d,\d\d\d thunks", "the whole list"),
+    ("latest", "thunk-chain", ONE_HEAP, "App.appLatest", r"20 chains", "the whole list"),
+    ("wrappers", "stable-pointers", ONE_HEAP, None, r"4,000 functions", "freeHaskellFunPtr"),
     ("history", "container", TWO_HEAPS, "App.appHistory", r"40,000 Main\.Step", "bound their number"),
 ]
 
@@ -122,6 +124,11 @@ def test_a_healthy_program_has_no_finding(mode, tmp_path):
     # What one heap shows and has not grown is among the settled.
     assert compared["findings"] == compared["settled"] == []
     assert compared["largest"] or compared["size"] < 1 << 20
+
+
+def test_strings_that_gain_a_digit_are_no_finding(tmp_path):
+    report = leaks(*heaps(harness.Debuggee(harness.build("Healthy"), "pages"), tmp_path, 9000, 9000))
+    assert (report["findings"], kinds(report["settled"])) == ([], ["container"])
 
 
 def test_a_web_service_has_its_four_leaks_named(tmp_path):
@@ -180,7 +187,7 @@ def test_a_fault_that_has_stopped_growing_is_told_apart(tmp_path):
     report = leaks(before, after)
     assert (report["findings"], kinds(report["settled"])) == ([], ["slice"])
     text = harness.run("leaks", before, after).stdout
-    assert "No findings" in text and "Not growing now" in text
+    assert "No findings" in text and "Not growing steadily" in text
 
 
 def test_duplicates_agree_with_their_own_command():

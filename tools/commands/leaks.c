@@ -66,7 +66,7 @@ static void print_lists(FILE *out)
         print_finding(out, item);
     }
     for (size_t i = 0; (item = ghcdebug_leaks_settled(latest, i)); i++) {
-        fputs(i ? "\n-  " : "\nNot growing now:\n\n-  ", out);
+        fputs(i ? "\n-  " : "\nNot growing steadily:\n\n-  ", out);
         print_finding(out, item);
     }
     for (size_t i = 0; (item = ghcdebug_leaks_largest(latest, i)); i++) {

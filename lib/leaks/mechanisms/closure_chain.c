@@ -8,13 +8,16 @@
 static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
 {
     const struct gd_site *site = suspect->site;
-    if (!gd_site_is_code(site) || site->now.values < site->now.heads + LEAST_LENGTH / 4)
+    if (!gd_site_is_code(site) || gd_count_links(site).size < site->now.heads + LEAST_LENGTH / 4)
         return false;
     struct gd_chain chain = gd_follow_chain(&inquiry->sites, site->example);
-    if (chain.functions < LEAST_LENGTH || 3 * chain.functions < chain.thunks)
+    /* Thunks whose results are data take their functions with them when they are evaluated. */
+    bool is_lazy_data =
+        site->is_lazy && 2 * chain.data >= chain.thunks && 2 * chain.thunks >= chain.functions;
+    if (chain.functions < LEAST_LENGTH || 3 * chain.functions < chain.thunks || is_lazy_data)
         return false;
     suspect->evidence = chain.functions >= SURE_LENGTH ? GD_NEAR_CERTAIN : GD_POSSIBLE;
-    suspect->crowd = site->now.values;
+    suspect->crowd = gd_count_links(site).size;
     suspect->amount = gd_crowd_amount(inquiry, suspect);
     return true;
 }

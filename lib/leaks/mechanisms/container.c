@@ -32,6 +32,7 @@ static bool detect_grown(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
     if (is_mutable_array(site))
         gain = MAX(gain, gd_gain_per_head(site, site->now.parts, site->change.parts));
     suspect->amount = gd_unclaimed(inquiry, site);
+    suspect->needs_series = gd_is_longer_text(site);
     int64_t gained = (int64_t)(gain * (double)suspect->amount.size);
     if (!site->change.heads)
         return 4 * gained >= suspect->amount.growth;

@@ -3,6 +3,8 @@
 
 #define MANY 16
 #define OUTSIDE_PER_LIVE 4
+/* The code of a FunPtr to Haskell can take a page, which is the stable pointers' doing. */
+#define MOST_PER_WRAPPER (4 * (int64_t)GD_KIB)
 #define MORE_THAN_ANY_CODE (256 * (int64_t)GD_MIB)
 
 static struct ghcdebug_error *measure(struct gd_inquiry *inquiry)
@@ -36,7 +38,12 @@ static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
     if (site->kind != GD_SITE_OUTSIDE || site->change.heads)
         return false;
     suspect->amount = (struct gd_amount){site->now.size, site->change.size};
-    if (site->now.size >= MAX(MORE_THAN_ANY_CODE, OUTSIDE_PER_LIVE * site->parent->now.size))
+    const struct gd_site *stable = gd_site_at(&inquiry->sites, GD_SITE_STABLE)->child;
+    for (; stable; stable = stable->sibling) {
+        suspect->amount.size -= gd_site_is_code(stable) * stable->now.heads * MOST_PER_WRAPPER;
+        suspect->amount.growth -= gd_site_is_code(stable) * stable->change.heads * MOST_PER_WRAPPER;
+    }
+    if (suspect->amount.size >= MAX(MORE_THAN_ANY_CODE, OUTSIDE_PER_LIVE * site->parent->now.size))
         suspect->evidence = GD_POSSIBLE;
     int64_t most = MANY - 1;
     for (guint i = 1; i < inquiry->sites.all->len; i++) {
@@ -46,7 +53,7 @@ static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
             suspect->other = other;
         }
     }
-    return true;
+    return suspect->amount.size > 0;
 }
 
 static void explain_pointers(struct gd_draft *draft, const struct gd_site *pointers)

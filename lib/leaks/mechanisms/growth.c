@@ -27,6 +27,7 @@ static bool detect_buffer(struct gd_inquiry *inquiry, struct gd_suspect *suspect
     const struct gd_site *site = suspect->site;
     bool is_bytes = site->kind == GD_SITE_BYTES || gd_site_is(site, GD_KIND_STRING) ||
                     gd_site_is(site, GD_KIND_NUMBER);
+    suspect->needs_series = gd_is_longer_text(site);
     return is_bytes && site->change.heads <= site->now.heads / 10 + 1 &&
            detect_any(inquiry, suspect);
 }

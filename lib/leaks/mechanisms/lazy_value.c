@@ -2,6 +2,8 @@
  * last to be given what they point to, so all that they own is kept by thunks alone. */
 #include "leaks/mechanism.h"
 
+#include "haskell/records/records.h"
+
 #define MANY 16
 #define LEAST_KEPT_EACH 512
 #define LEAST_KEPT_EACH_IF_GROWING 128
@@ -108,6 +110,16 @@ static const struct gd_site *outermost_thunks(const struct gd_site *site)
     return site;
 }
 
+static bool may_have_lazy_parts(struct gd_draft *draft, const struct gd_site *site, int64_t result)
+{
+    const struct gd_field *field = site->via == GD_VIA_FIELD && site->parent->kind == GD_SITE_RECORD
+                                       ? gd_declaration_above(draft, site)
+                                       : NULL;
+    if (field && field->type)
+        return strpbrk(field->type, " [(") || strcmp(field->type, "String") == 0;
+    return site->via != GD_VIA_REST && (!result || result > SIZE_OF_NUMBER);
+}
+
 static void explain(struct gd_draft *draft)
 {
     const struct gd_site *site = draft->suspect->site, *older = older_version(site, site->child);
@@ -132,7 +144,7 @@ static void explain(struct gd_draft *draft)
         gd_say_payload(draft, "That includes");
     explain_form(draft, gd_class_of(draft->inquiry->graph, site->example));
     gd_advise_forcing(draft, site);
-    if (site->via != GD_VIA_REST && (!result || result > SIZE_OF_NUMBER))
+    if (may_have_lazy_parts(draft, site, result))
         GD_ADVISE(
             draft,
             " If the result has lazy parts, as a list or a Maybe has, evaluate it with force.");

@@ -27,7 +27,8 @@ static void explain(struct gd_draft *draft)
     gd_say_payload(draft, "Those hold");
     if (gd_site_is_code(site))
         GD_ADVISE(draft,
-                  "A FunPtr from a \"wrapper\" import keeps its function. Call "
+                  "A FunPtr from a \"wrapper\" import keeps its function, and some code outside "
+                  "the heap. Call "
                   "freeHaskellFunPtr, or for a StablePtr freeStablePtr, when C is done with it.");
     else
         GD_ADVISE(draft,

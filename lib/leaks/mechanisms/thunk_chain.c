@@ -8,18 +8,21 @@
 static bool detect(struct gd_inquiry *inquiry, struct gd_suspect *suspect)
 {
     const struct gd_site *site = suspect->site;
-    if (site->kind != GD_SITE_THUNK || site->now.values < site->now.heads + LEAST_LENGTH - 1)
+    if (site->kind != GD_SITE_THUNK)
+        return false;
+    struct gd_amount links = gd_count_links(site);
+    if (links.size < site->now.heads + LEAST_LENGTH - 1)
         return false;
     int64_t length = gd_follow_chain(&inquiry->sites, site->example).thunks;
-    bool lengthens = site->now.heads >= MANY_CHAINS &&
-                     gd_gain_per_head(site, site->now.values, site->change.values) > 0.1;
-    bool is_typical = site->now.values >= 3 * site->now.heads || length >= SURE_LENGTH;
+    bool lengthens =
+        site->now.heads >= MANY_CHAINS && gd_gain_per_head(site, links.size, links.growth) > 0.1;
+    bool is_typical = links.size >= 3 * site->now.heads || length >= SURE_LENGTH;
     /* A lazy algorithm, such as sort, leaves a short chain as the rest of its result. */
     if (length >= (site->via == GD_VIA_REST ? SURE_LENGTH : LEAST_LENGTH) && is_typical)
         suspect->evidence = length >= SURE_LENGTH ? GD_NEAR_CERTAIN : GD_LIKELY;
-    suspect->crowd = site->now.values;
+    suspect->crowd = links.size;
     suspect->amount = gd_crowd_amount(inquiry, suspect);
-    if (site->change.values <= site->change.heads)
+    if (links.growth <= site->change.heads)
         suspect->amount.growth = 0;
     return suspect->evidence || lengthens;
 }
