@@ -6,6 +6,7 @@
 
 #define GROUP_WORDS 3
 #define BITMAP_WORDS (GD_LIVE_WORDS * GROUP_WORDS)
+#define NEAR_GROUPS 4
 #define MEMO_SIZE 1024
 
 struct window {
@@ -268,6 +269,18 @@ static const struct window *window_holding(struct gd_index *index, uint32_t node
     return &index->windows[low];
 }
 
+/* The group of the last lookup and the next few are tried first. */
+static uint64_t group_holding(struct gd_index *index, const struct window *window, uint32_t node)
+{
+    uint64_t group = index->next_base % GD_MEGABLOCK / GD_WORD / 64;
+    if (gd_get(index->column, window->start + group * GROUP_WORDS) <= node)
+        for (uint64_t end = MIN(group + NEAR_GROUPS, GD_LIVE_WORDS - 1); group < end; group++)
+            if (gd_get(index->column, window->start + (group + 1) * GROUP_WORDS) > node)
+                return group;
+    return gd_column_rank(index->column, window->start + GROUP_WORDS, GROUP_WORDS,
+                          GD_LIVE_WORDS - 1, node);
+}
+
 static uint64_t take_next(struct gd_index *index)
 {
     uint64_t word = index->next_bits ? __builtin_ctzll(index->next_bits) : 0;
@@ -289,8 +302,7 @@ uint64_t gd_index_address(struct gd_index *index, uint32_t node)
     if (window->count < BITMAP_WORDS)
         return base + gd_get(index->column, window->start + node - window->first) * GD_WORD;
 
-    uint64_t group = gd_column_rank(index->column, window->start + GROUP_WORDS, GROUP_WORDS,
-                                    GD_LIVE_WORDS - 1, node);
+    uint64_t group = group_holding(index, window, node);
     index->next_base = base + group * 64 * GD_WORD;
     index->next_node = gd_get(index->column, window->start + group * GROUP_WORDS);
     index->next_bits = gd_get64(index->column, window->start + group * GROUP_WORDS + 1);

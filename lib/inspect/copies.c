@@ -1,7 +1,7 @@
 #include "inspect/copies.h"
 
 #include "base/ledger.h"
-#include "walk/walk.h"
+#include "graph/visit.h"
 
 void gd_copies_init(struct gd_copies *copies, struct ghcdebug_heap *heap)
 {
@@ -51,14 +51,12 @@ static struct ghcdebug_error *on_closure(void *context, const struct ghcdebug_vi
     return is_small ? gd_sorted_add(copies->values, record) : NULL;
 }
 
-struct ghcdebug_error *gd_copies_gather(struct gd_copies *copies)
+struct ghcdebug_error *gd_copies_gather(struct gd_copies *copies, struct ghcdebug_graph *graph)
 {
-    struct gd_walk_result walked;
-    GD_TRY(gd_walk(copies->heap, NULL, on_closure, copies, &walked));
-    for (uint32_t i = 0; i < walked.info_count; i++)
-        copies->summary.live += walked.by_info[i].size;
-    copies->summary.complete = !walked.missed;
-    gd_walk_result_clear(&walked);
+    struct gd_visited visited;
+    GD_TRY(gd_visit_live(copies->heap, graph, 0, on_closure, copies, &visited));
+    copies->summary.live = visited.size;
+    copies->summary.complete = visited.complete;
     GD_TRY(gd_copies_add_arrays(copies));
     GD_TRY(gd_copies_add_strings(copies));
     return gd_sorted_finish(copies->values);

@@ -8,6 +8,7 @@
 #include "inspect/fingerprint.h"
 
 #include <ghcdebug/duplicates.h>
+#include <ghcdebug/graph.h>
 #include <ghcdebug/walk.h>
 
 #define GD_COPY_SIZE_MASK ((UINT64_C(1) << 40) - 1)
@@ -31,7 +32,8 @@ static inline struct gd_triple gd_copy_record(struct gd_fingerprint print, uint6
 }
 
 void gd_copies_init(struct gd_copies *copies, struct ghcdebug_heap *heap);
-struct ghcdebug_error *gd_copies_gather(struct gd_copies *copies);
+/* The graph may be NULL. */
+struct ghcdebug_error *gd_copies_gather(struct gd_copies *copies, struct ghcdebug_graph *graph);
 void gd_copies_clear(struct gd_copies *copies);
 
 /* Now and then, reports the progress of a pass over `all`. */

@@ -1,4 +1,5 @@
 #include "inspect/copies.h"
+#include "inspect/with_graph.h"
 
 #include <ghcdebug/show.h>
 
@@ -92,10 +93,10 @@ static struct ghcdebug_error *describe_entry(struct search *search,
     return NULL;
 }
 
-static struct ghcdebug_error *run_search(struct search *search)
+static struct ghcdebug_error *run_search(struct search *search, struct ghcdebug_graph *graph)
 {
     struct ghcdebug_duplicates *result = search->result;
-    GD_TRY(gd_copies_gather(&search->copies));
+    GD_TRY(gd_copies_gather(&search->copies, graph));
     result->summary = search->copies.summary;
     GD_TRY(count_copies(search));
     for (size_t i = 0; i < result->entries->len; i++)
@@ -104,7 +105,7 @@ static struct ghcdebug_error *run_search(struct search *search)
     return NULL;
 }
 
-struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap,
+struct ghcdebug_error *gd_heap_duplicates(struct ghcdebug_heap *heap, struct ghcdebug_graph *graph,
                                                 const struct ghcdebug_duplicates_opts *opts,
                                                 struct ghcdebug_duplicates **out)
 {
@@ -118,13 +119,18 @@ struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap,
     result->texts = g_string_chunk_new(4096);
     struct search search = {.result = result, .top = ours.top ? ours.top : 20};
     gd_copies_init(&search.copies, heap);
-    struct ghcdebug_error *err = run_search(&search);
+    struct ghcdebug_error *err = run_search(&search, graph);
     gd_copies_clear(&search.copies);
     if (err)
         ghcdebug_duplicates_free(result);
     else
         *out = result;
     return err;
+}
+
+struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap, const struct ghcdebug_duplicates_opts *opts, struct ghcdebug_duplicates **out)
+{
+    return gd_heap_duplicates(heap, NULL, opts, out);
 }
 
 const struct ghcdebug_duplicates_overview *

@@ -2,7 +2,8 @@
  * block table then says where the rest has gone. */
 #include "base/memory.h"
 #include "rts/block.h"
-#include "walk/walk.h"
+#include "graph/visit.h"
+#include "inspect/with_graph.h"
 
 #include <ghcdebug/memory.h>
 #include <glib.h>
@@ -232,16 +233,13 @@ static void fill_parts(struct audit *audit)
     memory->summary.total_is_rss = has_rss;
 }
 
-static struct ghcdebug_error *take_audit(struct audit *audit)
+static struct ghcdebug_error *take_audit(struct audit *audit, struct ghcdebug_graph *graph)
 {
-    struct ghcdebug_walk_opts opts = {.size = sizeof opts, .flags = GHCDEBUG_WALK_PARALLEL};
-    struct gd_walk_result walked;
+    struct gd_visited visited;
     GD_TRY(ghcdebug_heap_blocks(audit->heap, prepare_block, audit));
-    GD_TRY(gd_walk(audit->heap, &opts, count_closure, audit, &walked));
-    for (uint32_t i = 0; i < walked.info_count; i++)
-        audit->sizes[GHCDEBUG_PART_LIVE] += walked.by_info[i].size;
-    audit->memory->summary.complete = !walked.missed;
-    gd_walk_result_clear(&walked);
+    GD_TRY(gd_visit_live(audit->heap, graph, GHCDEBUG_WALK_PARALLEL, count_closure, audit, &visited));
+    audit->sizes[GHCDEBUG_PART_LIVE] = visited.size;
+    audit->memory->summary.complete = visited.complete;
     GD_TRY(ghcdebug_heap_blocks(audit->heap, account_block, audit));
     account_heap(audit);
     fill_parts(audit);
@@ -266,7 +264,7 @@ static struct ghcdebug_error *find_retainers(struct ghcdebug_heap *heap,
     return err;
 }
 
-struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap,
+struct ghcdebug_error *gd_heap_memory(struct ghcdebug_heap *heap, struct ghcdebug_graph *graph,
                                             const struct ghcdebug_memory_opts *opts,
                                             struct ghcdebug_memory **out)
 {
@@ -278,7 +276,7 @@ struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap,
     memory->sparse = g_array_new(FALSE, FALSE, sizeof(struct block_set));
     uint32_t count = gd_heap_window_count(heap);
     struct audit audit = {.heap = heap, .memory = memory, .windows = g_new0(struct window, count)};
-    struct ghcdebug_error *err = take_audit(&audit);
+    struct ghcdebug_error *err = take_audit(&audit, graph);
     for (uint32_t i = 0; i < count; i++)
         g_free((void *)audit.windows[i].pinned);
     g_free(audit.windows);
@@ -289,6 +287,11 @@ struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap,
     else
         *out = memory;
     return err;
+}
+
+struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap, const struct ghcdebug_memory_opts *opts, struct ghcdebug_memory **out)
+{
+    return gd_heap_memory(heap, NULL, opts, out);
 }
 
 const struct ghcdebug_memory_overview *ghcdebug_memory_summary(const struct ghcdebug_memory *memory)

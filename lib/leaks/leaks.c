@@ -1,4 +1,5 @@
 /* Looks at a heap, has the suspects ranked, and the first few explained. */
+#include "inspect/with_graph.h"
 #include "leaks/mechanism.h"
 #include "leaks/past.h"
 
@@ -19,18 +20,18 @@ struct ghcdebug_leaks {
     struct ghcdebug_retainers *store;
 };
 
-/* These walk the heap, with the share of a memory limit that the graph otherwise has. */
+/* These need little of the graph, and some of the share of a memory limit that it otherwise has. */
 static struct ghcdebug_error *look_around(struct gd_inquiry *inquiry, struct ghcdebug_leaks *leaks)
 {
     struct ghcdebug_heap *heap = inquiry->graph->heap;
     if (inquiry->graph->env->memory_limit_given)
         gd_store_vacate(inquiry->graph->store);
     struct ghcdebug_duplicates_opts opts = {.size = sizeof opts, .top = MOST_DUPLICATES};
-    GD_TRY(ghcdebug_heap_memory(heap, NULL, &inquiry->memory));
+    GD_TRY(gd_heap_memory(heap, inquiry->graph, NULL, &inquiry->memory));
     if (ghcdebug_heap_facts(heap)->lacks & GHCDEBUG_LACKS_PAYLOADS)
         leaks->summary.skipped = "slices and duplicates, since the heap is redacted";
     else
-        GD_TRY(ghcdebug_heap_duplicates(heap, &opts, &inquiry->duplicates));
+        GD_TRY(gd_heap_duplicates(heap, inquiry->graph, &opts, &inquiry->duplicates));
     return NULL;
 }
 

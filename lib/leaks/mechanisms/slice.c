@@ -82,7 +82,7 @@ static struct ghcdebug_error *measure(struct gd_inquiry *inquiry)
     if (ghcdebug_heap_facts(graph->heap)->lacks & GHCDEBUG_LACKS_PAYLOADS)
         return NULL;
     GD_SCRATCH *used = gd_column_new(graph->store, graph->end);
-    GD_FOCUS(graph->class_of, used, graph->first_edge, graph->edges);
+    GD_FOCUS(gd_index_column(graph->index), graph->class_of, used, graph->first_edge, graph->edges);
     for (uint32_t node = 1; node < graph->end; node++) {
         GD_TRY(gd_checkpoint(graph, "measuring slices", node, graph->end));
         GD_TRY(add_uses(inquiry, used, node));
