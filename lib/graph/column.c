@@ -266,8 +266,8 @@ static void make_flat(struct gd_column *column)
     if (column->flat || !reserve(column, column->length))
         return;
     if (column->on_disk)
-        note(column->store,
-             gd_temp_read(&column->file, column->offset, column->flat, column->length * sizeof(uint32_t)));
+        note(column->store, gd_temp_read(&column->file, column->offset, column->flat,
+                                         column->length * sizeof(uint32_t)));
     withdraw_pages(column);
     if (column->is_saved)
         return;

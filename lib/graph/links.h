@@ -74,7 +74,8 @@ static inline uint32_t gd_link_follow(struct ghcdebug_graph *graph, uint32_t lin
                                       uint32_t pointer, uint32_t to_class)
 {
     struct gd_link_question question = {link, class, pointer, to_class};
-    uint32_t hash = link * 0x9e3779b1 + class * 0x85ebca6b + pointer * 0xc2b2ae35 + to_class * 0x27d4eb2f;
+    uint32_t hash =
+        link * 0x9e3779b1 + class * 0x85ebca6b + pointer * 0xc2b2ae35 + to_class * 0x27d4eb2f;
     struct gd_recent_link *recent = &graph->links->recent[(hash >> 16) % GD_RECENT_LINKS];
     const struct gd_link_question *asked = &recent->question;
     if (G_UNLIKELY(asked->link != link || asked->class != class || asked->pointer != pointer ||

@@ -257,8 +257,8 @@ static void start_at_other_roots(struct search *search)
 static struct ghcdebug_error *search_all(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
-    GD_FOCUS(search->in_data, search->claimed, graph->class_of, graph->owner, graph->link, graph->first_edge,
-             graph->edges, search->same, search->data.items);
+    GD_FOCUS(search->in_data, search->claimed, graph->class_of, graph->owner, graph->link,
+             graph->first_edge, graph->edges, search->same, search->data.items);
     GD_TRY(note_data_edges(search));
     GD_TRY(start_at_threads(search));
     start_at_other_roots(search);
@@ -277,7 +277,8 @@ struct ghcdebug_error *gd_owners_require(struct ghcdebug_graph *graph)
     GD_SCRATCH *claimed = gd_column_new(graph->store, graph->end / 32 + 1);
     GD_SCRATCH *same = gd_column_new(graph->store, 0);
     GD_SCRATCH *data = gd_column_new(graph->store, 0);
-    struct search search = {.graph = graph, .in_data = in_data, .claimed = claimed, .same = same, .data = {data}};
+    struct search search = {
+        .graph = graph, .in_data = in_data, .claimed = claimed, .same = same, .data = {data}};
     for (unsigned i = 0; i < TIERS * RANKS; i++)
         search.later[i].items = gd_column_new(graph->store, 0);
     struct ghcdebug_error *err = search_all(&search);

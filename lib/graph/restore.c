@@ -35,9 +35,16 @@ void gd_graph_save(struct ghcdebug_graph *graph)
         gd_push64(classes, class->caf);
         gd_push(classes, class->has_edges);
     }
-    struct gd_column *all[] = {total,           classes,      counts,       gd_index_column(graph->index),
-                               graph->class_of, graph->flags, graph->roots, graph->edges,
-                               graph->first_edge, graph->parent};
+    struct gd_column *all[] = {total,
+                               classes,
+                               counts,
+                               gd_index_column(graph->index),
+                               graph->class_of,
+                               graph->flags,
+                               graph->roots,
+                               graph->edges,
+                               graph->first_edge,
+                               graph->parent};
     gd_stash_save(graph, "graph", all, G_N_ELEMENTS(all));
 }
 
@@ -45,7 +52,8 @@ static bool restore_class(struct ghcdebug_graph *graph, struct gd_column *classe
 {
     uint64_t at = (uint64_t)number * CLASS_WORDS;
     const struct gd_info *info;
-    struct ghcdebug_error *err = gd_heap_info(graph->heap, gd_get64(classes, at + CLASS_INFO64), &info);
+    struct ghcdebug_error *err =
+        gd_heap_info(graph->heap, gd_get64(classes, at + CLASS_INFO64), &info);
     if (err) {
         ghcdebug_error_free(err);
         return false;
@@ -65,7 +73,8 @@ static bool restore_classes(struct gd_stash *stash)
     struct ghcdebug_graph *graph = stash->graph;
     GD_SCRATCH *total = NULL;
     GD_SCRATCH *classes = NULL;
-    if (!gd_stash_take(stash, TOTAL_WORDS, &total) || !gd_stash_take(stash, GD_ANY_LENGTH, &classes))
+    if (!gd_stash_take(stash, TOTAL_WORDS, &total) ||
+        !gd_stash_take(stash, GD_ANY_LENGTH, &classes))
         return false;
     graph->summary.total = (struct ghcdebug_stats){
         .count = (int64_t)(gd_get64(total, TOTAL_COUNT64) % GD_ADDRESS_LIMIT),
@@ -107,7 +116,8 @@ bool gd_graph_restore_columns(struct gd_stash *stash)
            gd_stash_take_forest(stash, &graph->parent);
 }
 
-/* Links go by labels, which change with the names that a command is given for the program's code. */
+/* Links go by labels, which change with the names that a command is given for the program's code.
+ */
 static uint64_t hash_labels(const struct ghcdebug_graph *graph)
 {
     uint64_t hash = 0;
@@ -227,7 +237,8 @@ static bool has_each_place_once(struct ghcdebug_graph *graph, const struct gd_tr
 bool gd_tree_restore(struct ghcdebug_graph *graph, struct gd_tree *tree)
 {
     GD_STASH stash = gd_stash_open(graph, "tree");
-    if (gd_stash_take_below(&stash, graph->end, graph->end, &tree->below) && is_nested(graph, tree) &&
+    if (gd_stash_take_below(&stash, graph->end, graph->end, &tree->below) &&
+        is_nested(graph, tree) &&
         gd_stash_take_below(&stash, graph->end, graph->end, &tree->place_of) &&
         has_each_place_once(graph, tree))
         return true;

@@ -24,7 +24,8 @@ static bool succeeds(struct ghcdebug_error *err)
 static bool read_next(struct gd_stash *stash, void *into, size_t size)
 {
     stash->offset += size;
-    return stash->fd >= 0 && gd_read_at(stash->fd, stash->offset - size, into, size) == (ssize_t)size;
+    return stash->fd >= 0 &&
+           gd_read_at(stash->fd, stash->offset - size, into, size) == (ssize_t)size;
 }
 
 void gd_stash_close(struct gd_stash *stash)
@@ -37,7 +38,8 @@ void gd_stash_close(struct gd_stash *stash)
 struct gd_stash gd_stash_open(struct ghcdebug_graph *graph, const char *part)
 {
     struct gd_stash stash = {.graph = graph, .fd = -1};
-    g_autofree char *path = graph->end && graph->end < LEAST_NODES ? NULL : gd_stash_path(graph, part);
+    g_autofree char *path =
+        graph->end && graph->end < LEAST_NODES ? NULL : gd_stash_path(graph, part);
     struct stat status;
     if (path)
         stash.fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);

@@ -31,9 +31,9 @@ char *gd_stash_path(const struct ghcdebug_graph *graph, const char *part)
     if (!content || dl_iterate_phdr(stat_own_code, &code) != 1)
         return NULL;
     g_autofree char *folder = gd_cache_folder("graphs");
-    g_autofree char *identity =
-        g_strdup_printf("%s %ju %jd %jd.%09ld", content, (uintmax_t)code.st_ino,
-                        (intmax_t)code.st_size, (intmax_t)code.st_ctim.tv_sec, code.st_ctim.tv_nsec);
+    g_autofree char *identity = g_strdup_printf(
+        "%s %ju %jd %jd.%09ld", content, (uintmax_t)code.st_ino, (intmax_t)code.st_size,
+        (intmax_t)code.st_ctim.tv_sec, code.st_ctim.tv_nsec);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
     return folder ? g_strdup_printf("%s/%.32s.%s", folder, hash, part) : NULL;
 }

@@ -12,7 +12,8 @@ static struct ghcdebug_error *visit_nodes(struct ghcdebug_graph *graph, ghcdebug
         if (!class->weight)
             continue;
         struct ghcdebug_error *err = visit(
-            context, &(struct ghcdebug_visit){{address, class->weight, class->info, 0}, graph->reader, 0});
+            context,
+            &(struct ghcdebug_visit){{address, class->weight, class->info, 0}, graph->reader, 0});
         if (err) {
             out->complete = false;
             GD_TRY(gd_unless_local(err));

@@ -106,8 +106,8 @@ static struct ghcdebug_error *run_search(struct search *search, struct ghcdebug_
 }
 
 struct ghcdebug_error *gd_heap_duplicates(struct ghcdebug_heap *heap, struct ghcdebug_graph *graph,
-                                                const struct ghcdebug_duplicates_opts *opts,
-                                                struct ghcdebug_duplicates **out)
+                                          const struct ghcdebug_duplicates_opts *opts,
+                                          struct ghcdebug_duplicates **out)
 {
     struct ghcdebug_duplicates_opts ours;
     GD_TRY(gd_copy_opts(&ours, sizeof ours, opts));
@@ -128,7 +128,9 @@ struct ghcdebug_error *gd_heap_duplicates(struct ghcdebug_heap *heap, struct ghc
     return err;
 }
 
-struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap, const struct ghcdebug_duplicates_opts *opts, struct ghcdebug_duplicates **out)
+struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap,
+                                                const struct ghcdebug_duplicates_opts *opts,
+                                                struct ghcdebug_duplicates **out)
 {
     return gd_heap_duplicates(heap, NULL, opts, out);
 }

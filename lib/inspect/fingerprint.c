@@ -1,7 +1,7 @@
 #include "inspect/fingerprint.h"
 
-#include "haskell/records/records.h"
 #include "base/cursor.h"
+#include "haskell/records/records.h"
 #include "heap/reader.h"
 
 #define MOST_CLOSURES 12

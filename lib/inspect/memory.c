@@ -1,9 +1,9 @@
 /* Three passes: the block table says which blocks need their own count, the walk counts, and the
  * block table then says where the rest has gone. */
 #include "base/memory.h"
-#include "rts/block.h"
 #include "graph/visit.h"
 #include "inspect/with_graph.h"
+#include "rts/block.h"
 
 #include <ghcdebug/memory.h>
 #include <glib.h>
@@ -237,7 +237,8 @@ static struct ghcdebug_error *take_audit(struct audit *audit, struct ghcdebug_gr
 {
     struct gd_visited visited;
     GD_TRY(ghcdebug_heap_blocks(audit->heap, prepare_block, audit));
-    GD_TRY(gd_visit_live(audit->heap, graph, GHCDEBUG_WALK_PARALLEL, count_closure, audit, &visited));
+    GD_TRY(
+        gd_visit_live(audit->heap, graph, GHCDEBUG_WALK_PARALLEL, count_closure, audit, &visited));
     audit->sizes[GHCDEBUG_PART_LIVE] = visited.size;
     audit->memory->summary.complete = visited.complete;
     GD_TRY(ghcdebug_heap_blocks(audit->heap, account_block, audit));
@@ -265,8 +266,8 @@ static struct ghcdebug_error *find_retainers(struct ghcdebug_heap *heap,
 }
 
 struct ghcdebug_error *gd_heap_memory(struct ghcdebug_heap *heap, struct ghcdebug_graph *graph,
-                                            const struct ghcdebug_memory_opts *opts,
-                                            struct ghcdebug_memory **out)
+                                      const struct ghcdebug_memory_opts *opts,
+                                      struct ghcdebug_memory **out)
 {
     struct ghcdebug_memory_opts ours;
     GD_TRY(gd_copy_opts(&ours, sizeof ours, opts));
@@ -289,7 +290,9 @@ struct ghcdebug_error *gd_heap_memory(struct ghcdebug_heap *heap, struct ghcdebu
     return err;
 }
 
-struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap, const struct ghcdebug_memory_opts *opts, struct ghcdebug_memory **out)
+struct ghcdebug_error *ghcdebug_heap_memory(struct ghcdebug_heap *heap,
+                                            const struct ghcdebug_memory_opts *opts,
+                                            struct ghcdebug_memory **out)
 {
     return gd_heap_memory(heap, NULL, opts, out);
 }

@@ -130,7 +130,7 @@ struct gd_source {
     /* Closures that a running thread may or may not still need. They are not among the roots. */
     const uint64_t *doubts;
     size_t doubt_count;
-    const char *build_id; /* Of a saved heap, which may list no modules. May be NULL. */
+    const char *build_id;   /* Of a saved heap, which may list no modules. May be NULL. */
     const char *content_id; /* Of a saved heap: the same text for the same bytes. May be NULL. */
 };
 
