@@ -123,7 +123,7 @@ BASIC = ("census", "snapshot")
 USUAL = (*BASIC, "keys", "pid")
 QUICK: list[Case] = [
     ("service", 300, (*USUAL, "graph")),
-    ("compiler", 150, (*USUAL, "graph", "files")),
+    ("compiler", 100, (*USUAL, "graph", "files")),
     ("map", 300, (*USUAL, "graph")),
     ("list", 300, USUAL),
     ("records", 300, USUAL),
@@ -134,7 +134,7 @@ QUICK: list[Case] = [
 FULL: list[Case] = [
     ("service", 150, (*USUAL, "graph")),
     ("service", 1500, (*USUAL, "graph")),
-    ("compiler", 500, (*USUAL, "graph", "files")),
+    ("compiler", 300, (*USUAL, "graph", "files")),
     ("map", 1000, (*USUAL, "graph")),
     *((shape, 1000, USUAL) for shape in ("list", "records", "thunks", "array", "pinned", "stacks")),
     ("noise", 1000, BASIC),

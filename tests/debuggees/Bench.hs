@@ -207,7 +207,7 @@ build table shape bytes = case shape of
   "service" -> service (bytes `div` 2200)
 #endif
 #ifdef WITH_COMPILER
-  "compiler" -> compiler (max 1 (bytes `div` 3000000))
+  "compiler" -> compiler (max 1 ((bytes - 20000000) `div` 1300000))
 #endif
   _ -> die ("no shape " ++ shape)
 
