@@ -97,8 +97,24 @@ START_TEST(resident_pages_are_counted)
 }
 END_TEST
 
+/* As a debugger that dumps a core does. Such pages are all the kernel's one page of zeros. */
+START_TEST(pages_that_were_only_read_are_not_resident)
+{
+    char *memory = mmap(NULL, 3 * SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ck_assert(memory != MAP_FAILED);
+    memory += SIZE;
+    ck_assert_int_eq(mprotect(memory, SIZE, PROT_READ | PROT_WRITE), 0);
+    madvise(memory, SIZE, MADV_NOHUGEPAGE);
+    memory[0] = 1;
+    ck_assert_int_eq(((volatile char *)memory)[SIZE / 2], 0);
+    ck_assert_uint_eq(
+        gds_resident_in_reserved("/proc", (struct gds_range){(uintptr_t)memory, SIZE}), GDS_PAGE);
+}
+END_TEST
+
 void add_copy_tests(TCase *tests)
 {
+    tcase_add_test(tests, pages_that_were_only_read_are_not_resident);
     tcase_add_loop_test(tests, resident_pages_are_counted, 0, 2);
     tcase_add_loop_test(tests, the_copy_is_frozen_and_stops_at_a_hole, 0, 2);
 }
