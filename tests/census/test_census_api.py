@@ -26,7 +26,7 @@ def output_of(*command, **options):
 
 def test_the_check_suite(shop):
     environment = {**os.environ, "GHC_DEBUG_SOCKET": str(shop.socket)}
-    assert "Failures: 0, Errors: 0" in output_of(BUILD / "tests/census/check_live", env=environment)
+    assert "Failures: 0, Errors: 0" in output_of(BUILD / "tests/check_live", env=environment)
     assert shop.finish() == 0
 
 

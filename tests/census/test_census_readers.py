@@ -17,7 +17,7 @@ UNDECODABLE = [b"bad\xff", b"bad\xfe"]
 
 
 def emit(path, names):
-    subprocess.run([harness.BUILD / "tests/census/emit_samples", path, *names], check=True)
+    subprocess.run([harness.BUILD / "tests/emit_samples", path, *names], check=True)
     return path.read_text()
 
 

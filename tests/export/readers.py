@@ -19,7 +19,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.firefox.service import Service as FirefoxService
 
-WRITER = harness.BUILD / "tests/export/export_writer"
+WRITER = harness.BUILD / "tests/export_writer"
 SPEEDSCOPE = Path(__file__).with_name("node_modules") / "speedscope/dist/release/index.html"
 
 HOSTILE_NAMES = [

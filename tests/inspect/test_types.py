@@ -28,7 +28,7 @@ def snapshot_of(program, mode, path):
 
 
 def probe(snapshot, values):
-    command = [BUILD / "tests/inspect/probe_types", snapshot, *(value["address"] for value in values)]
+    command = [BUILD / "tests/probe_types", snapshot, *(value["address"] for value in values)]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
 
 

@@ -40,5 +40,5 @@ def test_tables_equal_the_headers(ghc, way):
     bits, macros = WAYS[way]
     theirs = numbers(probe(ghc, macros))
     patch = ghc.split(".")[2]
-    ours = numbers(harness.BUILD / "tests/process/print_layouts", harness.series(ghc), patch, bits)
+    ours = numbers(harness.BUILD / "tests/print_layouts", harness.series(ghc), patch, bits)
     assert {name: value for name, value in ours.items() if name not in PRIVATE} == theirs

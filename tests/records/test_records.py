@@ -13,7 +13,7 @@ import harness
 import pytest
 
 SOURCES = sorted((Path(__file__).parent / "program").glob("*.hs"))
-PRINT_RECORDS = harness.BUILD / "tests/records/print_records"
+PRINT_RECORDS = harness.BUILD / "tests/print_records"
 ORDER = "Order{quantity=11 customer=*1 price=9.5 größe=*2 %%=*3}"
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 

@@ -130,4 +130,4 @@ class Client(contextlib.AbstractContextManager["Client"]):
 
 def library_client(program: harness.Debuggee, mode: str) -> harness.Debuggee:
     """hold_heap.c, which is spoken to as a debuggee is."""
-    return harness.Debuggee(harness.BUILD / "tests/stub/hold_heap", program.socket, mode, ready="0")
+    return harness.Debuggee(harness.BUILD / "tests/hold_heap", program.socket, mode, ready="0")

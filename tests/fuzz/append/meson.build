@@ -1,1 +1,0 @@
-fuzz_targets += {'append': files('fuzz.c')}

@@ -1,1 +1,0 @@
-fuzz_targets += {'chart': files('fuzz.c')}

@@ -1,1 +1,0 @@
-fuzz_targets += {'core': files('fuzz.c')}

@@ -1,1 +1,0 @@
-fuzz_targets += {'ghc_debug': files('fuzz.c', '../../snapshot/exercise.c')}

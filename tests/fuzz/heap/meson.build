@@ -1,1 +1,0 @@
-fuzz_targets += {'heap': files('fuzz.c')}

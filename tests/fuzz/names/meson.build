@@ -1,1 +1,0 @@
-fuzz_targets += {'names': files('fuzz.c', '../../inspect/fake_module.c')}

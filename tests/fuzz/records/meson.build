@@ -1,1 +1,0 @@
-fuzz_targets += {'records': files('fuzz.c')}

@@ -1,1 +1,0 @@
-fuzz_targets += {'stub_replies': files('fuzz.c')}

@@ -1,1 +1,0 @@
-fuzz_targets += {'values': files('fuzz.c')}

@@ -1,1 +1,0 @@
-executable('print_records', 'print_records.c', dependencies: ghcdebug_internal_dep)

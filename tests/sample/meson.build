@@ -1,1 +1,0 @@
-unit_suites += {'sample': files('check_sample.c')}

@@ -1,1 +1,0 @@
-unit_suites += {'snapshot': files('check_snapshot.c')}
