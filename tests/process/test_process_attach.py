@@ -46,7 +46,7 @@ def test_under_a_limit_on_address_space():
 
 
 @pytest.mark.parametrize(
-    "claimed, words", [("7.8.4", "GHC 7.8 is unknown"), ("x.y.z", "does not say"), ("9.6.6", "not laid out as")]
+    "claimed, words", [("7.8.4", "GHC 7.8 is not known"), ("x.y.z", "does not say"), ("9.6.6", "not laid out as")]
 )
 def test_an_unknown_version_or_layout_is_refused(tmp_path, claimed, words):
     if harness.DEFAULT_GHC != "9.0.2":
