@@ -96,12 +96,12 @@ const struct gd_site *gd_caf_above(const struct gd_site *site)
     return site;
 }
 
-/* The vote finds the kind that has a majority, if any has. */
+/* A running vote peaks at the last link of the commonest kind, before the data at the end. */
 struct gd_chain gd_follow_chain(const struct gd_sites *sites, uint32_t head)
 {
-    struct gd_chain chain = {0};
+    struct gd_chain chain = {.last = head};
     const struct gd_class *leader = NULL;
-    int64_t gap = 0, votes = 0;
+    int64_t gap = 0, votes = 0, most_votes = 0;
     for (uint32_t node = head; node && gap < MOST_GAP; node = gd_get(sites->child, node)) {
         const struct gd_class *class = gd_class_of(sites->graph, node);
         bool is_function = gd_class_family(class) == GHCDEBUG_FAMILY_FUNCTION;
@@ -113,17 +113,14 @@ struct gd_chain gd_follow_chain(const struct gd_sites *sites, uint32_t head)
         chain.thunks += !is_function;
         chain.data += gap;
         gap = 0;
-        chain.last = node;
         if (gd_class_is(class, GHCDEBUG_THUNK_SELECTOR)) {
             chain.selectors++;
             continue;
         }
-        if (!votes) {
-            leader = class;
-            chain.common = node;
-        }
+        leader = votes ? leader : class;
         votes += class == leader ? 1 : -1;
+        chain.last = class == leader && votes >= most_votes ? node : chain.last;
+        most_votes = MAX(most_votes, votes);
     }
-    chain.common = chain.common ? chain.common : chain.last;
     return chain;
 }

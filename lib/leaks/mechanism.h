@@ -126,9 +126,8 @@ const struct gd_site *gd_caf_above(const struct gd_site *site);
 /* The longest way down from a thunk or function through more of them. */
 struct gd_chain {
     int64_t thunks, functions, selectors;
-    int64_t data;    /* Constructors between them. */
-    uint32_t last;   /* Nodes: the last link, */
-    uint32_t common; /* and one of the kind that most links have. */
+    int64_t data;  /* Constructors between them. */
+    uint32_t last; /* A node far down, of the kind that most links have. */
 };
 struct gd_chain gd_follow_chain(const struct gd_sites *sites, uint32_t head);
 /* How many thunks and functions there are in all the chains that begin at a site. */

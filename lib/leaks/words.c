@@ -134,7 +134,7 @@ const char *gd_where(struct gd_draft *draft, const struct gd_site *site)
         } else if (*captor) {
             continue;
         } else if (code) {
-            captor = gd_words(draft, "captured by %s ", code);
+            captor = gd_words(draft, "in a function from %s ", code);
         } else if (gd_site_has_entries(above) && !*collection && !*cell) {
             collection = gd_words(draft, "in %s ",
                                   above->now.heads > 1 ? gd_counted(draft, above->now.heads, above)

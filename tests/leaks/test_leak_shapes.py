@@ -44,7 +44,7 @@ SHAPES = [
     ("records", "thunk-chain", ONE_HEAP, "Tally.tally", r"40,000 thunks", "Make the field strict"),
     ("counters", "thunk-chain", ONE_HEAP, "App.appCounts", r"200 chains .* length 199", "Data.Map.Strict"),
     ("caf", "caf", ONE_HEAP, None, r"CAF Main\.primes .* 39,999 cells", "function of an argument"),
-    ("stream", "stream", ONE_HEAP, None, r"captured by ~?Main\.runJobs", "Compute what that needs first"),
+    ("stream", "stream", ONE_HEAP, None, r"in a function from ~?Main\.runJobs", "Compute what that needs first"),
     ("pinned", "pinned", ONE_HEAP, "Row.rowName", r"[12],\d\d\d small pinned", "ShortByteString"),
     ("tickets", "slice", ONE_HEAP, "Ticket.ticketId", r"2,000 ByteStrings of about 32 B.* 3\.9 KiB", "Data.ByteString.copy"),
     ("logins", "slice", ONE_HEAP, "Login.loginUser", r"2,000 Texts", "Data.Text.copy"),

@@ -35,11 +35,10 @@ static bool detect_buffer(struct gd_inquiry *inquiry, struct gd_suspect *suspect
 static void explain_buffer(struct gd_draft *draft)
 {
     const struct gd_site *site = draft->suspect->site;
-    GD_SAY(draft, "%s %s %s longer than before.", gd_counted(draft, site->now.heads, site),
-           gd_where(draft, site), site->now.heads == 1 ? "is" : "are");
-    GD_ADVISE(draft,
-              "Something is added to it all the time. Write out or drop the part that is done "
-              "with, or bound its length.");
+    GD_SAY(draft, "%s %s %s %s.", gd_counted(draft, site->now.heads, site), gd_where(draft, site),
+           site->now.heads == 1 ? "is" : "are", site->earlier ? "longer than before" : "new");
+    GD_ADVISE(draft, "If something is added to it all the time, write out or drop the part that is "
+                     "done with, or bound its length.");
     if (site->parent->kind == GD_SITE_RECORD && !site->type && !gd_declaration_above(draft, site))
         GD_ADVISE(draft, " If the field is an unpacked Text or ByteString, it may be a slice: the "
                          "program's types would tell.");

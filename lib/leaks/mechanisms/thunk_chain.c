@@ -33,10 +33,10 @@ static void explain(struct gd_draft *draft)
     struct gd_chain chain = gd_follow_chain(&draft->inquiry->sites, site->example);
     if (site->now.heads == 1)
         GD_SAY(draft, "A chain of %s thunks%s has built up %s.", GD_COUNT(chain.thunks),
-               gd_from(draft, chain.common), gd_where(draft, site));
+               gd_from(draft, chain.last), gd_where(draft, site));
     else
         GD_SAY(draft, "%s chains of thunks%s, the largest of length %s, have built up %s.",
-               GD_COUNT(site->now.heads), gd_from(draft, chain.common), GD_COUNT(chain.thunks),
+               GD_COUNT(site->now.heads), gd_from(draft, chain.last), GD_COUNT(chain.thunks),
                gd_where(draft, site));
     GD_SAY(draft, " Each thunk keeps the one before it.");
     /* atomicModifyIORef stores a selector of its function's result. */
