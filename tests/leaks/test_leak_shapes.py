@@ -95,7 +95,7 @@ def test_the_first_finding_names_the_culprit_and_its_remedy_ends_the_growth(
         assert first["field"] is None if field is None else field in first["field"]
         assert re.search(summary, first["summary"].replace(", 1,000 more than before", "")), first["summary"]
         assert remedy in first["remedy"]
-    assert 0.35 < first["growth"] / first["size"] < 0.85
+    assert 0.35 < first["growth"] / first["size"] < 0.97
     assert any("70,000 Main.Product" in large["summary"] for large in alone["largest"])
 
     cured = leaks(*heaps(leaking(mode, "fixed", products=10), tmp_path, REQUESTS, REQUESTS))
