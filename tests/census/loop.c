@@ -100,6 +100,7 @@ static struct ghcdebug_error *play(struct scripted *scripted, uint64_t interval_
     scripted->checked = !ghcdebug_budget_unchecked(budget);
     ghcdebug_budget_free(budget);
     gd_env_deinit(&target.env);
+    scripted->env = NULL;
     fake_heap_free(scripted->good);
     fake_heap_free(scripted->corrupt);
     return err;

@@ -20,8 +20,8 @@ const struct gd_record *gd_field_alternative(const struct gd_field *sum, const u
 static void append_path(GString *out, const struct gd_field *field, uint32_t pointer)
 {
     g_string_append(out, field->name);
-    while (field->form == GD_FIELD_UNPACKED && (field = gd_record_field_at(field->inner, pointer)) &&
-           field->name)
+    while (field->form == GD_FIELD_UNPACKED &&
+           (field = gd_record_field_at(field->inner, pointer)) && field->name)
         g_string_append_printf(out, ".%s", field->name);
 }
 
