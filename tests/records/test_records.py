@@ -116,6 +116,13 @@ def test_each_field_is_found_in_its_place(ghc, way):
     assert rows["(,,)"][0] == "(,,){*1 *2 *3}"
 
 
+@pytest.mark.parametrize("ghc", [ghc for ghc in harness.GHCS if harness.series(ghc) >= 902])
+def test_a_table_for_each_use_of_a_constructor_has_the_names_too(ghc):
+    flags = ["-O", "-finfo-table-map", "-fdistinct-constructor-tables"]
+    with harness.Debuggee(build(ghc, flags)) as debuggee:
+        check_unpacked(printed(debuggee.pid), ghc)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("ghc", harness.GHCS)
 def test_without_optimisation_nothing_is_unpacked(ghc):

@@ -160,6 +160,23 @@ static unsigned likelihood(const struct gd_places *places, const struct gd_wante
            !g_str_has_suffix(offer->path, ".dyn_hi");
 }
 
+/* -fdistinct-constructor-tables gives each use of a constructor a table in the code of its user, so
+ * the pointer does not tell where the code that defines it lies. */
+static bool may_be_table_of_use(struct gd_places *places, const struct gd_wanted *wanted)
+{
+    const struct ghcdebug_name *name;
+    return gd_succeeded(ghcdebug_heap_name(places->heap, wanted->info->pointer, &name)) && name &&
+           name->flags & GHCDEBUG_NAME_IPE;
+}
+
+static bool is_other_code(struct gd_places *places, const struct gd_wanted *wanted,
+                          const struct gd_offer *offer)
+{
+    return !gd_releases_agree(offer->release, places->release) ||
+           (verdict_on(places, wanted, offer) == GD_CODE_DIFFERS &&
+            !may_be_table_of_use(places, wanted));
+}
+
 /* Leaves the offer whose code is the program's, and returns true. Otherwise it leaves the likeliest
  * ones, unless the code of one of those is known to differ. */
 static bool narrow(struct gd_places *places, struct gd_wanted *wanted, GArray *offers)
@@ -177,7 +194,7 @@ static bool narrow(struct gd_places *places, struct gd_wanted *wanted, GArray *o
         const struct gd_offer *offer = &g_array_index(offers, struct gd_offer, i);
         if (likelihood(places, wanted, offer) < best) {
             g_array_remove_index(offers, i);
-        } else if (verdict_on(places, wanted, offer) == GD_CODE_DIFFERS) {
+        } else if (is_other_code(places, wanted, offer)) {
             gd_refuse_record(wanted, "%s is stale: the program was built from other code",
                              offer->path);
             g_array_set_size(offers, 0);
