@@ -187,6 +187,7 @@ def test_a_release_installs_and_its_stub_builds_from_an_sdist(tmp_path):
     check_cabal_project(prefix, tmp_path / "project", f"packages: {tarball}")
 
 
+@pytest.mark.slow
 def test_a_clone_gives_one_binary_and_the_stub_by_its_url(tmp_path):
     checkout = clone(tmp_path)
     prefix = check_standalone(checkout, tmp_path)

@@ -105,14 +105,15 @@ def test_every_plan_gives_the_same_rows(web):
         "SELECT count(*) FROM closure WHERE {0}key = 'TSO' OR {0}name = 'Main.Env' OR {0}key = 'STACK'",
         f"SELECT * FROM edge WHERE {{}}parent IN {some} ORDER BY 1, 2",
         f"SELECT * FROM edge WHERE {{}}child IN {some} ORDER BY 1, 2",
-        f"SELECT address, size FROM closure WHERE {{}}address IN (SELECT address + 8 * (address % 3) FROM {some}) ORDER BY 1",
+        f"SELECT address, size FROM closure WHERE {{}}address IN (SELECT address + column1 FROM {some}, (VALUES (0), (8), (16))) ORDER BY 1",
         "SELECT count(*), sum(retained >= size) FROM closure WHERE {}key = 'main:Main.Session'",
         "SELECT key, count(*), sum(size) FROM closure GROUP BY {}key",
     ]
     script = "".join(f"{statement.format(hide)};" for statement in statements for hide in ("", "+"))
     results = [json.loads(line)["rows"] for line in harness.run("query", "--format", "json", web.heap, script).stdout.splitlines()]
     assert results[::2] == results[1::2] and len(results) == 2 * len(statements)
-    assert all(result and result != [[0]] for result in results) and results[0] == results[-1]
+    assert [sql for sql, result in zip(statements, results[::2]) if result in ([], [[0]])] == []
+    assert results[0] == results[-1]
 
 
 def test_an_unpacked_field_has_its_own_edges(web):
