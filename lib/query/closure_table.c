@@ -151,13 +151,7 @@ static struct ghcdebug_error *choose_records(struct rows *rows, const char *patt
 
 static struct ghcdebug_error *scan_wanted(struct rows *rows)
 {
-    uint32_t known = rows->base.side->walk.info_count;
-    const struct ghcdebug_closure *closure = &rows->closure;
-    do {
-        GD_TRY(gd_scan_next(rows->base.side, rows->scan, &rows->closure, &rows->base.found));
-    } while (rows->base.found && rows->wanted &&
-             !(closure->info->index < known && rows->wanted[closure->info->index]));
-    return NULL;
+    return gd_scan_next(rows->base.side, rows->scan, &rows->closure, &rows->base.found);
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -212,7 +206,7 @@ static struct ghcdebug_error *start(struct gd_rows *base, int plan, sqlite3_valu
     rows->scan = g_new0(struct gd_scan, 1);
     if (operation || rows->plan.way != SCAN) {
         size_t count = base->side->walk.info_count;
-        rows->wanted = memset(g_malloc(count + 1), !operation, count);
+        rows->scan->wanted = rows->wanted = memset(g_malloc(count + 1), !operation, count);
     }
     if (operation && sqlite3_value_text(arguments[0]))
         GD_TRY(choose_records(rows, (const char *)sqlite3_value_text(arguments[0])));

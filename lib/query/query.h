@@ -60,6 +60,8 @@ struct ghcdebug_error *gd_side_look_up(struct gd_side *side, sqlite3_value *addr
                                        struct ghcdebug_closure *out, bool *found);
 void gd_side_deinit(struct gd_side *side);
 
+#define GD_SCAN_UNWANTED 256
+
 /* The closures that a census counts, by rising address. Zero it to begin. */
 struct gd_scan {
     uint64_t address; /* Of the last. */
@@ -67,6 +69,9 @@ struct gd_scan {
     uint32_t next_window, word;
     uint64_t base, rest;
     uint64_t bits[GD_LIVE_WORDS];
+    const uint8_t *wanted; /* Optional: by info record of the walk. */
+    /* Info pointers that were not wanted. Their closures are passed by without decoding. */
+    uint64_t unwanted[GD_SCAN_UNWANTED];
 };
 struct ghcdebug_error *gd_scan_next(struct gd_side *side, struct gd_scan *scan,
                                     struct ghcdebug_closure *out, bool *found);

@@ -1,6 +1,7 @@
 /* What a query works out about a heap when it is first needed: what is live, and the graph. */
 #include "base/ledger.h"
 #include "graph/graph.h"
+#include "heap/reader.h"
 #include "query/reference.h"
 
 #include <ghcdebug/describe.h>
@@ -119,6 +120,24 @@ static struct ghcdebug_error *step_by_node(struct ghcdebug_graph *graph, struct 
     return gd_store_error(graph->store);
 }
 
+static struct ghcdebug_error *read_wanted(struct gd_side *side, struct gd_scan *scan,
+                                          struct ghcdebug_closure *out, bool *found)
+{
+    uint64_t header;
+    struct ghcdebug_error *err = gd_read_word(&side->reader->access, scan->address, &header);
+    if (err)
+        return gd_unless_local(err);
+    uint64_t *unwanted = &scan->unwanted[gd_hash_pointer(header, GD_SCAN_UNWANTED)];
+    if (*unwanted == header)
+        return NULL;
+    GD_TRY(read_counted(side, scan->address, out, found));
+    if (*found && !(out->info->index < side->walk.info_count && scan->wanted[out->info->index])) {
+        *unwanted = header;
+        *found = false;
+    }
+    return NULL;
+}
+
 struct ghcdebug_error *gd_scan_next(struct gd_side *side, struct gd_scan *scan,
                                     struct ghcdebug_closure *out, bool *found)
 {
@@ -128,7 +147,8 @@ struct ghcdebug_error *gd_scan_next(struct gd_side *side, struct gd_scan *scan,
     do {
         GD_TRY(side->graph ? step_by_node(side->graph, scan) : step_by_bits(side, scan));
         if (scan->address)
-            GD_TRY(read_counted(side, scan->address, out, found));
+            GD_TRY(scan->wanted ? read_wanted(side, scan, out, found)
+                                : read_counted(side, scan->address, out, found));
     } while (scan->address && !*found);
     return NULL;
 }
