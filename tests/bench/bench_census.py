@@ -24,7 +24,11 @@ def sizes() -> None:
     print("|---|---|---|---|---|")
     for megabytes in (100, 600, 1000, 6000):
         with Heap("map", megabytes) as heap:
-            costs = [census(heap.socket, "--memory-limit", limit, runs=3) for limit in ("128M", "32M")]
+            # Without room for a copy the stub holds the program, for longer than it may unasked.
+            costs = [
+                census(heap.socket, "--max-pause", 120, "--memory-limit", limit, runs=3)
+                for limit in ("128M", "32M")
+            ]
         cells = [f"{1e9 * c.seconds / c.json()['count']:.1f} ns | {c.peak_mib:.0f} MiB" for c in costs]
         print(f"| {megabytes} MB | {' | '.join(cells)} |")
 
