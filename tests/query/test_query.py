@@ -9,6 +9,7 @@ import re
 import select
 import signal
 import subprocess
+import termios
 from types import SimpleNamespace
 
 import harness
@@ -185,8 +186,13 @@ def test_the_prompt(web, tmp_path):
             assert select.select([ours], [], [], harness.PATIENCE)[0], seen
             seen += os.read(ours, 1)
 
+    def press(keys):
+        # libedit prints the prompt before it takes over the terminal, which would swallow a Ctrl-D.
+        harness.wait_until(lambda: not termios.tcgetattr(theirs)[3] & termios.ICANON)
+        os.write(ours, keys.encode())
+
     def say(line, answer):
-        os.write(ours, line.encode() + b"\n")
+        press(line + "\n")
         await_text(answer)
 
     environment = {**os.environ, "XDG_STATE_HOME": str(tmp_path), "TERM": "vt100"}
@@ -205,7 +211,7 @@ def test_the_prompt(web, tmp_path):
         await_text(b"ghcdebug> ")
         say("\x1b[A" * 3, b"42000")
         await_text(b"ghcdebug> ")
-        os.write(ours, b"\x04")
+        press("\x04")
         assert query.wait(harness.PATIENCE) == 0
     os.close(ours)
     os.close(theirs)
