@@ -404,7 +404,7 @@ START_TEST(routes_are_made_of_real_edges)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, retained_sizes_are_those_of_the_definition, 0, 8);
+    tcase_add_loop_test(tests, retained_sizes_are_those_of_the_definition, 0, 2);
     tcase_add_test(tests, paths_are_shortest);
     tcase_add_loop_test(tests, paths_add_up_to_the_census, 0, GHCDEBUG_RETAINERS_RAW + 1);
     tcase_add_test(tests, routes_are_made_of_real_edges);

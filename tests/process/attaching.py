@@ -51,7 +51,7 @@ def count_in(sample: dict[str, Any], key: str = ITEM) -> int:
 def thread_fields(pid: int, field: str) -> set[str]:
     """The first word of a line of /proc/PID/status, for each thread."""
     values = set()
-    for status in Path(f"/proc/{pid}/task").glob("*/status"):
+    for status in harness.proc_files(f"/proc/{pid}/task", "status"):
         try:
             values.add(status.read_text().split(f"\n{field}:")[1].split()[0])
         except OSError:

@@ -29,7 +29,7 @@ def service(
 def children(pid: int) -> list[int]:
     """Zombies too."""
     found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    for stat in harness.proc_files("/proc", "stat"):
         with contextlib.suppress(OSError):
             if int(stat.read_bytes().rsplit(b")", 1)[1].split()[1]) == pid:
                 found.append(int(stat.parent.name))
@@ -39,7 +39,7 @@ def children(pid: int) -> list[int]:
 def copies(program: harness.Debuggee) -> list[int]:
     """Its frozen copies, whoever their parent is, and any other child."""
     found = set(children(program.pid))
-    for name in Path("/proc").glob("[0-9]*/comm"):
+    for name in harness.proc_files("/proc", "comm"):
         with contextlib.suppress(OSError):
             if name.read_bytes() == b"ghcdebug-copy\n":
                 if bytes(program.socket) in name.with_name("environ").read_bytes():

@@ -208,7 +208,7 @@ def test_a_datagram_socket_is_not_a_stub(tmp_path):
 
 def client_threads(program: harness.Debuggee) -> int:
     names = []
-    for comm in Path(f"/proc/{program.pid}/task").glob("*/comm"):
+    for comm in harness.proc_files(f"/proc/{program.pid}/task", "comm"):
         with contextlib.suppress(OSError):
             names.append(comm.read_text())
     return names.count("ghcdebug-client\n")

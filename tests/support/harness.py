@@ -8,6 +8,7 @@ GHCDEBUG_DEBUGGEES    where built programs are kept (default: build-debuggees)
 import contextlib
 import fcntl
 import functools
+import glob
 import hashlib
 import json
 import os
@@ -278,6 +279,11 @@ def hp_samples(text: str) -> list[dict[str, int]]:
             key, size = line.rsplit(None, 1)
             sample[key] = sample.get(key, 0) + int(size)
     return samples
+
+
+def proc_files(folder: str, name: str) -> list[Path]:
+    """That file of each process or thread. Path.glob would raise when one ends meanwhile."""
+    return [Path(entry, name) for entry in glob.glob(f"{folder}/[0-9]*")]
 
 
 def wait_until(condition: Callable[[], object], timeout: float = PATIENCE) -> None:
