@@ -87,8 +87,17 @@ def test_counts_equal_the_census(web, kind, tmp_path):
         harness.run("snapshot", "--redact", web.heap, "-o", file)
     target = {"stub": [web.program.socket], "held": ["--pause", web.program.socket], "pid": ["--max-pause", 60, "--pid", pid],
               "core": [f"{file}.{pid}"], "snapshot": [web.heap], "redacted": [file]}[kind]
-    census = {key: [entry["count"], entry["size"], entry["max"]] for key, entry in harness.census(*target).items()}
-    counted = rows(*target, "SELECT key, count(*), sum(size), max(size) FROM closure GROUP BY key")
+
+    def take_census():
+        return {key: [entry["count"], entry["size"], entry["max"]] for key, entry in harness.census(*target).items()}
+
+    # warp's timers change a live heap now and then, so the query stands between two equal censuses.
+    later = take_census()
+    for _ in range(20):
+        census = later
+        counted = rows(*target, "SELECT key, count(*), sum(size), max(size) FROM closure GROUP BY key")
+        if (later := take_census()) == census:
+            break
     assert {key: figures for key, *figures in counted} == census
 
 
