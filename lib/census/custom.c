@@ -3,7 +3,7 @@
 
 #define KEY_BUFFER_BYTES 8192
 
-struct share {
+struct partial {
     struct ghcdebug_census *census;
     void *value;
     char buffer[KEY_BUFFER_BYTES];
@@ -13,35 +13,35 @@ struct custom {
     const struct ghcdebug_census *whole;
     ghcdebug_classify_fn *classify;
     void *context;
-    struct share *shares[GHCDEBUG_MAX_WORKERS];
+    struct partial *partials[GHCDEBUG_MAX_WORKERS];
 };
 
-static struct share *new_share(const struct ghcdebug_census *whole)
+static struct partial *new_partial(const struct ghcdebug_census *whole)
 {
-    struct share *share = g_new(struct share, 1);
-    share->census = ghcdebug_census_new();
-    share->census->value_size = whole->value_size;
-    share->census->merge = whole->merge;
-    share->census->context = whole->context;
-    share->value = g_malloc(whole->value_size);
-    return share;
+    struct partial *partial = g_new(struct partial, 1);
+    partial->census = ghcdebug_census_new();
+    partial->census->value_size = whole->value_size;
+    partial->census->merge = whole->merge;
+    partial->census->context = whole->context;
+    partial->value = g_malloc(whole->value_size);
+    return partial;
 }
 
 static struct ghcdebug_error *classify_closure(void *context, const struct ghcdebug_visit *visit)
 {
     struct custom *custom = context;
-    struct share *share = custom->shares[visit->worker];
-    if (!share)
-        share = custom->shares[visit->worker] = new_share(custom->whole);
-    if (share->value)
-        memset(share->value, 0, custom->whole->value_size);
-    struct ghcdebug_class class = {NULL, share->value, share->buffer, sizeof share->buffer};
+    struct partial *partial = custom->partials[visit->worker];
+    if (!partial)
+        partial = custom->partials[visit->worker] = new_partial(custom->whole);
+    if (partial->value)
+        memset(partial->value, 0, custom->whole->value_size);
+    struct ghcdebug_class class = {NULL, partial->value, partial->buffer, sizeof partial->buffer};
     GD_TRY(custom->classify(custom->context, visit, &class));
     if (class.key)
-        gd_census_put(share->census,
+        gd_census_put(partial->census,
                       &(struct ghcdebug_entry){.key = class.key,
                                                .stats = ghcdebug_stats_of(visit->closure.size),
-                                               .value = share->value});
+                                               .value = partial->value});
     return NULL;
 }
 
@@ -53,14 +53,14 @@ struct ghcdebug_error *gd_take_custom(struct ghcdebug_heap *heap,
     struct custom custom = {census, classify, context, {0}};
     struct ghcdebug_error *err = gd_walk(heap, walk, classify_closure, &custom, result);
     for (size_t i = 0; i < GHCDEBUG_MAX_WORKERS; i++) {
-        struct share *share = custom.shares[i];
-        if (!share)
+        struct partial *partial = custom.partials[i];
+        if (!partial)
             continue;
         if (!err)
-            err = ghcdebug_census_merge(census, share->census);
-        ghcdebug_census_free(share->census);
-        g_free(share->value);
-        g_free(share);
+            err = ghcdebug_census_merge(census, partial->census);
+        ghcdebug_census_free(partial->census);
+        g_free(partial->value);
+        g_free(partial);
     }
     return err;
 }

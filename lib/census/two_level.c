@@ -38,7 +38,7 @@ struct shortcut {
     struct pattern *pattern;
 };
 
-struct share {
+struct partial {
     struct two_level *census;
     GHashTable *patterns;
     struct shortcut shortcuts[SHORTCUTS];
@@ -60,7 +60,7 @@ struct two_level {
     GMutex lock;
     GStringChunk *keys;
     const char *pinned_key;
-    struct share *shares[GHCDEBUG_MAX_WORKERS];
+    struct partial *partials[GHCDEBUG_MAX_WORKERS];
 };
 
 static guint hash_pattern(gconstpointer pattern)
@@ -77,19 +77,19 @@ static inline gboolean same_pattern(gconstpointer left, gconstpointer right)
     return same;
 }
 
-static inline const char *key_of(struct share *share, const struct ghcdebug_info *info)
+static inline const char *key_of(struct partial *partial, const struct ghcdebug_info *info)
 {
     size_t line = info->index % RECENT_KEYS;
-    if (share->keys[line].info != info) {
-        g_mutex_lock(&share->census->lock);
-        share->keys[line].key = g_string_chunk_insert_const(share->census->keys, info->key);
-        g_mutex_unlock(&share->census->lock);
-        share->keys[line].info = info;
+    if (partial->keys[line].info != info) {
+        g_mutex_lock(&partial->census->lock);
+        partial->keys[line].key = g_string_chunk_insert_const(partial->census->keys, info->key);
+        g_mutex_unlock(&partial->census->lock);
+        partial->keys[line].info = info;
     }
-    return share->keys[line].key;
+    return partial->keys[line].key;
 }
 
-static uint64_t far_word(struct share *share, struct ghcdebug_reader *reader, uint64_t child)
+static uint64_t far_word(struct partial *partial, struct ghcdebug_reader *reader, uint64_t child)
 {
     const struct gd_blocks *blocks = &reader->heap->blocks;
     uint32_t window = gd_blocks_window(blocks, child);
@@ -99,56 +99,57 @@ static uint64_t far_word(struct share *share, struct ghcdebug_reader *reader, ui
     if (gd_is_pinned(blocks, window, child))
         return PINNED_WORD;
     size_t line = gd_hash_pointer(child, FAR_CHILDREN);
-    if (share->far[line].address != child) {
+    if (partial->far[line].address != child) {
         uint64_t header;
         if (!gd_succeeded(gd_read_word(&reader->access, child, &header)))
             return 0;
-        share->far[line].address = child;
-        share->far[line].header = header;
+        partial->far[line].address = child;
+        partial->far[line].header = header;
     }
-    return share->far[line].header;
+    return partial->far[line].header;
 }
 
 /* The word that may decide a child's key, or 0 if it cannot be read. */
-static inline uint64_t deciding_word(struct share *share, struct ghcdebug_reader *reader,
+static inline uint64_t deciding_word(struct partial *partial, struct ghcdebug_reader *reader,
                                      uint64_t child)
 {
     if (child - reader->heap->blocks.low >= reader->heap->blocks.span)
         return child | 1;
     const uint8_t *header = gd_reader_peek(reader, child, GD_WORD);
-    return header ? gd_load64(header) : far_word(share, reader, child);
+    return header ? gd_load64(header) : far_word(partial, reader, child);
 }
 
-static bool is_decided(const struct share *share, uint64_t word)
+static bool is_decided(const struct partial *partial, uint64_t word)
 {
-    return word && share->decided[gd_hash_pointer(word, RECENT_WORDS)].word == word;
+    return word && partial->decided[gd_hash_pointer(word, RECENT_WORDS)].word == word;
 }
 
-static struct ghcdebug_error *find_child_key(struct share *share, struct ghcdebug_reader *reader,
-                                             uint64_t child, const char **key)
+static struct ghcdebug_error *find_child_key(struct partial *partial,
+                                             struct ghcdebug_reader *reader, uint64_t child,
+                                             const char **key)
 {
-    uint64_t word = deciding_word(share, reader, child);
+    uint64_t word = deciding_word(partial, reader, child);
     size_t line = gd_hash_pointer(word, RECENT_WORDS);
-    *key = word == PINNED_WORD ? share->census->pinned_key : share->decided[line].key;
-    if (is_decided(share, word))
+    *key = word == PINNED_WORD ? partial->census->pinned_key : partial->decided[line].key;
+    if (is_decided(partial, word))
         return NULL;
     if (word != PINNED_WORD) {
         struct ghcdebug_closure value;
         struct ghcdebug_error *err = ghcdebug_read_value(reader, child, &value);
         /* The walk reports a child that cannot be decoded. Here it is just "?". */
-        *key = err ? UNKNOWN_KEY : key_of(share, value.info);
+        *key = err ? UNKNOWN_KEY : key_of(partial, value.info);
         /* An indirection's info pointer says nothing of its value, nor does a black hole's. */
         if (err || (word != (child | 1) &&
                     (value.address != child || value.info->type == GHCDEBUG_BLACKHOLE)))
             return gd_unless_local(err);
     }
-    share->decided[line].word = word;
-    share->decided[line].key = *key;
+    partial->decided[line].word = word;
+    partial->decided[line].key = *key;
     return NULL;
 }
 
 struct survey {
-    struct share *share;
+    struct partial *partial;
     struct ghcdebug_reader *reader;
     struct pattern *pattern;
     uint64_t children;
@@ -180,7 +181,7 @@ static bool survey_edge(void *context, const struct ghcdebug_edge *edge)
     if (edge->kind == GHCDEBUG_EDGE_SRT || edge->kind == GHCDEBUG_EDGE_WEAK_KEY ||
         edge->kind == GHCDEBUG_EDGE_WEAK_VALUE)
         return true;
-    survey->failure = find_child_key(survey->share, survey->reader, edge->target, &key);
+    survey->failure = find_child_key(survey->partial, survey->reader, edge->target, &key);
     if (survey->failure)
         return false;
     if (survey->children++ < MOST_LISTED)
@@ -189,10 +190,11 @@ static bool survey_edge(void *context, const struct ghcdebug_edge *edge)
     return true;
 }
 
-static struct ghcdebug_error *
-survey_children(struct share *share, const struct ghcdebug_visit *visit, struct pattern *pattern)
+static struct ghcdebug_error *survey_children(struct partial *partial,
+                                              const struct ghcdebug_visit *visit,
+                                              struct pattern *pattern)
 {
-    struct survey survey = {.share = share, .reader = visit->reader, .pattern = pattern};
+    struct survey survey = {.partial = partial, .reader = visit->reader, .pattern = pattern};
     struct ghcdebug_error *err =
         ghcdebug_closure_edges(visit->reader, &visit->closure, survey_edge, &survey);
     GD_TRY(gd_unless_local(err));
@@ -208,24 +210,24 @@ survey_children(struct share *share, const struct ghcdebug_visit *visit, struct 
     return NULL;
 }
 
-static struct ghcdebug_error *find_pattern(struct share *share, const struct ghcdebug_visit *visit,
-                                           struct pattern **out)
+static struct ghcdebug_error *find_pattern(struct partial *partial,
+                                           const struct ghcdebug_visit *visit, struct pattern **out)
 {
-    struct pattern wanted = {.count = 1, .keys = {key_of(share, visit->closure.info)}};
-    GD_TRY(survey_children(share, visit, &wanted));
+    struct pattern wanted = {.count = 1, .keys = {key_of(partial, visit->closure.info)}};
+    GD_TRY(survey_children(partial, visit, &wanted));
     wanted.hash = wanted.repeats;
     for (uint32_t i = 0; i < wanted.count; i++)
         wanted.hash = (wanted.hash + (uintptr_t)wanted.keys[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    *out = g_hash_table_lookup(share->patterns, &wanted);
+    *out = g_hash_table_lookup(partial->patterns, &wanted);
     if (!*out) {
         *out = g_memdup2(&wanted, sizeof wanted);
-        g_hash_table_add(share->patterns, *out);
+        g_hash_table_add(partial->patterns, *out);
     }
     return NULL;
 }
 
 /* How many words decide the closure's pattern, or 0 if it must be surveyed. */
-static inline size_t deciding_words(struct share *share, const struct ghcdebug_visit *visit,
+static inline size_t deciding_words(struct partial *partial, const struct ghcdebug_visit *visit,
                                     uint64_t *words)
 {
     const struct ghcdebug_info *info = visit->closure.info;
@@ -245,46 +247,46 @@ static inline size_t deciding_words(struct share *share, const struct ghcdebug_v
     for (size_t i = 0; i < count; i++)
         words[1 + i] = gd_untag(gd_load64(fields + i * GD_WORD));
     for (size_t i = 1; i <= count; i++)
-        words[i] = deciding_word(share, visit->reader, words[i]);
+        words[i] = deciding_word(partial, visit->reader, words[i]);
     return 1 + count;
 }
 
-static bool has_shortcut(const struct share *share, const uint64_t *words,
+static bool has_shortcut(const struct partial *partial, const uint64_t *words,
                          const struct pattern *pattern)
 {
     for (size_t i = 1; i < pattern->count; i++) {
-        if (!is_decided(share, words[i]))
+        if (!is_decided(partial, words[i]))
             return false;
     }
     return true;
 }
 
-static struct share *new_share(struct two_level *census)
+static struct partial *new_partial(struct two_level *census)
 {
-    struct share *share = g_new0(struct share, 1);
-    share->census = census;
-    share->patterns = g_hash_table_new_full(hash_pattern, same_pattern, g_free, NULL);
-    return share;
+    struct partial *partial = g_new0(struct partial, 1);
+    partial->census = census;
+    partial->patterns = g_hash_table_new_full(hash_pattern, same_pattern, g_free, NULL);
+    return partial;
 }
 
 static struct ghcdebug_error *count_closure(void *context, const struct ghcdebug_visit *visit)
 {
     struct two_level *census = context;
-    struct share *share = census->shares[visit->worker];
-    if (!share)
-        share = census->shares[visit->worker] = new_share(census);
+    struct partial *partial = census->partials[visit->worker];
+    if (!partial)
+        partial = census->partials[visit->worker] = new_partial(census);
     uint64_t words[1 + MOST_SHORTCUT_CHILDREN], hash = 0;
-    size_t count = deciding_words(share, visit, words);
+    size_t count = deciding_words(partial, visit, words);
     for (size_t i = 0; i < count; i++)
         hash = hash * 31 + words[i];
-    struct shortcut *shortcut = &share->shortcuts[gd_hash_pointer(hash, SHORTCUTS)];
+    struct shortcut *shortcut = &partial->shortcuts[gd_hash_pointer(hash, SHORTCUTS)];
     size_t same = 0;
     while (same < count && shortcut->words[same] == words[same])
         same++;
     struct pattern *pattern = shortcut->pattern;
     if (!pattern || !count || same < count) {
-        GD_TRY(find_pattern(share, visit, &pattern));
-        if (pattern->count == count && has_shortcut(share, words, pattern)) {
+        GD_TRY(find_pattern(partial, visit, &pattern));
+        if (pattern->count == count && has_shortcut(partial, words, pattern)) {
             memcpy(shortcut->words, words, count * sizeof *words);
             shortcut->pattern = pattern;
         }
@@ -326,12 +328,12 @@ struct ghcdebug_error *gd_take_two_level(struct ghcdebug_heap *heap,
     g_mutex_init(&two_level.lock);
     struct ghcdebug_error *err = gd_walk_structure(heap, walk, count_closure, &two_level, result);
     for (size_t i = 0; i < GHCDEBUG_MAX_WORKERS; i++) {
-        struct share *share = two_level.shares[i];
-        if (!share)
+        struct partial *partial = two_level.partials[i];
+        if (!partial)
             continue;
-        g_hash_table_foreach(share->patterns, put_pattern, census);
-        g_hash_table_destroy(share->patterns);
-        g_free(share);
+        g_hash_table_foreach(partial->patterns, put_pattern, census);
+        g_hash_table_destroy(partial->patterns);
+        g_free(partial);
     }
     g_string_chunk_free(two_level.keys);
     g_mutex_clear(&two_level.lock);

@@ -155,7 +155,7 @@ static void keep_within_bounds(struct gd_history *history)
 }
 
 void gd_history_add(struct gd_history *history, const struct gd_point *figures,
-                    const struct gd_share *shares, size_t count)
+                    const struct gd_key_size *sizes, size_t count)
 {
     struct point *point = g_new(struct point, 1);
     *point = (struct point){*figures, g_new(uint32_t, count), count, NULL, 0};
@@ -165,9 +165,9 @@ void gd_history_add(struct gd_history *history, const struct gd_point *figures,
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         GD_JSON(json, NULL, columns[i]);
     for (size_t i = 0; i < count; i++) {
-        point->keys[i] = use_key(history, shares[i].key);
+        point->keys[i] = use_key(history, sizes[i].key);
         GD_JSON(json, NULL, point->keys[i]);
-        GD_JSON(json, NULL, shares[i].size);
+        GD_JSON(json, NULL, sizes[i].size);
         if (i < LARGEST_KEYS)
             point->cut_length = json->len;
     }

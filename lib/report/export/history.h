@@ -22,15 +22,15 @@ struct gd_point {
     uint64_t missed; /* Not 0 if the census was incomplete. */
 };
 
-struct gd_share {
+struct gd_key_size {
     const char *key;
     uint64_t size;
 };
 
 struct gd_history *gd_history_new(void);
-/* `shares` are largest first, and at most GD_HISTORY_POINT_KEYS. */
+/* `sizes` are largest first, and at most GD_HISTORY_POINT_KEYS. */
 void gd_history_add(struct gd_history *history, const struct gd_point *point,
-                    const struct gd_share *shares, size_t count);
+                    const struct gd_key_size *sizes, size_t count);
 /* Appends the JSON members "keys" and "points", with one element on each line. A point is
  * [time, total, rss, run, missed, key, size, key, size, ...], where a key is an index. */
 void gd_history_append(const struct gd_history *history, GString *out);

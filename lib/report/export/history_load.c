@@ -45,7 +45,7 @@ static bool take_number(char **at, uint64_t *out)
     return true;
 }
 
-static bool take_point(char **at, const GPtrArray *keys, struct gd_point *point, GArray *shares)
+static bool take_point(char **at, const GPtrArray *keys, struct gd_point *point, GArray *sizes)
 {
     if (!skip(at, "[") || !g_ascii_isdigit(**at))
         return false;
@@ -54,14 +54,14 @@ static bool take_point(char **at, const GPtrArray *keys, struct gd_point *point,
         !take_number(at, &point->rss) || !take_number(at, &point->run) ||
         !take_number(at, &point->missed))
         return false;
-    g_array_set_size(shares, 0);
+    g_array_set_size(sizes, 0);
     while (!skip(at, "]")) {
         uint64_t key, size;
         if (!take_number(at, &key) || !take_number(at, &size) || key >= keys->len ||
-            shares->len == GD_HISTORY_POINT_KEYS)
+            sizes->len == GD_HISTORY_POINT_KEYS)
             return false;
-        struct gd_share share = {keys->pdata[key], size};
-        g_array_append_val(shares, share);
+        struct gd_key_size entry = {keys->pdata[key], size};
+        g_array_append_val(sizes, entry);
     }
     return true;
 }
@@ -77,15 +77,15 @@ bool gd_history_load(struct gd_history *history, char *text, double *last_time)
             return false;
         g_ptr_array_add(keys, key);
     }
-    g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(struct gd_share));
+    g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(struct gd_key_size));
     size_t points = 0;
     *last_time = 0;
     do {
         struct gd_point point;
-        if (++points > GD_HISTORY_POINTS || !take_point(&text, keys, &point, shares) ||
+        if (++points > GD_HISTORY_POINTS || !take_point(&text, keys, &point, sizes) ||
             point.time < *last_time)
             return false;
-        gd_history_add(history, &point, (struct gd_share *)(void *)shares->data, shares->len);
+        gd_history_add(history, &point, (struct gd_key_size *)(void *)sizes->data, sizes->len);
         *last_time = point.time;
     } while (skip(&text, ",\n"));
     return skip(&text, "\n]");

@@ -45,7 +45,7 @@ static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
     gd_append_facts(chart->latest, sample->facts);
     gd_json_raw(chart->latest, "counts", "[");
 
-    g_autofree struct gd_share *shares = g_new(struct gd_share, GD_HISTORY_POINT_KEYS);
+    g_autofree struct gd_key_size *sizes = g_new(struct gd_key_size, GD_HISTORY_POINT_KEYS);
     size_t count = 0;
     const struct ghcdebug_entry *entry;
     for (size_t i = 0; (entry = ghcdebug_census_entry(sample->census, i)) && entry->stats.size > 0;
@@ -54,10 +54,10 @@ static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
         if (count == GD_HISTORY_POINT_KEYS)
             continue;
         GD_JSON(chart->latest, NULL, entry->stats.count);
-        shares[count++] = (struct gd_share){entry->key, (uint64_t)entry->stats.size};
+        sizes[count++] = (struct gd_key_size){entry->key, (uint64_t)entry->stats.size};
     }
     g_string_append_c(chart->latest, ']');
-    gd_history_add(chart->history, &point, shares, count);
+    gd_history_add(chart->history, &point, sizes, count);
     chart->samples++;
 }
 
