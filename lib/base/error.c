@@ -165,3 +165,9 @@ bool gd_succeeded(struct ghcdebug_error *err)
     ghcdebug_error_free(err);
     return succeeded;
 }
+
+struct ghcdebug_error *gd_first_error(struct ghcdebug_error *first, struct ghcdebug_error *second)
+{
+    ghcdebug_error_free(first ? second : NULL);
+    return first ? first : second;
+}

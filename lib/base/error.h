@@ -51,6 +51,9 @@ static inline struct ghcdebug_error *gd_unless_local(struct ghcdebug_error *err)
     return NULL;
 }
 
+/* Keeps the first of two errors, either of which may be NULL, and frees the other. */
+struct ghcdebug_error *gd_first_error(struct ghcdebug_error *first, struct ghcdebug_error *second);
+
 #define GD_TRY(call)                                                                               \
     do {                                                                                           \
         struct ghcdebug_error *gd_failure = (call);                                                \

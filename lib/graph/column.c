@@ -99,10 +99,7 @@ struct ghcdebug_error *gd_store_error(const struct gd_store *store)
 
 static void note(struct gd_store *store, struct ghcdebug_error *err)
 {
-    if (store->failure)
-        ghcdebug_error_free(err);
-    else
-        store->failure = err;
+    store->failure = gd_first_error(store->failure, err);
 }
 
 static void write_back(struct gd_page *page)

@@ -14,13 +14,6 @@ struct checksum {
     uint64_t sum, sum_of_sums;
 };
 
-static bool succeeds(struct ghcdebug_error *err)
-{
-    bool is_success = !err;
-    ghcdebug_error_free(err);
-    return is_success;
-}
-
 static bool read_next(struct gd_stash *stash, void *into, size_t size)
 {
     stash->offset += size;
@@ -60,8 +53,8 @@ static bool measure(struct gd_stash *stash, struct gd_column *column, struct che
     uint32_t largest = 0, all = 0, last = 0, falls = 0;
     for (uint64_t from = 0, count; from < column->length; from += count) {
         const uint32_t *words = gd_column_run(column, from, &count);
-        if (!words || !succeeds(gd_checkpoint(stash->graph, "reading the saved graph",
-                                              from + count - 1, column->length)))
+        if (!words || !gd_succeeded(gd_checkpoint(stash->graph, "reading the saved graph",
+                                                  from + count - 1, column->length)))
             return false;
         for (uint64_t i = 0; i < count; last = words[i++]) {
             checksum.sum_of_sums += checksum.sum += words[i];
@@ -119,7 +112,7 @@ bool gd_stash_take_forest(struct gd_stash *stash, struct gd_column **out)
     GD_SCRATCH *ends = gd_column_new(graph->store, graph->end / 32 + 1);
     GD_FOCUS(ends, *out);
     for (uint32_t node = 1; node < graph->end; node++)
-        if (!succeeds(gd_checkpoint(graph, "reading the saved graph", node, graph->end)) ||
+        if (!gd_succeeded(gd_checkpoint(graph, "reading the saved graph", node, graph->end)) ||
             (gd_get(*out, node) > node && !climb_ends(*out, ends, node)))
             return false;
     return true;
@@ -176,9 +169,9 @@ void gd_stash_save(struct ghcdebug_graph *graph, const char *part, struct gd_col
     if (!path)
         return;
     unlink(path); /* An output would follow a link, or wait on a pipe. */
-    if (!gd_stash_make_room(path, size) || !succeeds(gd_output_open(&output, path, GD_PRIVATE)))
+    if (!gd_stash_make_room(path, size) || !gd_succeeded(gd_output_open(&output, path, GD_PRIVATE)))
         return;
-    if (succeeds(write_columns(graph, columns, count, &output)))
+    if (gd_succeeded(write_columns(graph, columns, count, &output)))
         ghcdebug_error_free(gd_output_commit(&output));
     else
         gd_output_abandon(&output);

@@ -100,10 +100,7 @@ struct ghcdebug_error *ghcdebug_heap_roots(struct ghcdebug_heap *heap, ghcdebug_
             ghcdebug_error_free(first_problem);
             return err;
         }
-        if (first_problem)
-            ghcdebug_error_free(err);
-        else
-            first_problem = err;
+        first_problem = gd_first_error(first_problem, err);
     }
     return first_problem;
 }

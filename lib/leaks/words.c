@@ -25,10 +25,7 @@ bool gd_draft_try(struct gd_draft *draft, struct ghcdebug_error *err)
 {
     if (!err)
         return true;
-    if (draft->err)
-        ghcdebug_error_free(err);
-    else
-        draft->err = gd_unless_local(err);
+    draft->err = gd_first_error(draft->err, gd_unless_local(err));
     return false;
 }
 

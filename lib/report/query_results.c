@@ -149,10 +149,7 @@ static struct ghcdebug_error *write_result(struct writer *writer, write_fn *writ
     struct ghcdebug_error *err = write(writer);
     if (err && writer->out->len && writer->out->str[writer->out->len - 1] != '\n')
         g_string_append_c(writer->out, '\n');
-    struct ghcdebug_error *unwritten = flush(writer, 0);
-    if (err)
-        ghcdebug_error_free(unwritten);
-    return err ? err : unwritten;
+    return gd_first_error(err, flush(writer, 0));
 }
 
 static struct ghcdebug_error *write_results(struct writer *writer, const char *sql, write_fn *write)

@@ -146,16 +146,14 @@ static struct ghcdebug_error *sample_process(struct run *run)
 
     struct ghcdebug_error *err = run_shifts(run);
     summary->duration_ns = gd_monotonic_ns() - run->start_ns;
-    struct ghcdebug_error *naming_err = name_ticks(run);
+    err = gd_first_error(name_ticks(run), err);
     summary->skipped += gd_ticker_skipped(run->ticker);
     if (summary->guessed > guessed)
         summary->advice = advice_for(&run->subject->runtime->build);
     gd_ticker_free(run->ticker);
     gd_naming_free(run->naming);
     gd_subject_close(run->subject);
-    if (naming_err)
-        ghcdebug_error_free(err);
-    return naming_err ? naming_err : err;
+    return err;
 }
 
 /* A process may become another, and a command may start several in turn. */

@@ -72,10 +72,7 @@ static struct gd_interface *put(struct gd_shelf *shelf, const char *path,
 {
     if (!err || !shelf->compilers.barred)
         g_hash_table_insert(shelf->by_path, g_strdup(path), interface);
-    if (shelf->failure)
-        ghcdebug_error_free(err);
-    else
-        shelf->failure = err;
+    shelf->failure = gd_first_error(shelf->failure, err);
     return interface;
 }
 

@@ -141,9 +141,7 @@ static struct ghcdebug_error *conclude(const struct series *series, struct ghcde
 {
     if (!series->only_path || !series->latest)
         return err;
-    struct ghcdebug_error *failure = tell(series);
-    ghcdebug_error_free(err ? failure : NULL);
-    return err ? err : failure;
+    return gd_first_error(err, tell(series));
 }
 
 struct ghcdebug_error *ghcdebug_snapshot_series(struct ghcdebug_target *target, const char *path,

@@ -233,10 +233,8 @@ static struct ghcdebug_error *follow(struct explorer *explorer, uint64_t address
     if (!closure.size && info->public.type != GHCDEBUG_BLACKHOLE)
         GD_TRY(gd_decode_closure(access, address, &closure));
     struct ghcdebug_error *err = gd_decode_edges(access, &closure, on_edge, explorer);
-    if (explorer->err) {
-        ghcdebug_error_free(err);
-        return g_steal_pointer(&explorer->err);
-    }
+    if (explorer->err)
+        return gd_first_error(g_steal_pointer(&explorer->err), err);
     if (err && gd_error_is_local(err)) {
         ghcdebug_error_free(err);
         GD_TRY(want_bitmaps(explorer, &closure));

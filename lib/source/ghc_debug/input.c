@@ -7,10 +7,8 @@
 
 bool gd_input_check(struct gd_input *input, struct ghcdebug_error *err)
 {
-    if (input->err)
-        ghcdebug_error_free(err);
-    else
-        input->err = err;
+    if (err)
+        input->err = gd_first_error(input->err, err);
     return !input->err;
 }
 

@@ -256,13 +256,8 @@ static struct ghcdebug_error *run_copiers(struct copier model, uint64_t size, st
     struct ghcdebug_error *err = NULL;
     for (unsigned i = 0; i < count && !err; i++)
         err = gd_start_thread("ghcdebug-copier", run_copier, &copiers[i], &threads[i]);
-    for (unsigned i = 0; i < count && threads[i]; i++) {
-        struct ghcdebug_error *failure = g_thread_join(threads[i]);
-        if (err)
-            ghcdebug_error_free(failure);
-        else
-            err = failure;
-    }
+    for (unsigned i = 0; i < count && threads[i]; i++)
+        err = gd_first_error(err, g_thread_join(threads[i]));
     return err;
 }
 

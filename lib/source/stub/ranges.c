@@ -96,12 +96,8 @@ struct ghcdebug_error *gd_stub_read(struct gd_channel *channel, uint64_t module,
             in_flight++;
             continue;
         }
-        struct ghcdebug_error *next = receive_next(channel, &receiving);
+        err = gd_first_error(err, receive_next(channel, &receiving));
         in_flight--;
-        if (err)
-            ghcdebug_error_free(next);
-        else
-            err = next;
     }
     return err;
 }
