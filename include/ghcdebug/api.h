@@ -12,11 +12,6 @@
 #define GHCDEBUG_API extern __attribute__((visibility("default")))
 #endif
 
-/* Shorthands for C, which pass structs by value. No other language needs them. */
-#ifndef GHCDEBUG_INLINE
-#define GHCDEBUG_INLINE static inline
-#endif
-
 /** The library's release, such as "0.1.0". */
 GHCDEBUG_API const char *ghcdebug_version(void);
 

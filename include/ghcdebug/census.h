@@ -16,21 +16,10 @@ struct ghcdebug_stats {
 };
 
 /** The stats of one closure. */
-GHCDEBUG_INLINE struct ghcdebug_stats ghcdebug_stats_of(uint64_t size)
-{
-    struct ghcdebug_stats stats = {1, (int64_t)size, (int64_t)size};
-    return stats;
-}
-
+GHCDEBUG_API struct ghcdebug_stats ghcdebug_stats_of(uint64_t size);
 /** A corrupt heap can claim any sizes, so sums wrap and do not overflow. */
-GHCDEBUG_INLINE struct ghcdebug_stats ghcdebug_stats_merge(struct ghcdebug_stats a,
-                                                           struct ghcdebug_stats b)
-{
-    a.count = (int64_t)((uint64_t)a.count + (uint64_t)b.count);
-    a.size = (int64_t)((uint64_t)a.size + (uint64_t)b.size);
-    a.max = a.max > b.max ? a.max : b.max;
-    return a;
-}
+GHCDEBUG_API struct ghcdebug_stats ghcdebug_stats_merge(struct ghcdebug_stats a,
+                                                        struct ghcdebug_stats b);
 
 enum ghcdebug_by {
     GHCDEBUG_BY_CLOSURE_TYPE = 0, /**< As +RTS -hT. */
@@ -115,13 +104,11 @@ GHCDEBUG_API char *ghcdebug_census_json(const struct ghcdebug_census *census);
 
 /** An empty census, the identity of ghcdebug_census_merge(). */
 GHCDEBUG_API struct ghcdebug_census *ghcdebug_census_new(void);
+GHCDEBUG_API void ghcdebug_census_add(struct ghcdebug_census *census, const char *key,
+                                      struct ghcdebug_stats stats);
+/** The same, for a language that cannot pass a struct. */
 GHCDEBUG_API void ghcdebug_census_add_stats(struct ghcdebug_census *census, const char *key,
                                             int64_t count, int64_t size, int64_t max);
-GHCDEBUG_INLINE void ghcdebug_census_add(struct ghcdebug_census *census, const char *key,
-                                         struct ghcdebug_stats stats)
-{
-    ghcdebug_census_add_stats(census, key, stats.count, stats.size, stats.max);
-}
 /** Fails if the two have custom values of different kinds. An empty `into` takes over the facts. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_census_merge(struct ghcdebug_census *into,
                                                           const struct ghcdebug_census *from);

@@ -79,13 +79,8 @@ GHCDEBUG_API struct ghcdebug_error *ghcdebug_graph_path(struct ghcdebug_graph *g
                                                         struct ghcdebug_retainers **out);
 
 /** All the closures that were chosen, those on paths past the limit included. */
-GHCDEBUG_API const struct ghcdebug_stats *
-ghcdebug_retainers_stats(const struct ghcdebug_retainers *retainers);
-GHCDEBUG_INLINE struct ghcdebug_stats
-ghcdebug_retainers_total(const struct ghcdebug_retainers *retainers)
-{
-    return *ghcdebug_retainers_stats(retainers);
-}
+GHCDEBUG_API struct ghcdebug_stats
+ghcdebug_retainers_total(const struct ghcdebug_retainers *retainers);
 GHCDEBUG_API size_t ghcdebug_retainers_length(const struct ghcdebug_retainers *retainers);
 /** Largest first. NULL past the end. The result owns it, and outlives the graph. */
 GHCDEBUG_API const struct ghcdebug_path *

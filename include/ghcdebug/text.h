@@ -16,30 +16,15 @@ enum ghcdebug_syntax {
 /** Release the result with free(). */
 GHCDEBUG_API char *ghcdebug_escape(const char *text, enum ghcdebug_syntax syntax);
 
-#define GHCDEBUG_FIGURE_SIZE 32
-/** Such as "48 B" or "-1.5 MiB". `text` has room for GHCDEBUG_FIGURE_SIZE bytes. */
-GHCDEBUG_API void ghcdebug_spell_size(int64_t bytes, char *text);
-/** Such as "40,000". */
-GHCDEBUG_API void ghcdebug_spell_count(int64_t count, char *text);
-
 /** For use in place: printf("%s", ghcdebug_format_size(n).text) */
 struct ghcdebug_figure {
-    char text[GHCDEBUG_FIGURE_SIZE];
+    char text[32];
 };
 
-GHCDEBUG_INLINE struct ghcdebug_figure ghcdebug_format_size(int64_t bytes)
-{
-    struct ghcdebug_figure figure;
-    ghcdebug_spell_size(bytes, figure.text);
-    return figure;
-}
-
-GHCDEBUG_INLINE struct ghcdebug_figure ghcdebug_format_count(int64_t count)
-{
-    struct ghcdebug_figure figure;
-    ghcdebug_spell_count(count, figure.text);
-    return figure;
-}
+/** Such as "48 B" or "-1.5 MiB". */
+GHCDEBUG_API struct ghcdebug_figure ghcdebug_format_size(int64_t bytes);
+/** Such as "40,000". */
+GHCDEBUG_API struct ghcdebug_figure ghcdebug_format_count(int64_t count);
 
 /** Reads "4096", "64k", "1.5G", "32MB" or "32 MiB". Every unit is a power of 1024, as in +RTS. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_parse_size(const char *text, uint64_t *bytes);

@@ -89,24 +89,27 @@ static uint64_t magnitude(int64_t value)
     return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
-void ghcdebug_spell_size(int64_t bytes, char *text)
+struct ghcdebug_figure ghcdebug_format_size(int64_t bytes)
 {
+    struct ghcdebug_figure figure;
     if (magnitude(bytes) < 1024) {
-        snprintf(text, GHCDEBUG_FIGURE_SIZE, "%" PRId64 " B", bytes);
-        return;
+        snprintf(figure.text, sizeof figure.text, "%" PRId64 " B", bytes);
+        return figure;
     }
     const char *unit = "KMGTPE";
     double scaled = (double)magnitude(bytes) / 1024;
     for (; scaled >= 1023.95 && unit[1]; unit++)
         scaled /= 1024;
     unsigned tenths = (unsigned)(scaled * 10 + 0.5 + 1e-9);
-    snprintf(text, GHCDEBUG_FIGURE_SIZE, "%s%u.%u %ciB", bytes < 0 ? "-" : "", tenths / 10,
+    snprintf(figure.text, sizeof figure.text, "%s%u.%u %ciB", bytes < 0 ? "-" : "", tenths / 10,
              tenths % 10, *unit);
+    return figure;
 }
 
-void ghcdebug_spell_count(int64_t count, char *text)
+struct ghcdebug_figure ghcdebug_format_count(int64_t count)
 {
-    char digits[24], *out = text;
+    struct ghcdebug_figure figure = {""};
+    char digits[24], *out = figure.text;
     int length = snprintf(digits, sizeof digits, "%" PRIu64, magnitude(count));
     if (count < 0)
         *out++ = '-';
@@ -115,7 +118,7 @@ void ghcdebug_spell_count(int64_t count, char *text)
             *out++ = ',';
         *out++ = digits[i];
     }
-    *out = '\0';
+    return figure;
 }
 
 struct ghcdebug_error *ghcdebug_parse_size(const char *text, uint64_t *bytes)

@@ -84,10 +84,28 @@ void gd_census_put(struct ghcdebug_census *census, const struct ghcdebug_entry *
     g_clear_pointer(&census->sorted, g_ptr_array_unref);
 }
 
+struct ghcdebug_stats ghcdebug_stats_of(uint64_t size)
+{
+    return (struct ghcdebug_stats){1, (int64_t)size, (int64_t)size};
+}
+
+struct ghcdebug_stats ghcdebug_stats_merge(struct ghcdebug_stats a, struct ghcdebug_stats b)
+{
+    return (struct ghcdebug_stats){(int64_t)((uint64_t)a.count + (uint64_t)b.count),
+                                   (int64_t)((uint64_t)a.size + (uint64_t)b.size),
+                                   MAX(a.max, b.max)};
+}
+
+void ghcdebug_census_add(struct ghcdebug_census *census, const char *key,
+                         struct ghcdebug_stats stats)
+{
+    gd_census_put(census, &(struct ghcdebug_entry){.key = key, .stats = stats});
+}
+
 void ghcdebug_census_add_stats(struct ghcdebug_census *census, const char *key, int64_t count,
                                int64_t size, int64_t max)
 {
-    gd_census_put(census, &(struct ghcdebug_entry){.key = key, .stats = {count, size, max}});
+    ghcdebug_census_add(census, key, (struct ghcdebug_stats){count, size, max});
 }
 
 struct ghcdebug_error *ghcdebug_census_merge(struct ghcdebug_census *into,

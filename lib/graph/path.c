@@ -27,9 +27,9 @@ void ghcdebug_retainers_free(struct ghcdebug_retainers *retainers)
     g_free(retainers);
 }
 
-const struct ghcdebug_stats *ghcdebug_retainers_stats(const struct ghcdebug_retainers *retainers)
+struct ghcdebug_stats ghcdebug_retainers_total(const struct ghcdebug_retainers *retainers)
 {
-    return &retainers->total;
+    return retainers->total;
 }
 
 size_t ghcdebug_retainers_length(const struct ghcdebug_retainers *retainers)
