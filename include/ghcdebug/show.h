@@ -7,12 +7,19 @@
 #define GHCDEBUG_MAX_SHOW_DEPTH 500
 #define GHCDEBUG_MAX_SHOW_LENGTH (16 << 20)
 
+enum ghcdebug_show_flag {
+    /** For a value that stands beside what ghcdebug_describe_value calls it: `1 2`, not `Rec 1 2`.
+     */
+    GHCDEBUG_SHOW_UNNAMED = 1,
+};
+
 struct ghcdebug_show_opts {
     uint64_t size;  /**< sizeof this struct. */
     uint64_t depth; /**< Levels of nesting, up to 500. Default 8. */
     uint64_t
         width; /**< Elements of a list, map or array; ten times as many characters. Default 20. */
     uint64_t length; /**< Bytes of text, after which comes "...". Default 2,000. */
+    uint64_t flags;  /**< ghcdebug_show_flag bits. */
 };
 
 /** One line, such as `Rec 1 "two" [Just 3.0,<thunk Main.go>,...]`. What is not a value, or cannot

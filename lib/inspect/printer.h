@@ -21,7 +21,8 @@ struct printer {
     struct ghcdebug_reader *reader;
     struct ghcdebug_show_opts opts;
     GString *out;
-    GHashTable *path; /* The closures that we are inside of. */
+    const char *known_name; /* Is left out where the whole value begins with it. Or NULL. */
+    GHashTable *path;       /* The closures that we are inside of. */
 };
 
 /* Where a value stands. The recursion is bounded by `depth`. */
@@ -33,6 +34,13 @@ struct spot {
 static inline void put(struct printer *printer, const char *text)
 {
     g_string_append(printer->out, text);
+}
+
+/* A constructor, or what stands for one. */
+static inline void put_name(struct printer *printer, const char *name, struct spot spot)
+{
+    bool is_whole = spot.depth == printer->opts.depth;
+    put(printer, is_whole && g_strcmp0(name, printer->known_name) == 0 ? "" : name);
 }
 
 static inline bool is_full(const struct printer *printer)

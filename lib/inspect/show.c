@@ -6,6 +6,8 @@
 
 #include <ghcdebug/describe.h>
 
+#define BYTE_ARRAY "ByteArray#"
+
 static struct ghcdebug_error *show_number(struct printer *printer, const struct gd_number *number,
                                           struct spot spot)
 {
@@ -52,7 +54,8 @@ static struct ghcdebug_error *show_string(struct printer *printer, const struct 
     size_t start = printer->out->len;
     bool is_array = value->closure.info->type == GHCDEBUG_ARR_WORDS;
     bool has_literal = characters->len || !string.outside;
-    put(printer, is_array ? "ByteArray# " : "");
+    put_name(printer, is_array ? BYTE_ARRAY : "", spot);
+    put(printer, is_array ? " " : "");
     if (has_literal)
         gd_append_string_literal(printer->out, (void *)characters->data, characters->len);
     put(printer, string.is_cut ? "..." : "");
@@ -76,7 +79,8 @@ static struct ghcdebug_error *show_cell(struct printer *printer, const struct gd
     bool is_empty;
     size_t start = printer->out->len;
     GD_TRY(gd_term_contents(cell, &contents, &is_empty));
-    g_string_append_printf(printer->out, is_empty ? "%s <empty>" : "%s ", cell->form->type->name);
+    put_name(printer, cell->form->type->name, spot);
+    put(printer, is_empty ? " <empty>" : " ");
     if (!is_empty)
         GD_TRY(gd_show_item(
             printer, (struct gd_item){contents.closure.address, .declared = contents.declared},
@@ -131,7 +135,7 @@ static struct ghcdebug_error *show_atom(struct printer *printer, const struct gd
         return NULL;
     if (ghcdebug_type_family(value->closure.info->type) == GHCDEBUG_FAMILY_CONSTRUCTOR) {
         GD_TRY(gd_is_nullary(value, shown));
-        put(printer, *shown ? gd_constructor_of(value->closure.info->key).name : "");
+        put_name(printer, *shown ? gd_constructor_of(value->closure.info->key).name : "", spot);
         return NULL;
     }
     g_autofree char *description = NULL;
@@ -172,6 +176,8 @@ static struct ghcdebug_error *read_options(const struct ghcdebug_show_opts *give
                                            struct ghcdebug_show_opts *opts)
 {
     GD_TRY(gd_copy_opts(opts, sizeof *opts, given));
+    if (opts->flags & ~(uint64_t)GHCDEBUG_SHOW_UNNAMED)
+        return gd_error(GHCDEBUG_ERR_USAGE, "unknown flag for show; upgrade libghcdebug");
     if (opts->depth > GHCDEBUG_MAX_SHOW_DEPTH)
         return gd_error(GHCDEBUG_ERR_USAGE, "`depth` is at most %d", GHCDEBUG_MAX_SHOW_DEPTH);
     if (opts->length > GHCDEBUG_MAX_SHOW_LENGTH)
@@ -180,6 +186,15 @@ static struct ghcdebug_error *read_options(const struct ghcdebug_show_opts *give
     opts->length = opts->length ? opts->length : 2000;
     opts->width = MIN(opts->width ? opts->width : 20, opts->length);
     return NULL;
+}
+
+/* The name by which ghcdebug_describe_value tells of it, without any module. */
+static const char *name_of(const struct gd_term *value)
+{
+    const struct ghcdebug_info *info = value->closure.info;
+    if (value->form)
+        return value->form->type->name;
+    return info->type == GHCDEBUG_ARR_WORDS ? BYTE_ARRAY : gd_constructor_of(info->key).name;
 }
 
 struct ghcdebug_error *gd_show(struct ghcdebug_reader *reader, struct gd_shown shown,
@@ -194,24 +209,21 @@ struct ghcdebug_error *gd_show(struct ghcdebug_reader *reader, struct gd_shown s
         return NULL;
     }
     GD_TRY(shown.item.number.kind ? NULL : gd_term_read(reader, shown.item.pointer, &value));
-    printer.out = g_string_new(NULL);
-    printer.path = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) text = printer.out = g_string_new(NULL);
+    g_autoptr(GHashTable) path = printer.path = g_hash_table_new(NULL, NULL);
+    printer.known_name = printer.opts.flags & GHCDEBUG_SHOW_UNNAMED ? name_of(&value) : NULL;
     struct spot whole = {FREE, printer.opts.depth};
-    struct ghcdebug_error *err =
-        shown.item.number.kind ? show_number(&printer, &shown.item.number, whole)
-        : shown.field          ? gd_show_declared(&printer, &value, *shown.field, whole)
-                               : gd_show_value(&printer, &value, whole);
-    g_hash_table_destroy(printer.path);
+    GD_TRY(shown.item.number.kind ? show_number(&printer, &shown.item.number, whole)
+           : shown.field          ? gd_show_declared(&printer, &value, *shown.field, whole)
+                                  : gd_show_value(&printer, &value, whole));
     if (is_full(&printer)) {
         size_t length = printer.opts.length;
         while (length && (printer.out->str[length] & 0xc0) == 0x80)
             length--;
         g_string_append(g_string_truncate(printer.out, length), "...");
     }
-    char *text = g_string_free(printer.out, err != NULL);
-    if (!err)
-        *out = text;
-    return err;
+    *out = g_strchug(g_string_free(g_steal_pointer(&text), FALSE));
+    return NULL;
 }
 
 struct ghcdebug_error *ghcdebug_show(struct ghcdebug_reader *reader, uint64_t pointer,

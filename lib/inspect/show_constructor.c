@@ -83,9 +83,10 @@ static struct ghcdebug_error *show_fields(struct printer *printer, const struct 
 {
     struct notation notation = notation_of(value);
     size_t start = printer->out->len;
-    if (notation.has_name)
-        g_string_append_printf(printer->out, gd_is_operator(value->name) ? "(%s)" : "%s",
-                               value->name);
+    if (notation.has_name && gd_is_operator(value->name))
+        g_string_append_printf(printer->out, "(%s)", value->name);
+    else if (notation.has_name)
+        put_name(printer, value->name, spot);
     for (uint32_t i = 0; i < value->count && !is_full(printer); i++) {
         if (i && !notation.between)
             g_string_append_printf(printer->out, " %s ", value->name);

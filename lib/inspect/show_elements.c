@@ -89,7 +89,8 @@ static struct ghcdebug_error *show_builder(struct printer *printer, const struct
     if (has_bounds && type->builder && elements->len &&
         !g_array_index(elements, struct gd_element, 0).key.number.kind)
         builder = "listArray";
-    g_string_append_printf(printer->out, "%s%s", builder, *builder ? " " : "");
+    put_name(printer, builder, spot);
+    put(printer, *builder ? " " : "");
     for (uint64_t i = 0; has_bounds && i < 2; i++) {
         put(printer, i ? "," : "(");
         GD_TRY(gd_show_pointer(printer, value, i, inside(spot, FREE)));

@@ -95,24 +95,16 @@ static void add_extras(struct ghcdebug_reader *reader, const struct ghcdebug_clo
     ghcdebug_members_free(members);
     node->query =
         (struct query){has_members ? LIST_MEMBERS : LIST_NOTHING, closure->address, NULL, 0};
-    struct ghcdebug_show_opts opts = {.size = sizeof opts, .depth = 3, .width = 10, .length = 120};
+    struct ghcdebug_show_opts opts = {.size = sizeof opts,
+                                      .depth = 3,
+                                      .width = 10,
+                                      .length = 120,
+                                      .flags = GHCDEBUG_SHOW_UNNAMED};
     enum ghcdebug_family family = ghcdebug_type_family(closure->info->type);
     node->is_byte_array = closure->info->type == GHCDEBUG_ARR_WORDS;
     if (family == GHCDEBUG_FAMILY_CONSTRUCTOR || family == GHCDEBUG_FAMILY_ARRAY ||
         node->is_byte_array)
         ghcdebug_error_free(ghcdebug_show(reader, closure->address, &opts, &node->value));
-}
-
-/* A value such as "Rec 1 2" need not repeat what the label "Main.Rec" has said. */
-static void drop_constructor(char *value, const char *description)
-{
-    size_t length = strcspn(value, " "), label_length = strcspn(description, " ");
-    if (length > label_length || strncmp(description + label_length - length, value, length) != 0)
-        return;
-    if (length < label_length && description[label_length - length - 1] != '.')
-        return;
-    const char *rest = value + length + (value[length] == ' ');
-    memmove(value, rest, strlen(rest) + 1);
 }
 
 struct node *node_add_closure(struct subject *subject, struct node *parent, const char *prefix,
@@ -132,8 +124,6 @@ struct node *node_add_closure(struct subject *subject, struct node *parent, cons
     node->size = closure.flags & GHCDEBUG_CLOSURE_STATIC ? UNKNOWN : (int64_t)closure.size;
     node->retained = subject_retained(subject, closure.address);
     add_extras(reader, &closure, node);
-    if (node->value)
-        drop_constructor(node->value, description);
     return node;
 }
 
