@@ -49,6 +49,9 @@ struct ghcdebug_target_opts {
     /** The symbols of a stripped program: its debug file, the binary before stripping, or a folder
      * of such files. A file of another build fails the first freeze. Default: where gdb looks. */
     const char *symbols;
+    /** How many targets you will have open at once within `memory_limit`, which is divided evenly
+     * among them. Default 1. */
+    uint64_t sharing_targets;
 };
 
 /** Opens a socket path, "tcp://HOST:PORT", or a snapshot or core file, told apart by content. */

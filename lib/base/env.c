@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/inputs.h"
+#include "base/ledger.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +16,6 @@
 
 #define DEFAULT_MAX_PAUSE_MS 2000
 #define DEFAULT_TIMEOUT_MS 30000
-#define DEFAULT_MEMORY_LIMIT (128 * GD_MIB)
 #define MOST_DEFAULT_THREADS 4
 
 struct ghcdebug_cancel {
@@ -80,8 +80,9 @@ static struct ghcdebug_error *check_opts(const struct ghcdebug_target_opts *opts
 {
     if (opts->flags & ~(uint64_t)(GHCDEBUG_TARGET_GC | GHCDEBUG_TARGET_PAUSE))
         return gd_error(GHCDEBUG_ERR_USAGE, "unknown target flag; upgrade libghcdebug");
-    if (opts->memory_limit && opts->memory_limit < GD_LEAST_MEMORY_LIMIT)
-        return gd_error(GHCDEBUG_ERR_USAGE, "`memory_limit` must be at least 32 MiB");
+    if (gd_ledger_limit(opts) < GD_LEAST_MEMORY_LIMIT)
+        return gd_error(GHCDEBUG_ERR_USAGE, "`memory_limit` must be at least 32 MiB%s",
+                        opts->sharing_targets > 1 ? " for each target" : "");
     if (opts->threads > GHCDEBUG_MAX_WORKERS)
         return gd_error(GHCDEBUG_ERR_USAGE, "`threads` must be at most %d", GHCDEBUG_MAX_WORKERS);
     if (opts->tmpdir && !g_file_test(opts->tmpdir, G_FILE_TEST_IS_DIR))
@@ -99,6 +100,14 @@ struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_tar
     struct ghcdebug_cancel *cancel = opts.cancel;
     if (!cancel)
         GD_TRY(ghcdebug_cancel_new(&cancel));
+    GStringChunk *strings = g_string_chunk_new(256);
+    opts.tmpdir = opts.tmpdir ? opts.tmpdir : gd_default_tmpdir();
+    opts.token = opts.token ? opts.token : g_getenv("GHC_DEBUG_TOKEN");
+    const char **texts[] = {&opts.tmpdir,  &opts.token, &opts.exe,
+                            &opts.process, &opts.types, &opts.symbols};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = *texts[i] ? g_string_chunk_insert(strings, *texts[i]) : NULL;
+
     unsigned cores = g_get_num_processors();
     uint64_t usual_pause_ms = opts.flags & GHCDEBUG_TARGET_PAUSE ? 0 : DEFAULT_MAX_PAUSE_MS;
     *env = (struct gd_env){
@@ -106,15 +115,17 @@ struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_tar
         .timeout_ms = opts.timeout_ms ? opts.timeout_ms : DEFAULT_TIMEOUT_MS,
         .max_pause_ms = opts.max_pause_ms ? opts.max_pause_ms : usual_pause_ms,
         .max_pause_given = opts.max_pause_ms != 0,
-        .memory_limit = opts.memory_limit ? opts.memory_limit : DEFAULT_MEMORY_LIMIT,
+        .memory_limit = gd_ledger_limit(&opts),
         .memory_limit_given = opts.memory_limit != 0,
         .threads = opts.threads ? (unsigned)opts.threads : MIN(cores, MOST_DEFAULT_THREADS),
-        .tmpdir = g_strdup(opts.tmpdir ? opts.tmpdir : gd_default_tmpdir()),
-        .token = g_strdup(opts.token ? opts.token : g_getenv("GHC_DEBUG_TOKEN")),
-        .exe = g_strdup(opts.exe),
-        .process = g_strdup(opts.process),
-        .types = g_strdup(opts.types),
-        .symbols = g_strdup(opts.symbols),
+        .tmpdir = opts.tmpdir,
+        .token = opts.token,
+        .exe = opts.exe,
+        .process = opts.process,
+        .types = opts.types,
+        .symbols = opts.symbols,
+        .given = opts,
+        .strings = strings,
         .cancel = cancel,
         .owns_cancel = !opts.cancel,
         .progress = opts.progress,
@@ -130,24 +141,13 @@ struct ghcdebug_error *gd_env_init(struct gd_env *env, const struct ghcdebug_tar
 
 struct ghcdebug_target_opts gd_env_opts(const struct gd_env *env)
 {
-    return (struct ghcdebug_target_opts){
-        .size = sizeof(struct ghcdebug_target_opts),
-        .flags = env->flags,
-        .timeout_ms = env->timeout_ms,
-        .max_pause_ms = env->max_pause_given ? env->max_pause_ms : 0,
-        .memory_limit = env->memory_limit_given ? env->memory_limit : 0,
-        .threads = env->threads,
-        .tmpdir = env->tmpdir,
-        .token = env->token,
-        .exe = env->exe,
-        .process = env->process,
-        .types = env->types,
-        .symbols = env->symbols,
-        .cancel = env->cancel,
-        .progress = env->progress,
-        .notice = env->notice,
-        .context = env->context,
-    };
+    struct ghcdebug_target_opts opts = env->given;
+    opts.size = sizeof opts;
+    opts.cancel = env->cancel;
+    opts.progress = env->progress;
+    opts.notice = env->notice;
+    opts.context = env->context;
+    return opts;
 }
 
 void gd_env_deinit(struct gd_env *env)
@@ -155,12 +155,7 @@ void gd_env_deinit(struct gd_env *env)
     gd_inputs_forget(env);
     if (env->owns_cancel)
         ghcdebug_cancel_free(env->cancel);
-    g_free(env->tmpdir);
-    g_free(env->token);
-    g_free(env->exe);
-    g_free(env->process);
-    g_free(env->types);
-    g_free(env->symbols);
+    g_clear_pointer(&env->strings, g_string_chunk_free);
 }
 
 struct ghcdebug_error *gd_check_cancel(const struct gd_env *env)

@@ -18,15 +18,13 @@ struct gd_env {
     uint64_t timeout_ms;
     uint64_t max_pause_ms; /* 0: no bound. */
     bool max_pause_given;
-    uint64_t memory_limit;
+    uint64_t memory_limit; /* This target's part of it. */
     bool memory_limit_given;
     unsigned threads;
-    char *tmpdir;
-    char *token; /* This and the next four may be NULL. */
-    char *exe;
-    char *process;
-    char *types;
-    char *symbols;
+    const char *tmpdir;
+    const char *token, *exe, *process, *types, *symbols; /* Each may be NULL. */
+    struct ghcdebug_target_opts given;                   /* With our copies of its strings. */
+    GStringChunk *strings;
     struct ghcdebug_cancel *cancel; /* Never NULL. */
     bool owns_cancel;
     _Atomic bool abandoned; /* Cancels the work in hand, for the library itself. */

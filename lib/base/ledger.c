@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#define DEFAULT_LIMIT (128 * GD_MIB)
 /* The process's code and stacks, the roots and the caller's results. */
 #define RESERVED_BYTES (10 * GD_MIB)
 #define LEAST_SHARED_BYTES (12 * GD_MIB)
@@ -15,6 +16,12 @@ static const struct {
     [GD_SHARE_THREADS] = {1, 16},     [GD_SHARE_COPIES] = {1, 32},  [GD_SHARE_WRITERS] = {1, 1},
     [GD_SHARE_QUERY] = {1, 16},       [GD_SHARE_TICKS] = {1, 1},
 };
+
+uint64_t gd_ledger_limit(const struct ghcdebug_target_opts *opts)
+{
+    return (opts->memory_limit ? opts->memory_limit : DEFAULT_LIMIT) /
+           MAX(opts->sharing_targets, 1);
+}
 
 uint64_t gd_ledger_share(const struct gd_env *env, enum gd_share share)
 {

@@ -4,6 +4,9 @@
 
 #include "base/env.h"
 
+/* One target's part of the limit that the options give, or of the default. */
+uint64_t gd_ledger_limit(const struct ghcdebug_target_opts *opts);
+
 enum gd_share {
     /* While a source opens. What it keeps, it reports as `memory_used`. */
     GD_SHARE_DECOMPRESSOR, /* For a compressed file. */

@@ -68,6 +68,17 @@ START_TEST(options_of_other_releases_are_read)
     assert_fails(gd_copy_opts(&ours, sizeof ours, &newer), GHCDEBUG_ERR_USAGE, "sizeof");
 }
 
+START_TEST(targets_that_share_the_default_limit_have_a_part_each)
+{
+    struct ghcdebug_target_opts opts = {.size = sizeof opts, .sharing_targets = 2};
+    struct gd_env env;
+    ck_assert_ptr_null(gd_env_init(&env, &opts));
+    ck_assert_uint_eq(env.memory_limit, 64 * GD_MIB);
+    ck_assert(!env.memory_limit_given);
+    gd_env_deinit(&env);
+}
+END_TEST
+
 START_TEST(queue_keeps_order_through_its_file)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -154,6 +165,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, text_stays_text, 0, G_N_ELEMENTS(escapes));
     tcase_add_test(tests, sizes_are_read_and_written);
     tcase_add_test(tests, options_of_other_releases_are_read);
+    tcase_add_test(tests, targets_that_share_the_default_limit_have_a_part_each);
     tcase_add_test(tests, queue_keeps_order_through_its_file);
     tcase_add_loop_test(tests, sort_agrees_with_qsort, 0, 10);
     tcase_add_test(tests, only_a_loop_closes_a_cycle);

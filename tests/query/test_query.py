@@ -172,6 +172,11 @@ def test_a_mistake_never_passes_for_no_rows(web, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_two_targets_divide_the_memory_limit(web):
+    assert "32 MiB for each target" in complaint("--memory-limit", "63M", web.earlier, web.heap, "SELECT 1")
+    assert rows("--memory-limit", "64M", web.earlier, web.heap, "SELECT 1") == [[1]]
+
+
 def test_the_older_heap_is_the_earlier_in_either_order(web):
     sql = "SELECT count(*) FROM earlier.closure WHERE name = 'Main.Audit'"
     assert rows(web.heap, web.earlier, sql) == rows(web.earlier, web.heap, sql) == [[CUSTOMERS - 3]]

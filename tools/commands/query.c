@@ -54,7 +54,7 @@ static struct ghcdebug_error *read_script(const char *path, char **out)
 /* Nobody should keep the program's frozen copy alive by thinking at a prompt. */
 static struct ghcdebug_error *open_all(struct cli *cli, bool detach, struct opened *all)
 {
-    cli->opts.memory_limit /= cli->target_count;
+    cli->opts.sharing_targets = cli->target_count;
     for (size_t i = 0; i < cli->target_count; i++) {
         CLI_TRY(cli_open(cli, i, &all->targets[i]));
         CLI_TRY(ghcdebug_target_freeze(all->targets[i], &all->heaps[i]));
@@ -116,8 +116,6 @@ static int run(struct cli *cli)
         return cli_usage("unexpected argument '%s'; put the SQL in quotes", *cli->words);
     if (!g_strv_contains(formats, format))
         return cli_usage("--format takes table, csv or json, not '%s'", given_format);
-    if (cli->target_count > 1 && cli->opts.memory_limit && cli->opts.memory_limit < 64 << 20)
-        return cli_usage("with two targets, --memory-limit must be at least 64 MiB");
     bool has_script = sql ? is_script(sql) : !isatty(STDIN_FILENO);
     int status = has_script ? cli_fail(read_script(sql, &script)) : CLI_DONE;
     if (!status && !sql && !script && expect_none)
