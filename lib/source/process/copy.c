@@ -56,7 +56,7 @@ static struct ghcdebug_error *flush(struct copier *copier)
             pending->start += size;
             continue;
         }
-        size_t got = gd_process_read_traced(copier->process, pending->start, copier->buffer, size);
+        size_t got = gd_process_read(copier->process, pending->start, copier->buffer, size);
         got -= got % GD_PAGE;
         GD_TRY(check(copier));
         GD_TRY(got ? gd_mirror_write(copier->mirror, pending->start, copier->buffer, got)
@@ -86,7 +86,7 @@ static struct ghcdebug_error *copy_megablock(struct copier *copier, uint64_t bas
     uint8_t descriptors[GD_DESCRIPTORS_SIZE];
     struct ghcdebug_block groups[GD_BLOCKS_PER_MEGABLOCK];
     size_t count = 0;
-    if (gd_process_read_traced(copier->process, base, descriptors, sizeof descriptors) ==
+    if (gd_process_read(copier->process, base, descriptors, sizeof descriptors) ==
         sizeof descriptors)
         count =
             gd_parse_megablock(&copier->process->program.runtime.layout, base, descriptors, groups);

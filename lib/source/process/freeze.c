@@ -56,7 +56,7 @@ static struct ghcdebug_error *read_directly(struct gd_frozen *frozen, struct gd_
         return NULL;
     }
     read->got = gd_within(program->runtime.heap, read->address)
-                    ? gd_process_read_traced(live->process, read->address, read->into, read->size)
+                    ? gd_process_read(live->process, read->address, read->into, read->size)
                     : gd_program_peek(program, read->address, read->into, read->size);
     GD_TRY(gd_tracees_check(live->hold.tracees));
     return read->got < read->size ? gd_process_check(live->process) : NULL;

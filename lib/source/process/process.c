@@ -6,30 +6,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #define MOST_START_MS 5000
 #define START_POLL_MS 2
 #define EXIT_POLL_MS 50
 
-static size_t peek(void *context, uint64_t address, void *into, size_t size)
+/* Not process_vm_readv, which gives the program its own copy of each page that it shares with a
+ * fork. */
+size_t gd_process_read(const struct gd_process *process, uint64_t address, void *into, size_t size)
 {
-    const struct gd_process *process = context;
     ssize_t got = address < GD_ADDRESS_LIMIT
                       ? TEMP_FAILURE_RETRY(pread(process->memory_fd, into, size, (off_t)address))
                       : 0;
     return got < 0 ? 0 : (size_t)got;
 }
 
-size_t gd_process_read_traced(const struct gd_process *process, uint64_t address, void *into,
-                              size_t size)
+static size_t peek(void *process, uint64_t address, void *into, size_t size)
 {
-    struct iovec ours = {into, size}, theirs = {(void *)(uintptr_t)address, size};
-    ssize_t got = process_vm_readv((pid_t)process->proc.pid, &ours, 1, &theirs, 1, 0);
-    if (got < 0 && (errno == ENOSYS || errno == EPERM))
-        return peek((void *)process, address, into, size);
-    return got < 0 ? 0 : (size_t)got;
+    return gd_process_read(process, address, into, size);
 }
 
 static int open_mapped(void *context, const struct gd_mapping *mapping, bool is_program)

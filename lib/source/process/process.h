@@ -34,9 +34,8 @@ struct ghcdebug_error *gd_process_locate(struct gd_process *process);
 /* As ghcdebug_target_wait. */
 struct ghcdebug_error *gd_process_wait(const struct gd_process *process, uint64_t milliseconds);
 
-/* A faster read, for while it is traced and so keeps its pid. Returns how many bytes exist. */
-size_t gd_process_read_traced(const struct gd_process *process, uint64_t address, void *into,
-                              size_t size);
+/* Returns how many leading bytes exist. */
+size_t gd_process_read(const struct gd_process *process, uint64_t address, void *into, size_t size);
 /* The error for errno `number` from an attempt to read or trace it. */
 struct ghcdebug_error *gd_attach_error(int64_t pid, int number);
 

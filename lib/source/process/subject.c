@@ -196,5 +196,5 @@ struct ghcdebug_error *gd_subject_stop(struct gd_subject *subject, int64_t id, g
 
 size_t gd_subject_read(const struct gd_subject *subject, uint64_t address, void *into, size_t size)
 {
-    return gd_process_read_traced(process_of(subject), address, into, size);
+    return gd_process_read(process_of(subject), address, into, size);
 }
