@@ -9,7 +9,7 @@ support_dep = declare_dependency(
     dependencies: ghcdebug_internal_dep.partial_dependency(includes: true, compile_args: true)),
   dependencies: ghcdebug_internal_dep)
 stub = '../protocol/stub'
-stub_copy = [stub / 'copy.c', stub / 'emit.c', stub / 'offspring.c', stub / 'os.c']
+stub_copy = [stub / 'copy.c', stub / 'descriptor.c', stub / 'emit.c', stub / 'offspring.c', stub / 'os.c']
 
 foreach name, sources : {
   'base': ['core/check_base.c'],

@@ -183,6 +183,17 @@ struct ghcdebug_error *gd_channel_call(struct gd_channel *self, struct gd_value 
     return gd_channel_receive(self, reply);
 }
 
+struct ghcdebug_error *gd_channel_call_for_descriptor(struct gd_channel *self, int *fd)
+{
+    struct gd_value reply;
+    GD_TRY(gd_channel_send(self));
+    gd_connection_expect_descriptor(self->connection, fd);
+    struct ghcdebug_error *err = gd_channel_receive(self, &reply);
+    if (self->connection)
+        gd_connection_expect_descriptor(self->connection, NULL);
+    return err;
+}
+
 static void *renew(void *context)
 {
     /* {"op": "renew"}, which has no id and so gets no reply. */

@@ -29,6 +29,8 @@ struct ghcdebug_error *gd_channel_receive_bytes(struct gd_channel *channel, void
                                                 size_t size);
 /* Send and receive in one. */
 struct ghcdebug_error *gd_channel_call(struct gd_channel *channel, struct gd_value *reply);
+/* Likewise. If a descriptor comes with the reply, it is put in `*fd`, also on failure. */
+struct ghcdebug_error *gd_channel_call_for_descriptor(struct gd_channel *channel, int *fd);
 /* Breaks the channel if the last frame lacked a field that was read, or is not `sound`. */
 struct ghcdebug_error *gd_channel_check(struct gd_channel *channel, bool sound);
 

@@ -22,6 +22,7 @@ struct gd_connection {
     uv_timer_t timer;
     bool has_loop, ready, late, relayed;
     uint64_t deadline_ns; /* Or 0. */
+    int *descriptor;      /* Where to put one that comes with the next bytes, or NULL. */
     size_t start, end;
     uint8_t buffer[BUFFER_SIZE];
 };
@@ -178,12 +179,34 @@ bool gd_connection_try_send(struct gd_connection *self, const void *bytes, size_
     return sent == (ssize_t)size;
 }
 
+void gd_connection_expect_descriptor(struct gd_connection *self, int *fd)
+{
+    self->descriptor = fd;
+}
+
+static ssize_t receive_now(struct gd_connection *self, void *into, size_t room)
+{
+    /* The kernel closes any descriptor for which there is no room. */
+    struct {
+        struct cmsghdr header;
+        int fd;
+    } rights = {.fd = -1};
+    struct msghdr message = {.msg_iov = &(struct iovec){into, room},
+                             .msg_iovlen = 1,
+                             .msg_control = &rights,
+                             .msg_controllen = self->descriptor ? CMSG_LEN(sizeof rights.fd) : 0};
+    ssize_t size = recvmsg(self->fd, &message, MSG_CMSG_CLOEXEC);
+    if (size > 0 && self->descriptor)
+        *g_steal_pointer(&self->descriptor) = rights.fd;
+    return size;
+}
+
 static struct ghcdebug_error *receive_some(struct gd_connection *self, void *into, size_t room,
                                            size_t *got)
 {
     ssize_t size;
     GD_TRY(may_go_on(self));
-    while ((size = recv(self->fd, into, room, 0)) <= 0) {
+    while ((size = receive_now(self, into, room)) <= 0) {
         GD_TRY(judge(self, size));
         GD_TRY(await_in_time(self, UV_READABLE));
     }

@@ -28,6 +28,8 @@ struct ghcdebug_error *gd_connection_send(struct gd_connection *connection, cons
  * The deadline starts anew whenever bytes arrive. */
 struct ghcdebug_error *gd_connection_receive(struct gd_connection *connection, void *into,
                                              size_t size);
+/* The next receive from the socket sets `*fd`: to a descriptor that came along, or else to -1. */
+void gd_connection_expect_descriptor(struct gd_connection *connection, int *fd);
 /* Sleeps until the time is up, or until there are bytes to receive, which `readable` then tells.
  * Fails at once when the peer goes. */
 struct ghcdebug_error *gd_connection_wait(struct gd_connection *connection, uint64_t milliseconds,

@@ -1,6 +1,7 @@
 #define _GNU_SOURCE 1
 #include "copy.h"
 
+#include "descriptor.h"
 #include "emit.h"
 #include "offspring.h"
 
@@ -138,7 +139,7 @@ static long lend_to_pipe(void *fd, uint64_t address, size_t size)
 
 static size_t order_size(const struct gds_order *order)
 {
-    return sizeof order->count + order->count * sizeof order->ranges[0];
+    return offsetof(struct gds_order, ranges) + order->count * sizeof order->ranges[0];
 }
 
 static bool take_order(int fd, struct gds_order *order)
@@ -153,12 +154,24 @@ static bool take_order(int fd, struct gds_order *order)
     return true;
 }
 
+/* Whoever holds this needs no right to trace us, and can only read, and only while we live. Unlike
+ * process_vm_readv, such a read leaves the pages shared with the program. */
+static bool lend_memory(int orders)
+{
+    long memory = open_file("/proc/self/mem", O_RDONLY);
+    bool sent =
+        gds_descriptor_send(orders, (int)memory, "") || syscall(SYS_write, orders, "", 1L) == 1;
+    syscall(SYS_close, memory);
+    return sent;
+}
+
 static void serve(int orders, int answers)
 {
     struct gds_order order;
     uint64_t got[GD_WIRE_MAX_RANGES];
     bool ok = syscall(SYS_write, answers, "", 1L) == 1;
     while (ok && take_order(orders, &order)) {
+        ok = !order.lend || lend_memory(orders);
         for (size_t i = 0; ok && i < order.count; i++)
             ok = gds_emit_range(lend_to_pipe, &answers, order.ranges[i], &got[i]);
         ok = ok && syscall(SYS_write, orders, got, order.count * sizeof got[0]) >= 0;

@@ -1,4 +1,5 @@
-/* The frozen copy: a process that does nothing but pour ranges of its memory into a pipe. */
+/* The frozen copy: a process that does nothing but pour ranges of its memory into a pipe, or lend
+ * a descriptor through which they can be read. */
 #ifndef GDS_COPY_H
 #define GDS_COPY_H
 
@@ -10,7 +11,8 @@
 /* The copy answers with the bytes of each range. Then, so as not to wait for room behind those, it
  * sends a uint64_t for each range back where the order came from: how many were real. */
 struct gds_order {
-    uint64_t count;
+    uint32_t count;
+    bool lend; /* Instead, send back one byte, with the descriptor if it can be had. */
     struct gds_range ranges[GD_WIRE_MAX_RANGES];
 };
 

@@ -2,6 +2,7 @@
 #include "peer.h"
 
 #include "breakpoint.h"
+#include "descriptor.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -180,4 +181,19 @@ size_t gds_peer_send_pipe(struct gds_peer *peer, int pipe, size_t size)
         }
     }
     return done;
+}
+
+void gds_peer_pass_descriptor(struct gds_peer *peer, int socket)
+{
+    int fd = -1;
+    for (bool waits = true; waits && !peer->broken;) {
+        await(peer, socket, POLLIN);
+        gds_lock();
+        waits = gds_descriptor_receive(socket, &fd) < 0 && must_wait();
+        gds_own(fd);
+        gds_unlock();
+    }
+    if (fd >= 0 && gds_descriptor_send(peer->fd, fd, peer->out))
+        memmove(peer->out, peer->out + 1, --peer->out_size);
+    gds_close(fd);
 }

@@ -39,5 +39,8 @@ gds_emit_fn gds_peer_emit;
  * `size` if the pipe has ended or the peer is broken. */
 size_t gds_peer_read_pipe(struct gds_peer *peer, int pipe, void *into, size_t size);
 size_t gds_peer_send_pipe(struct gds_peer *peer, int pipe, size_t size);
+/* Awaits a byte from `socket`, and sends what is queued along with the descriptor that it brought.
+ */
+void gds_peer_pass_descriptor(struct gds_peer *peer, int socket);
 
 #endif

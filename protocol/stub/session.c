@@ -88,6 +88,7 @@ static bool hello(struct session *session)
     gds_pack_uint(gds_field(reply, "client_port"), session->client_port);
     gds_pack_string(gds_field(reply, "program"), program_invocation_short_name);
     gds_pack_bool(gds_field(reply, "watchable"), true);
+    gds_pack_bool(gds_field(reply, "lends"), *policy->token == '\0');
     gds_runtime_describe(reply);
     return end_reply(session);
 }
@@ -283,6 +284,19 @@ static bool read_memory(struct session *session)
                             "which needs none");
 }
 
+static bool lend(struct session *session)
+{
+    const struct gds_freeze *frozen = session->freeze;
+    if (!frozen)
+        return gds_fail(&session->failure, GD_WIRE_BAD_REQUEST, "freeze the heap first");
+    gds_peer_flush(&session->peer);
+    renew(session);
+    /* The program's own memory is never lent, as it could be read after the hold has ended. */
+    if (!frozen->hold && gds_copy_order(&frozen->copy, &(struct gds_order){.lend = true}))
+        gds_peer_pass_descriptor(&session->peer, frozen->copy.orders);
+    return true;
+}
+
 static uint64_t send_file_range(struct gds_peer *peer, int fd, struct gds_range range)
 {
     uint64_t got = 0;
@@ -334,7 +348,7 @@ static bool dispatch(struct session *session)
         {"read", read_memory},  {"name", name},         {"renew", renew},
         {"freeze", freeze},     {"release", release},   {"resume", resume},
         {"hello", hello},       {"modules", modules},   {"read_module", read_module},
-        {"counters", counters}, {"farewell", farewell},
+        {"counters", counters}, {"farewell", farewell}, {"lend", lend},
     };
     const struct gds_request *request = &session->request;
     if (!session->greeted && !gds_text_is(request->op, "hello"))

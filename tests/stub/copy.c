@@ -32,7 +32,8 @@ static void forbid(unsigned call)
 static uint64_t fetch(const struct gds_copy *copy, const char *address, char *into, size_t size)
 {
     uint64_t got = 0;
-    ck_assert(gds_copy_order(copy, &(struct gds_order){1, {{(uintptr_t)address, size}}}));
+    ck_assert(gds_copy_order(
+        copy, &(struct gds_order){.count = 1, .ranges = {{(uintptr_t)address, size}}}));
     fcntl(copy->answers, F_SETFL, 0);
     fcntl(copy->orders, F_SETFL, 0);
     FILE *answers = fdopen(dup(copy->answers), "r");

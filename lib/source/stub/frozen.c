@@ -1,7 +1,12 @@
 /* The source for one freeze. */
 #include "source/stub/stub.h"
 
+#include "base/file.h"
 #include "source/process/proc.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 /* The runtime's heap is at most 1 TiB unless it is told otherwise. */
 #define MAX_MEGABLOCK_RUNS (UINT64_C(1) << 19)
@@ -13,9 +18,24 @@ static struct gd_channel *channel_of(const struct gd_source *source)
     return ((const struct gd_stub_heap *)source)->stub->channel;
 }
 
+static GMutexLocker *talk(struct gd_source *source)
+{
+    return g_mutex_locker_new(&((struct gd_stub_heap *)source)->talking);
+}
+
 static struct ghcdebug_error *read_memory(struct gd_source *source, struct gd_read *reads,
                                           size_t count)
 {
+    int memory = ((struct gd_stub_heap *)source)->memory;
+    for (; count && memory >= 0; reads++, count--) {
+        if (gd_read_at(memory, reads->address, reads->into, reads->size) != (ssize_t)reads->size)
+            break;
+        reads->got = reads->size;
+    }
+    if (!count)
+        return gd_check_cancel(source->env);
+    /* Only the stub can tell bytes that do not exist from a copy that has ended. */
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = talk(source);
     return gd_stub_read(channel_of(source), 0, reads, count);
 }
 
@@ -26,6 +46,7 @@ static struct ghcdebug_error *read_module(struct gd_source *source, size_t index
     read->got = 0;
     if (module->segment_count == 0 || module->segments[0].address == 0)
         return NULL;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = talk(source);
     struct ghcdebug_error *err =
         gd_stub_read(channel_of(source), module->segments[0].address, read, 1);
     if (ghcdebug_error_code(err) != GHCDEBUG_ERR_MISSING)
@@ -39,6 +60,7 @@ static struct ghcdebug_error *look_up_name(struct gd_source *source, uint64_t ad
 {
     if (!((struct gd_stub_heap *)source)->stub->has_ipe)
         return NULL;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = talk(source);
     struct gd_value reply;
     gd_put_uint(gd_channel_begin(channel_of(source), "name", 1), "address", address);
     GD_TRY(gd_channel_call(channel_of(source), &reply));
@@ -75,6 +97,9 @@ static void close_heap(struct gd_source *source)
     gd_channel_begin(channel_of(source), "resume", 0);
     ghcdebug_error_free(gd_channel_call(channel_of(source), &reply));
     g_array_unref(heap->modules);
+    if (heap->memory >= 0)
+        close(heap->memory);
+    g_mutex_clear(&heap->talking);
     g_free(heap);
 }
 
@@ -162,6 +187,22 @@ static void give_notices(const struct gd_stub_heap *heap, struct gd_value reply)
     stub->told_weaks = lacks_weaks;
 }
 
+/* On one host the bytes need not cross the socket. Where the stub lends nothing, they do. */
+static struct ghcdebug_error *borrow_memory(struct gd_stub_heap *heap)
+{
+    gd_autofd int fd = -1;
+    struct statfs system;
+    gd_channel_begin(heap->stub->channel, "lend", 0);
+    ghcdebug_error_free(gd_channel_call_for_descriptor(heap->stub->channel, &fd));
+    /* A file of another kind might keep a read waiting for ever. */
+    if (fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
+        heap->memory = g_steal_fd(&fd);
+        heap->source.concurrent_reads = heap->source.cheap_reads = true;
+        heap->source.round_trip_ns = 0;
+    }
+    return gd_channel_check(heap->stub->channel, true);
+}
+
 static struct ghcdebug_error *freeze(struct gd_stub_heap *heap)
 {
     struct gd_stub *stub = heap->stub;
@@ -182,6 +223,8 @@ static struct ghcdebug_error *freeze(struct gd_stub_heap *heap)
     GD_TRY(gd_channel_check(stub->channel, true));
     GD_TRY(gd_channel_start_renewing(stub->channel, stub->lease_ms / RENEWALS_PER_LEASE));
     give_notices(heap, reply);
+    if (stub->lends && !heap->source.held_since_ns)
+        GD_TRY(borrow_memory(heap));
     take_returned(heap, reserved_rss);
     return NULL;
 }
@@ -199,6 +242,8 @@ struct ghcdebug_error *gd_stub_freeze(struct gd_stub *stub, struct gd_source **o
     };
     struct gd_stub_heap *heap = g_new0(struct gd_stub_heap, 1);
     heap->stub = stub;
+    heap->memory = -1;
+    g_mutex_init(&heap->talking);
     heap->source = (struct gd_source){
         .ops = &ops,
         .env = stub->env,

@@ -125,6 +125,7 @@ static struct ghcdebug_error *take_description(struct gd_stub *stub, struct gd_v
     stub->facts.instance = stub->instance = gd_value_uint(gd_value_field(reply, "instance"));
     stub->lease_ms = gd_value_uint(gd_value_field(reply, "lease_ms"));
     stub->watchable = gd_value_flag(gd_value_field(reply, "watchable"));
+    stub->lends = gd_value_flag(gd_value_field(reply, "lends"));
     stub->has_ipe = gd_value_flag(gd_value_field(reply, "ipe"));
     struct gd_value layout = gd_value_field(reply, "layout");
 #define TAKE(name) stub->layout.name = small_number(layout, #name);

@@ -18,7 +18,7 @@ struct gd_stub {
     uint64_t instance, lease_ms, round_trip_ns;
     int64_t peer; /* The process that listens, if it is on this host. */
     bool has_ipe, relayed;
-    bool watchable;
+    bool watchable, lends;
     bool watched; /* It has had a gauge, so its end is to wait for a freeze that is in use. */
     int exit_fd;  /* Of `peer`. */
     struct gd_channel *farewell; /* Where there is no `peer` to ask how it ended. */
@@ -37,6 +37,8 @@ struct gd_stub_heap {
     struct gd_stub_table roots, megablocks, unused, stable_pointers;
     bool lacks_cafs;
     GArray *modules; /* Of gd_module. */
+    int memory;      /* The frozen copy's, if it was lent, or else -1. */
+    GMutex talking;  /* Guards the channel, as a read of `memory` may need it at any time. */
 };
 
 /* origin.c. Takes over a connection on which our stub has answered the first frame. */
