@@ -17,12 +17,12 @@ standalone = get_option('standalone')
 glib = dependency('glib-2.0', version: '>= 2.68', static: standalone, include_type: 'system')
 public_headers = include_directories('include')
 # Every C file under lib/ and tools/ is built. After adding one: meson setup --reconfigure.
-list_c_files = ['sh', '-c', 'find * -name "*.c" | LC_ALL=C sort']
+list_c_files = ['sh', '-c', 'find * -name "*.c" ! -name main.c | LC_ALL=C sort']
 
 subdir('lib')
 subdir('tools')
 # Declared here so that they are built at the top of the build folder.
-ghcdebug_tool = executable('ghcdebug', tool_sources,
+ghcdebug_tool = executable('ghcdebug', 'tools/cli/main.c', tool_sources,
   include_directories: 'tools/cli',
   dependencies: tool_deps,
   link_args: standalone ? ['-static'] : [],

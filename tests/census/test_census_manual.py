@@ -1,4 +1,4 @@
-"""The man pages and the completion, which the build makes from --help."""
+"""The man pages and the completion, which the build makes from the tables of the commands."""
 
 import re
 import subprocess

@@ -41,6 +41,8 @@ struct cli_option {
     const char *name, *help;
     const char *argument; /* What --help calls it. NULL for a switch. */
     char letter;
+    const char *choices; /* "a (the default), b or c", which follows the help. It may end in
+                            "{census}", "{stacks}" or "{export}": the library's formats. */
     bool *is_set;
     uint64_t *flags, bit;
     uint64_t *count, *size, *ms, *address;
@@ -79,10 +81,17 @@ struct cli_command {
     static const struct cli_command this_command;                                                  \
     __attribute__((constructor(1000 + (rank)))) static void add_this_command(void)                 \
     {                                                                                              \
-        cli_add_command(&this_command);                                                            \
+        cli_commands = g_slist_append(cli_commands, (void *)&this_command);                        \
     }                                                                                              \
     static const struct cli_command this_command
-void cli_add_command(const struct cli_command *command);
+extern GSList *cli_commands;
+
+const struct cli_command *cli_find_command(const char *name);
+/* What its help is made of. The options are its own, and then those that its traits bring. */
+GPtrArray *cli_options_of(const struct cli_command *command);
+const char *cli_target_help(const struct cli_command *command);
+const char *cli_option_choices(const struct cli_option *option);
+const char *cli_option_help(const struct cli_option *option);
 
 int cli_run_command(const struct cli_command *command, int argc, char **argv);
 
@@ -102,7 +111,8 @@ void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Says and frees the error, and returns its exit status. For NULL, just returns CLI_DONE. */
 int cli_fail(struct ghcdebug_error *err);
 /* Says what is wrong, points to --help, and returns CLI_USAGE. */
-int cli_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
+int cli_misused(struct ghcdebug_error *err);
+#define cli_usage(...) cli_misused(cli_usage_error(__VA_ARGS__))
 /* Erases the progress line, before other output. */
 void cli_clear_progress(void);
 /* The target's `progress` and `notice`. */

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <signal.h>
 
+GSList *cli_commands;
+
 static struct ghcdebug_target_opts opts = {
     .size = sizeof opts, .progress = cli_show_progress, .notice = cli_show_notice};
 static uint64_t pid;
@@ -26,27 +28,17 @@ static const struct cli_option target_options[] = {
     {"symbols", "The debug file of a stripped program, or its folder", "PATH",
      .text = &opts.symbols},
     {"process", "Which descendant of COMMAND to inspect", "NAME", .text = &opts.process},
-    {0},
 };
-static const struct cli_option report_options[] = {
-    {"format", "table (the default) or json", "FORMAT", .text = &format},
-    {0},
-};
-static const struct cli_option version_option[] = {
-    {"version", "Show the version", .is_set = &wants_version},
-    {0},
-};
+static const struct cli_option format_option = {"format", "", "FORMAT", .text = &format,
+                                                .choices = "table (the default) or json"};
+static const struct cli_option version_option = {"version", "Show the version",
+                                                 .is_set = &wants_version};
 
 /* Where GLib leaves an option that is still to be read. */
 struct given {
-    const struct cli_option *option;
     gboolean is_set;
     char *number;
 };
-
-static const char target_help[] =
-    "TARGET is a stub's socket, tcp://HOST:PORT, a snapshot or core file, --pid N,\n"
-    "or -- COMMAND ARGS... TIME is like 500ms, 5s, 1m or 1h, or a number of seconds.";
 
 static struct ghcdebug_cancel *interruption;
 
@@ -75,74 +67,94 @@ static struct ghcdebug_error *catch_signals(void)
     return NULL;
 }
 
-/* The help of an option may end in "{census}", "{stacks}" or "{export}": the library's formats. */
-static const char *list_formats(const char *help, void *context)
+const struct cli_command *cli_find_command(const char *name)
 {
-    (void)context;
+    for (GSList *link = cli_commands; link; link = link->next) {
+        const struct cli_command *command = link->data;
+        if (strcmp(command->name, name) == 0)
+            return command;
+    }
+    return NULL;
+}
+
+GPtrArray *cli_options_of(const struct cli_command *command)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (const struct cli_option *own = command->options; own && own->name; own++)
+        g_ptr_array_add(all, (void *)own);
+    if (command->traits & CLI_REPORTS)
+        g_ptr_array_add(all, (void *)&format_option);
+    for (size_t i = 0; cli_target_help(command) && i < G_N_ELEMENTS(target_options); i++)
+        g_ptr_array_add(all, (void *)&target_options[i]);
+    g_ptr_array_add(all, (void *)&version_option);
+    return all;
+}
+
+const char *cli_target_help(const struct cli_command *command)
+{
+    if (command->traits & (CLI_NO_TARGET | CLI_PROCESS_ONLY))
+        return command->traits & CLI_NO_TARGET ? NULL : "TARGET is --pid N, or -- COMMAND ARGS...";
+    return "TARGET is a stub's socket, tcp://HOST:PORT, a snapshot or core file, --pid N,\n"
+           "or -- COMMAND ARGS... TIME is like 500ms, 5s, 1m or 1h, or a number of seconds.";
+}
+
+const char *cli_option_choices(const struct cli_option *option)
+{
     static const char *const uses[] = {"{census}", "{stacks}", "{export}"};
-    for (size_t use = 0; use < G_N_ELEMENTS(uses); use++) {
-        if (!g_str_has_suffix(help, uses[use]))
-            continue;
+    g_autoptr(GString) choices = g_string_new(option->choices);
+    for (size_t use = 0; option->choices && use < G_N_ELEMENTS(uses); use++) {
         g_autofree char *names = ghcdebug_format_names((enum ghcdebug_format_use)use);
-        g_autofree char *text =
-            g_strdup_printf("%.*s%s", (int)(strlen(help) - strlen(uses[use])), help, names);
-        return g_intern_string(text);
+        g_string_replace(choices, uses[use], names, 1);
     }
-    return help;
+    return g_intern_string(choices->str);
 }
 
-static void add_options(GOptionContext *context, const struct cli_option *option, GPtrArray *all)
+const char *cli_option_help(const struct cli_option *option)
 {
-    for (; option && option->name; option++) {
-        struct given *given = g_memdup2(&(struct given){.option = option}, sizeof *given);
-        g_ptr_array_add(all, given);
-        GOptionEntry entries[2] = {{option->name, option->letter, 0, G_OPTION_ARG_FILENAME,
-                                    option->text ? (void *)option->text : &given->number,
-                                    option->help, option->argument}};
-        if (option->texts || !option->argument) {
-            entries->arg = option->texts ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE;
-            entries->arg_data = option->texts ? (void *)option->texts : &given->is_set;
-        }
-        g_option_context_add_main_entries(context, entries, NULL);
-    }
+    g_autofree char *help = g_strconcat(option->help, cli_option_choices(option), NULL);
+    return g_intern_string(help);
 }
 
-static struct ghcdebug_error *read_option(const struct given *given)
+static void add_option(GOptionContext *context, const struct cli_option *option,
+                       struct given *given)
 {
-    const struct cli_option *option = given->option;
-    if (given->is_set && option->flags)
+    GOptionEntry entries[2] = {{option->name, option->letter, 0, G_OPTION_ARG_FILENAME,
+                                option->text ? (void *)option->text : &given->number,
+                                cli_option_help(option), option->argument}};
+    if (option->texts || !option->argument) {
+        entries->arg = option->texts ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE;
+        entries->arg_data = option->texts ? (void *)option->texts : &given->is_set;
+    }
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static struct ghcdebug_error *read_option(const struct cli_option *option, struct given given)
+{
+    if (given.is_set && option->flags)
         *option->flags |= option->bit;
-    else if (given->is_set)
+    else if (given.is_set)
         *option->is_set = true;
     g_autofree char *name = g_strconcat("--", option->name, NULL);
-    return given->number ? cli_read_number(name, option, given->number) : NULL;
+    return given.number ? cli_read_number(name, option, given.number) : NULL;
 }
 
 static struct ghcdebug_error *read_options(const struct cli_command *command, char ***arguments)
 {
-    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) options = cli_options_of(command);
+    g_autofree struct given *given = g_new0(struct given, options->len);
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
-    const char *targets = command->traits & CLI_NO_TARGET ? NULL
-                          : command->traits & CLI_PROCESS_ONLY
-                              ? "TARGET is --pid N, or -- COMMAND ARGS..."
-                              : target_help;
-    g_autofree char *summary = g_strjoin("\n\n", command->summary, targets, NULL);
+    g_autofree char *summary = g_strjoin("\n\n", command->summary, cli_target_help(command), NULL);
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context, command->examples);
-    add_options(context, command->options, all);
-    add_options(context, command->traits & CLI_REPORTS ? report_options : NULL, all);
-    add_options(context, targets ? target_options : NULL, all);
-    add_options(context, version_option, all);
-    g_option_group_set_translate_func(g_option_context_get_main_group(context), list_formats, NULL,
-                                      NULL);
+    for (guint i = 0; i < options->len; i++)
+        add_option(context, options->pdata[i], &given[i]);
     g_autoptr(GError) failure = NULL;
     if (!g_option_context_parse_strv(context, arguments, &failure))
         return cli_usage_error("%s", failure->message);
     struct ghcdebug_error *err = NULL;
-    for (guint i = 0; i < all->len; i++) {
-        struct given *given = all->pdata[i];
-        err = err ? err : read_option(given);
-        g_free(given->number);
+    for (guint i = 0; i < options->len; i++) {
+        err = err ? err : read_option(options->pdata[i], given[i]);
+        g_free(given[i].number);
     }
     if (!err && format && strcmp(format, "json") != 0 && strcmp(format, "table") != 0)
         return cli_usage_error("--format takes table or json, not '%s'", format);
@@ -215,9 +227,5 @@ int cli_run_command(const struct cli_command *command, int argc, char **argv)
     struct cli cli = {command, opts, .json = g_strcmp0(format, "json") == 0};
     if (!err)
         err = read_targets(command, arguments + 1, ours < argc ? argv + ours + 1 : NULL, &cli);
-    if (!err)
-        return run_parsed(command, &cli);
-    int status = cli_usage("%s", ghcdebug_error_message(err));
-    ghcdebug_error_free(err);
-    return status;
+    return err ? cli_misused(err) : run_parsed(command, &cli);
 }

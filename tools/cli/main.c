@@ -3,19 +3,12 @@
 
 #include <locale.h>
 
-static GSList *commands;
-
-void cli_add_command(const struct cli_command *command)
-{
-    commands = g_slist_append(commands, (void *)command);
-}
-
 static void print_help(FILE *out)
 {
     fputs("Usage: ghcdebug COMMAND [OPTION...] TARGET\n\n"
           "Shows what fills the heap of a running Haskell program, from outside it.\n\n",
           out);
-    for (GSList *link = commands; link; link = link->next) {
+    for (GSList *link = cli_commands; link; link = link->next) {
         const struct cli_command *command = link->data;
         fprintf(out, "  %-11s %s\n", command->name, command->summary);
     }
@@ -26,16 +19,6 @@ static void print_help(FILE *out)
           out);
 }
 
-static const struct cli_command *find_command(const char *name)
-{
-    for (GSList *link = commands; link; link = link->next) {
-        const struct cli_command *command = link->data;
-        if (strcmp(command->name, name) == 0)
-            return command;
-    }
-    return NULL;
-}
-
 int main(int argc, char **argv)
 {
     /* Numbers keep the C locale, so that JSON and CSV read the same everywhere. */
@@ -43,7 +26,7 @@ int main(int argc, char **argv)
     g_autofree char *binary = g_path_get_basename(argv[0]);
     if (strcmp(binary, "census") == 0) {
         g_set_prgname(binary);
-        return cli_run_command(find_command(binary), argc, argv);
+        return cli_run_command(cli_find_command(binary), argc, argv);
     }
     if (argc < 2) {
         print_help(stderr);
@@ -58,7 +41,7 @@ int main(int argc, char **argv)
         printf("ghcdebug %s\n", ghcdebug_version());
         return CLI_DONE;
     }
-    const struct cli_command *command = find_command(argv[1]);
+    const struct cli_command *command = cli_find_command(argv[1]);
     g_autofree char *invoked_as = g_strjoin(" ", "ghcdebug", command ? argv[1] : NULL, NULL);
     g_set_prgname(invoked_as);
     return command ? cli_run_command(command, argc - 1, argv + 1)

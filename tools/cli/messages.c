@@ -72,13 +72,10 @@ void cli_say(const char *format, ...)
     cli_print(stderr, "%s: %s\n", g_get_prgname(), message);
 }
 
-int cli_usage(const char *format, ...)
+int cli_misused(struct ghcdebug_error *err)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    cli_say("%s (see '%s --help')", message, g_get_prgname());
+    cli_say("%s (see '%s --help')", ghcdebug_error_message(err), g_get_prgname());
+    ghcdebug_error_free(err);
     return CLI_USAGE;
 }
 

@@ -12,14 +12,13 @@ static char **fail_over, **fail_growth;
 static const struct cli_option options[] = {
     {"interval", "Sample at once and then this often", "TIME", 'i', .ms = &opts.interval_ms},
     {"samples", "Stop after this many samples", "N", 'n', .count = &opts.samples},
-    {"by",
-     "closure-type (the default), two-level, module, package, info-table, source, cost-centre or "
-     "type",
-     "KEY", .text = &by_name},
+    {"by", "", "KEY", .text = &by_name,
+     .choices = "closure-type (the default), two-level, module, package, info-table, source, "
+                "cost-centre or type"},
     {"include-static", "Count static closures too", .flags = &census.flags, GHCDEBUG_WALK_STATIC},
     {"saved", "Start from the objects given to saveClosures", .flags = &census.flags,
      GHCDEBUG_WALK_SAVED},
-    {"format", "In place of the table: {census}", "FORMAT", .text = &outputs.format},
+    {"format", "In place of the table: ", "FORMAT", .text = &outputs.format, .choices = "{census}"},
     {"output", "Also write a file such as app.hp, app.html or app.json; may be repeated", "FILE",
      'o', .texts = &outputs.paths},
     {"append", "Continue the files that exist", .is_set = &outputs.append},

@@ -130,7 +130,7 @@ static int run(struct cli *cli)
 CLI_COMMAND(80) = {
     .name = "diff",
     .arguments = "TARGET LATER",
-    .summary = "Show what grew between two heaps, by key and by retaining path.",
+    .summary = "Show what grew between two heaps, by key and by retaining path",
     .examples = "Examples:\n"
                 "  ghcdebug diff monday.snapshot tuesday.snapshot\n"
                 "  ghcdebug diff --by module monday.snapshot app.sock\n"

@@ -86,7 +86,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *gra
 CLI_COMMAND(70) = {
     .name = "dominators",
     .arguments = "TARGET",
-    .summary = "Show what would be freed if a closure were gone, as a tree of retained sizes.",
+    .summary = "Show what would be freed if a closure were gone, as a tree of retained sizes",
     .examples = "It takes up to 24 bytes per closure. With --memory-limit it works on disk.\n\n"
                 "Examples:\n"
                 "  ghcdebug dominators app.sock\n"

@@ -12,8 +12,8 @@ static struct ghcdebug_export_baseline *baseline;
 static const struct cli_option options[] = {
     {"output", "Write this file, or - for standard output; may be repeated", "FILE", 'o',
      .texts = &outputs},
-    {"format", "If not by the extension: {export}", "FORMAT", .text = &format},
-    {"by", "dominator (the default) or cost-centre", "KEY", .text = &by},
+    {"format", "If not by the extension: ", "FORMAT", .text = &format, .choices = "{export}"},
+    {"by", "", "KEY", .text = &by, .choices = "dominator (the default) or cost-centre"},
     {"contents", "Quote values from the heap, in files that only you can read",
      .flags = &opts.flags, GHCDEBUG_EXPORT_CONTENTS},
     {"interval", "Compare one target with itself, this much later", "TIME", 'i',

@@ -167,7 +167,7 @@ static int run(struct cli *cli)
 CLI_COMMAND(50) = {
     .name = "leaks",
     .arguments = "TARGET [LATER...]",
-    .summary = "Name the likeliest leaks, the fields that hold them, and their cures.",
+    .summary = "Name the likeliest leaks, the fields that hold them, and their cures",
     .examples =
         "One heap shows faults such as chains of thunks. Two show what grows, and more tell\n"
         "steady growth from a warm-up.\n\n"

@@ -124,7 +124,7 @@ static int run(struct cli *cli)
 }
 
 static const struct cli_option options[] = {
-    {"format", "table (the default), csv or json", "FORMAT", .text = &given_format},
+    {"format", "", "FORMAT", .text = &given_format, .choices = "table (the default), csv or json"},
     {"expect-none", "Exit with 3 if a row comes back", .is_set = &expect_none},
     {0},
 };

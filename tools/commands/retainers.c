@@ -103,7 +103,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *gra
 CLI_COMMAND(60) = {
     .name = "retainers",
     .arguments = "TARGET",
-    .summary = "Show who holds closures: the routes from the roots to them, largest first.",
+    .summary = "Show who holds closures: the routes from the roots to them, largest first",
     .examples = "A closure must pass each kind of filter. Repeat one to allow several values.\n\n"
                 "Examples:\n"
                 "  ghcdebug retainers --of Main.Session app.sock\n"

@@ -264,7 +264,7 @@ static const struct cli_option options[] = {
     {"duration", "Stop sampling after this long", "TIME", .ms = &opts.duration_ms},
     {"samples", "Stop sampling after this many", "N", .count = &opts.samples},
     {"top", "Functions to list (25; in JSON, all)", "N", .count = &top},
-    {"format", "table (the default), json, {stacks}", "FORMAT", .text = &format},
+    {"format", "", "FORMAT", .text = &format, .choices = "table (the default), json, {stacks}"},
     {"output", "Write a .speedscope.json, .pb.gz, .folded, .json or .txt", "FILE", 'o',
      .texts = &paths},
     {0},

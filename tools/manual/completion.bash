@@ -23,7 +23,7 @@ _ghcdebug_value() {
     FILE) _ghcdebug_offer "$1" -f ;;
     FOLDER) _ghcdebug_offer "$1" -d ;;
     PID) _ghcdebug_offer "$1" -W "$(cd /proc && echo [0-9]*)" ;;
-    ANY) ;;
+    [[:upper:][]*) ;; # Such as TIME or N.
     *) _ghcdebug_offer "$1" -W "$2" ;;
     esac
 }
