@@ -1,5 +1,5 @@
+#include "haskell/name_match.h"
 #include "haskell/table.h"
-#include "heap/names/spelling.h"
 #include "heap/names/thread_text.h"
 #include "rts/provenance.h"
 

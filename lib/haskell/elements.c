@@ -129,7 +129,7 @@ static struct ghcdebug_error *begin(struct gd_elements *elements)
     if (!gd_term_has_elements(whole))
         return NULL;
     elements->declared = gd_contents_declared(gd_term_type(whole), whole->declared);
-    if (*whole->form->pointers == '<' && gd_term_has_words(whole)) {
+    if (gd_term_has_bounds(whole) && gd_term_has_words(whole)) {
         struct gd_term bound;
         GD_TRY(gd_term_field(whole, 0, &bound));
         GD_TRY(gd_term_number(&bound, &elements->lowest));

@@ -30,6 +30,12 @@ struct ghcdebug_error *gd_elements_next(struct gd_elements *elements, struct gd_
 void gd_elements_free(struct gd_elements *elements);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(gd_elements, gd_elements_free)
 
+/* An Array's lowest and highest index are its first two fields. */
+static inline bool gd_term_has_bounds(const struct gd_term *term)
+{
+    return *term->form->pointers == '<';
+}
+
 /* False for an unboxed array, unless its declared type tells what its elements are. */
 bool gd_term_has_elements(const struct gd_term *term);
 

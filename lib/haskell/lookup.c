@@ -1,6 +1,5 @@
 /* Finds a closure's row in the table. */
 #include "haskell/table.h"
-#include "heap/names/spelling.h"
 
 static bool is_in_package(const struct gd_constructor *constructor, const char *pattern)
 {
@@ -12,6 +11,18 @@ static bool is_in_package(const struct gd_constructor *constructor, const char *
     const char *rest = constructor->package + length;
     bool has_version = memchr(pattern, '.', length);
     return has_version || *rest == ':' || (*rest == '-' && g_ascii_isdigit(rest[1]));
+}
+
+static bool is_in_any(const struct gd_constructor *constructor, const char *const *patterns)
+{
+    while (*patterns && !is_in_package(constructor, *patterns))
+        patterns++;
+    return *patterns != NULL;
+}
+
+bool gd_constructor_is_basic(const struct gd_constructor *constructor)
+{
+    return is_in_any(constructor, gd_compiler_libraries);
 }
 
 static bool has_name(const struct gd_constructor *constructor, const char *pattern)
@@ -64,8 +75,6 @@ const struct gd_form *gd_form_of(const struct ghcdebug_info *info)
 bool gd_is_from_library(const struct ghcdebug_info *info)
 {
     struct gd_constructor constructor = gd_constructor_of(info->key);
-    for (size_t i = 0; gd_libraries[i]; i++)
-        if (is_in_package(&constructor, gd_libraries[i]))
-            return true;
-    return gd_form_of(info) && constructor.package_length;
+    return is_in_any(&constructor, gd_libraries) ||
+           (gd_form_of(info) && constructor.package_length);
 }

@@ -7,7 +7,7 @@
 /* Each of these ends with zeros. */
 extern const struct gd_form gd_constructors[];
 extern const struct gd_type *const gd_newtypes[];
-extern const char *const gd_libraries[];
+extern const char *const gd_compiler_libraries[], *const gd_libraries[];
 
 /* The runtime's arrays and cells, by closure type. */
 #define GD_PRIMITIVE_COUNT (GHCDEBUG_SMALL_MUT_ARR_PTRS_FROZEN_CLEAN + 1)

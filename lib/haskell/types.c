@@ -27,6 +27,7 @@
 
 const struct gd_type gd_type_list = {.name = "list", GD_KIND_CONTAINER};
 const struct gd_type gd_type_char = {.name = "Char", GD_KIND_NUMBER, GD_TRAIT_BY_NAME};
+const struct gd_type gd_type_int = {.name = "Int", GD_KIND_NUMBER, GD_TRAIT_BY_NAME};
 const struct gd_type gd_type_foreign_ptr = {.name = "ForeignPtr", GD_KIND_WRAPPER};
 
 TYPE(map, "Map", GD_KIND_CONTAINER, .builder = "fromList", .strict = "Data.Map.Strict");
@@ -178,7 +179,7 @@ const struct gd_form gd_constructors[] = {
     ROW(finalizers, "base:ForeignPtr.CFinalizers", "f", ""),
     ROW(finalizers, "base:ForeignPtr.HaskellFinalizers", "f", ""),
 
-    BOX("Int", "I#", GD_SIGNED, 64),
+    SMALL(gd_type_int, "I#", GD_SIGNED, 64),
     BOX("Int8", "I8#", GD_SIGNED, 8),
     BOX("Int16", "I16#", GD_SIGNED, 16),
     BOX("Int32", "I32#", GD_SIGNED, 32),
@@ -219,6 +220,9 @@ const struct gd_form gd_constructors[] = {
     {0},
 };
 
+/* What "base" stands for. Since GHC 9.12, base itself has a version like any other package. */
+const char *const gd_compiler_libraries[] = {
+    "ghc-prim", "base", "ghc-internal", "ghc-bignum", "integer-wired-in", NULL};
 /* Packages whose constructors are in every program. */
 const char *const gd_libraries[] = {
     "base:",   "containers:", "bytestring:",           "text:", "array:",

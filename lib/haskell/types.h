@@ -4,7 +4,7 @@
 #ifndef GD_HASKELL_TYPES_H
 #define GD_HASKELL_TYPES_H
 
-#include "heap/heap.h"
+#include "heap/names/spelling.h"
 
 enum gd_kind {
     GD_KIND_CONTAINER, /* Any number of elements: a list, Map, Vector or bare array. */
@@ -37,7 +37,7 @@ struct gd_type {
 };
 
 /* Those that the language or the runtime treats apart. */
-extern const struct gd_type gd_type_list, gd_type_char, gd_type_foreign_ptr;
+extern const struct gd_type gd_type_list, gd_type_char, gd_type_int, gd_type_foreign_ptr;
 
 enum gd_encoding {
     GD_NO_ENCODING,
@@ -91,6 +91,8 @@ const struct gd_form *gd_element_declared(const char *declared);
 /* The type of its values or elements, within `declared`. NULL if unknown, or if that is NULL. */
 const char *gd_contents_declared(const struct gd_type *type, const char *declared);
 
+/* Whether it comes with the compiler, as lists, Maybe and the boxes of numbers do. */
+bool gd_constructor_is_basic(const struct gd_constructor *constructor);
 /* Whether it is a constructor of a library that every program uses, as Just and (,) are, and so
  * tells nothing about where in a program one is. */
 bool gd_is_from_library(const struct ghcdebug_info *info);

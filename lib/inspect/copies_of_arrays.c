@@ -50,7 +50,9 @@ struct ghcdebug_error *gd_copies_note_array(struct gd_copies *copies,
         return note_whole(copies, visit);
     /* This lies between a ByteString and its array, and would only tell their story again. */
     struct gd_term term = gd_term_of(visit->reader, &visit->closure);
-    *taken = gd_term_type(&term) == &gd_type_foreign_ptr && strcmp(term.form->pointers, "b") == 0;
+    struct gd_inside inside = gd_inside_of(term.form);
+    *taken = inside.type == &gd_type_foreign_ptr && info->pointers == 1 &&
+             gd_inside_step(&inside, 0, NULL) == GD_ROLE_BUFFER;
     if (!gd_term_is(&term, GD_KIND_STRING) || info->pointers != 1 || !info->non_pointers)
         return NULL;
     struct gd_slice slice;

@@ -85,7 +85,7 @@ static struct ghcdebug_error *show_builder(struct printer *printer, const struct
 {
     const struct gd_type *type = gd_term_type(value);
     const char *builder = type->builder ? type->builder : type->name;
-    bool has_bounds = *value->form->pointers == '<';
+    bool has_bounds = gd_term_has_bounds(value);
     if (has_bounds && type->builder && elements->len &&
         !g_array_index(elements, struct gd_element, 0).key.number.kind)
         builder = "listArray";

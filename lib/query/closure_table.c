@@ -1,5 +1,5 @@
 /* The closures that a census counts. */
-#include "heap/names/key_match.h"
+#include "haskell/name_match.h"
 #include "query/reference.h"
 #include "query/table.h"
 

@@ -181,13 +181,3 @@ void gd_info_clear(struct gd_info *info)
     g_free(info->bitmap);
     *info = (struct gd_info){0};
 }
-
-bool gd_is_builtin(const struct ghcdebug_info *info, const char *name)
-{
-    static const char *const modules[] = {":GHC.Types.", ":GHC.Internal.Types." /* Since 9.14. */};
-    const char *qualified = strchr(info->key, ':');
-    for (size_t i = 0; qualified && i < G_N_ELEMENTS(modules); i++)
-        if (g_str_has_prefix(qualified, modules[i]))
-            return strcmp(qualified + strlen(modules[i]), name) == 0;
-    return false;
-}

@@ -49,8 +49,6 @@ struct ghcdebug_error *gd_read_string(struct gd_access *access, uint64_t address
 struct ghcdebug_error *gd_info_parse(struct gd_access *access, uint64_t pointer,
                                      struct gd_info *out);
 void gd_info_clear(struct gd_info *info);
-/* Whether it is this constructor of GHC.Types, such as "C#", wherever its compiler keeps that. */
-bool gd_is_builtin(const struct ghcdebug_info *info, const char *name);
 
 static inline const struct gd_info *gd_info_of(const struct ghcdebug_info *public)
 {

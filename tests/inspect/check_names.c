@@ -1,7 +1,8 @@
 #include "base/file.h"
 #include "base/sorted.h"
 #include "fake_module.h"
-#include "heap/names/spelling.h"
+#include "haskell/name_match.h"
+#include "haskell/types.h"
 #include "source/symbols/demangle.h"
 #include "source/symbols/ipe.h"
 #include "source/symbols/symbols.h"
@@ -80,12 +81,13 @@ END_TEST
 
 START_TEST(builtins_are_known_in_either_package)
 {
-    ck_assert(gd_is_builtin(&(struct ghcdebug_info){.key = "ghc-prim:GHC.Types.:"}, ":"));
-    ck_assert(
-        gd_is_builtin(&(struct ghcdebug_info){.key = "ghc-internal:GHC.Internal.Types.C#"}, "C#"));
-    const char *const others[] = {"ghc-prim:GHC.Types.I#", "main:My.Types.C#", "C#", "THUNK"};
+    ck_assert(gd_form_named("ghc-prim:GHC.Types.:", 2, 0)->type == &gd_type_list);
+    ck_assert(gd_form_named("ghc-prim:GHC.Types.I#", 0, 1)->type == &gd_type_int);
+    ck_assert(gd_form_named("ghc-internal:GHC.Internal.Types.C#", 0, 1)->type == &gd_type_char);
+    const char *const others[] = {"base-compat-0.1:GHC.Types.C#", "main:My.Types.C#", "C#",
+                                  "THUNK"};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        ck_assert(!gd_is_builtin(&(struct ghcdebug_info){.key = others[i]}, "C#"));
+        ck_assert_ptr_null(gd_form_named(others[i], 0, 1));
 }
 END_TEST
 

@@ -1,8 +1,8 @@
 /* The records of a heap: each is looked for once, at the first question about it. */
 #include "haskell/records/records.h"
 
-#include "haskell/records/atoms.h"
 #include "haskell/records/places.h"
+#include "haskell/types.h"
 
 #define MOST_NOTICES 3
 /* A damaged heap could name every installed module. */
@@ -52,8 +52,8 @@ static char *saved_recipe(struct ghcdebug_heap *heap, uint64_t pointer)
 
 static char *wired_in_recipe(struct gd_places *places, const struct gd_wanted *wanted)
 {
-    static const char *const packages[] = {"ghc-prim", "ghc-bignum", "ghc-internal", "base", NULL};
-    if (!g_strv_contains(packages, wanted->package))
+    struct gd_constructor constructor = gd_constructor_of(wanted->info->key);
+    if (!gd_constructor_is_basic(&constructor))
         return NULL;
     struct gd_imports imports = gd_shelf_imports(&places->shelf, places->release);
     return *wanted->name == '(' ? gd_recipe_of_tuple(wanted->info->key, wanted->info->pointers)
@@ -113,17 +113,15 @@ static void search_files(struct records *records, struct gd_wanted *wanted, bool
 static struct known search(struct records *records, const struct ghcdebug_info *info,
                            bool installed_too)
 {
-    const char *colon = strchr(info->key, ':'), *module;
-    if (!colon || !gd_info_of(info)->constructor)
-        return (struct known){0};
-    const char *name = gd_unqualified(colon + 1, &module);
+    struct gd_constructor parts = gd_constructor_of(info->key);
     /* The interface of a class does not tell what its dictionary is like. */
-    if (name == module || g_str_has_prefix(name, "C:"))
+    if (!parts.module_length || !gd_info_of(info)->constructor ||
+        g_str_has_prefix(parts.name, "C:"))
         return (struct known){0};
     struct gd_wanted wanted = {.info = info,
-                               .package = g_strndup(info->key, (size_t)(colon - info->key)),
-                               .module = g_strndup(module, (size_t)(name - module) - 1),
-                               .name = name};
+                               .package = g_strndup(parts.package, parts.package_length),
+                               .module = g_strndup(parts.module, parts.module_length),
+                               .name = parts.name};
     struct known known = {0};
     if (!accept(records, &wanted, saved_recipe(records->heap, info->pointer), &known))
         search_files(records, &wanted, installed_too, &known);

@@ -34,71 +34,9 @@ struct gd_constructor gd_constructor_of(const char *text)
                                    .name = colon + 1 + length + 1};
 }
 
-static bool is_among(const char *text, size_t length, const char *const *words)
-{
-    for (; *words; words++)
-        if (strlen(*words) == length && memcmp(*words, text, length) == 0)
-            return true;
-    return false;
-}
-
-bool gd_constructor_is_basic(const struct gd_constructor *constructor)
-{
-    static const char *const packages[] = {"ghc-prim",         "base", "ghc-internal", "ghc-bignum",
-                                           "integer-wired-in", NULL};
-    /* Since GHC 9.12, base is a package like any other, and has a version. */
-    const char *package = constructor->package;
-    return is_among(package, constructor->package_length, packages) ||
-           (g_str_has_prefix(package, "base-") && g_ascii_isdigit(package[strlen("base-")]));
-}
-
-static bool is_below(const struct gd_constructor *constructor, const char *module_prefix)
-{
-    return g_str_has_prefix(constructor->module, module_prefix) &&
-           constructor->module[strlen(module_prefix)] == '.';
-}
-
 bool gd_is_operator(const char *name)
 {
     return name[0] == ':';
-}
-
-/* The qualifier that a module is usually imported under: "Map" for Data.Map.Internal. */
-static size_t shorten_module(const struct gd_constructor *constructor, const char **start)
-{
-    static const char *const plain[] = {"Internal", "Base", "Type", "Types",
-                                        "Strict",   "Lazy", NULL};
-    *start = constructor->module;
-    size_t length = constructor->module_length;
-    if (!is_below(constructor, "Data") && !is_below(constructor, "Control"))
-        return length;
-    for (const char *dot; (dot = memrchr(*start, '.', length)); length = dot - *start) {
-        size_t last = *start + length - (dot + 1);
-        if (!is_among(dot + 1, last, plain)) {
-            *start = dot + 1;
-            return last;
-        }
-    }
-    return constructor->module_length;
-}
-
-/* The insides of handles and of the I/O manager, which nobody knows by a bare name. */
-static bool is_plumbing(const struct gd_constructor *constructor)
-{
-    return strstr(constructor->module, ".Event.") || strstr(constructor->module, ".IO.");
-}
-
-void gd_append_constructor(GString *out, const struct gd_constructor *constructor)
-{
-    const char *name = constructor->name, *module = "";
-    size_t length = 0;
-    if (!gd_constructor_is_basic(constructor) || is_plumbing(constructor))
-        length = shorten_module(constructor, &module);
-    if (length < constructor->module_length &&
-        is_among(module, length, (const char *[]){name, NULL}))
-        length = 0;
-    g_string_append_printf(out, gd_is_operator(name) ? "(%.*s%s%s)" : "%.*s%s%s", (int)length,
-                           module, length ? "." : "", name);
 }
 
 /* Workers and specialisations go by the name of what they were made from. */

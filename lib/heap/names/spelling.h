@@ -13,12 +13,8 @@ struct gd_constructor {
     size_t package_length, module_length;
 };
 struct gd_constructor gd_constructor_of(const char *key);
-/* Whether it comes with the compiler, as lists, Maybe and the boxes of numbers do. */
-bool gd_constructor_is_basic(const struct gd_constructor *constructor);
 bool gd_is_operator(const char *name);
 
-/* "(:)", "Just", "Map.Bin", "Main.Rec". */
-void gd_append_constructor(GString *out, const struct gd_constructor *constructor);
 /* "Main.go", "~Main.go" for a guess, or "in Main". False if the name tells none of these. */
 bool gd_append_binding(GString *out, const struct ghcdebug_name *name);
 /* " (Main.hs:12)", for "src/Main.hs:12:5-20". Nothing for NULL. */

@@ -1,6 +1,7 @@
 #include "snapshot/write/statics.h"
 
 #include "base/sort.h"
+#include "haskell/types.h"
 
 /* Linux loads no program this high, and the runtime puts no heap there. */
 #define POOL_ADDRESS (GD_ADDRESS_LIMIT - 256 * GD_MIB)
@@ -22,7 +23,7 @@ static void place(struct gd_placement *statics, uint64_t address, uint64_t origi
 
 static bool is_table_entry(const struct ghcdebug_info *info)
 {
-    return gd_is_builtin(info, "C#") || gd_is_builtin(info, "I#");
+    return gd_type_of(info) == &gd_type_char || gd_type_of(info) == &gd_type_int;
 }
 
 /* Returns the next free address of the pool. */

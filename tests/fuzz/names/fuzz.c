@@ -1,7 +1,7 @@
 /* The input is a module's file, and also its code and its data, under each IPE layout. */
 #include "../fuzz.h"
 #include "../../inspect/fake_module.h"
-#include "heap/names/spelling.h"
+#include "haskell/name_match.h"
 #include "source/symbols/ipe.h"
 #include "source/symbols/symbols.h"
 
