@@ -29,7 +29,8 @@ static void choose(GHashTable *chosen, const char *key)
         g_hash_table_add(chosen, (char *)key);
 }
 
-void gd_follow_series(struct ghcdebug_census **series, const struct ghcdebug_census *census)
+struct ghcdebug_census *gd_follow_series(const struct ghcdebug_census *series,
+                                         const struct ghcdebug_census *census)
 {
     struct ghcdebug_census *escaped = gd_census_escaped(census, GHCDEBUG_SYNTAX_TERMINAL);
     struct ghcdebug_census *next = ghcdebug_census_new();
@@ -37,7 +38,7 @@ void gd_follow_series(struct ghcdebug_census **series, const struct ghcdebug_cen
     const struct ghcdebug_entry *entry;
     for (size_t i = 0; i < SURE_SERIES && (entry = ghcdebug_census_entry(escaped, i)); i++)
         choose(chosen, entry->key);
-    for (size_t i = 0; *series && (entry = ghcdebug_census_entry(*series, i)); i++)
+    for (size_t i = 0; series && (entry = ghcdebug_census_entry(series, i)); i++)
         choose(chosen, entry->key);
 
     for (size_t i = 0; (entry = ghcdebug_census_entry(escaped, i)); i++) {
@@ -50,6 +51,5 @@ void gd_follow_series(struct ghcdebug_census **series, const struct ghcdebug_cen
     for (void *key; g_hash_table_iter_next(&absent, &key, NULL);)
         ghcdebug_census_add(next, key, (struct ghcdebug_stats){0});
     ghcdebug_census_free(escaped);
-    ghcdebug_census_free(*series);
-    *series = next;
+    return next;
 }

@@ -64,8 +64,10 @@ struct ghcdebug_census *gd_census_escaped(const struct ghcdebug_census *census,
 
 #define GD_MOST_SERIES 100
 #define GD_OTHER_SERIES "(other)"
-/* Replaces `*series` by this sample, cut down to GD_MOST_SERIES keys and GD_OTHER_SERIES. The
- * largest keys are always among them, and a key keeps its place until one of those needs it. */
-void gd_follow_series(struct ghcdebug_census **series, const struct ghcdebug_census *census);
+/* What follows `series`, which may be NULL: this sample, cut down to GD_MOST_SERIES keys and
+ * GD_OTHER_SERIES. The largest keys are always among them, and a key keeps its place until one of
+ * those needs it. */
+struct ghcdebug_census *gd_follow_series(const struct ghcdebug_census *series,
+                                         const struct ghcdebug_census *census);
 
 #endif

@@ -125,7 +125,9 @@ START_TEST(series_are_bounded_add_up_and_hold_the_largest)
     struct ghcdebug_census *series = NULL;
     for (int round = 0; round < 50; round++) {
         struct ghcdebug_census *census = churning(round, random);
-        gd_follow_series(&series, census);
+        struct ghcdebug_census *earlier = series;
+        series = gd_follow_series(earlier, census);
+        ghcdebug_census_free(earlier);
         ck_assert_uint_le(ghcdebug_census_length(series), GD_MOST_SERIES + 1);
         ck_assert_int_eq(ghcdebug_census_summary(series)->total.size,
                          ghcdebug_census_summary(census)->total.size);

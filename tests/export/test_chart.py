@@ -251,7 +251,7 @@ def test_hostile_names_stay_text_and_survive_appending(browser, tmp_path):
 @pytest.mark.parametrize("spoil", [
     lambda page: "<p>somebody's page",
     lambda page: page[: page.index('"points"') + 30],
-    lambda page: page.replace("\n[1.0,", "\n[-1.0,"),
+    lambda page: page.replace(",[1.0,", ",[-1.0,"),
     lambda page: page.replace(",0,51200,", ",99,51200,"),
 ])
 def test_append_refuses_what_is_not_a_whole_chart(tmp_path, spoil):

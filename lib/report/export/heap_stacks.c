@@ -61,6 +61,17 @@ struct ghcdebug_error *gd_add_dominator_stacks(struct gd_export *export)
 /* The key is the stack's address in 16 hexadecimal digits, and then the closure's own key. */
 #define ADDRESS_DIGITS 16
 
+/* The census's value, which is the same for all closures of one key. */
+struct maker {
+    uint64_t stack;
+    const char *key;
+};
+
+static void keep_maker(void *context, void *into, const void *from)
+{
+    (void)context, (void)into, (void)from;
+}
+
 static struct ghcdebug_error *classify(void *context, const struct ghcdebug_visit *visit,
                                        struct ghcdebug_class *out)
 {
@@ -68,6 +79,7 @@ static struct ghcdebug_error *classify(void *context, const struct ghcdebug_visi
     uint64_t stack;
     GD_TRY(
         gd_read_cost_centre_word(gd_reader_access(visit->reader), visit->closure.address, &stack));
+    *(struct maker *)out->value = (struct maker){stack, ghcdebug_closure_key(&visit->closure)};
     for (int digit = ADDRESS_DIGITS - 1; digit >= 0; digit--, stack >>= 4)
         out->buffer[digit] = "0123456789abcdef"[stack & 15];
     g_strlcpy(out->buffer + ADDRESS_DIGITS, ghcdebug_closure_key(&visit->closure),
@@ -87,9 +99,7 @@ static struct ghcdebug_error *enter_stack(struct gd_export *export, uint64_t sta
             ghcdebug_heap_cost_centre(export->heap, stack, &centres[depth]);
         if (err && !gd_error_is_local(err))
             return err;
-        bool is_known = !err && centres[depth];
-        ghcdebug_error_free(err);
-        if (!is_known)
+        if (!gd_succeeded(err) || !centres[depth])
             break;
         stack = centres[depth++]->parent;
     }
@@ -105,10 +115,10 @@ static struct ghcdebug_error *enter_stack(struct gd_export *export, uint64_t sta
 static struct ghcdebug_error *add_entry(struct gd_export *export,
                                         const struct ghcdebug_entry *entry)
 {
-    g_autofree char *address = g_strndup(entry->key, ADDRESS_DIGITS);
+    const struct maker *maker = entry->value;
     struct gd_stack_node *node;
-    GD_TRY(enter_stack(export, g_ascii_strtoull(address, NULL, 16), &node));
-    node = gd_stacks_enter(export->stacks, node, entry->key + ADDRESS_DIGITS, NULL);
+    GD_TRY(enter_stack(export, maker->stack, &node));
+    node = gd_stacks_enter(export->stacks, node, maker->key, NULL);
     node->weight += (uint64_t)entry->stats.size;
     node->count += (uint64_t)entry->stats.count;
     return NULL;
@@ -116,8 +126,11 @@ static struct ghcdebug_error *add_entry(struct gd_export *export,
 
 struct ghcdebug_error *gd_add_cost_centre_stacks(struct gd_export *export)
 {
-    struct ghcdebug_census_opts opts = {
-        .size = sizeof opts, .flags = GHCDEBUG_WALK_PARALLEL, .classify = classify};
+    struct ghcdebug_census_opts opts = {.size = sizeof opts,
+                                        .flags = GHCDEBUG_WALK_PARALLEL,
+                                        .classify = classify,
+                                        .merge = keep_maker,
+                                        .value_size = sizeof(struct maker)};
     struct ghcdebug_census *census;
     GD_TRY(ghcdebug_heap_census(export->heap, &opts, &census));
     note_problem(export, ghcdebug_census_summary(census));

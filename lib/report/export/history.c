@@ -20,7 +20,7 @@ struct point {
     struct gd_point figures;
     uint32_t *keys;
     size_t key_count;
-    char *json;        /* Without its closing bracket. */
+    char *json;        /* Without its brackets. */
     size_t cut_length; /* Of the part of `json` that lists the LARGEST_KEYS. */
 };
 
@@ -133,11 +133,6 @@ static guint least_telling(const GPtrArray *points, guint spared)
     return best;
 }
 
-static bool can_be_cut(const struct point *point)
-{
-    return point->key_count > LARGEST_KEYS;
-}
-
 static void keep_within_bounds(struct gd_history *history)
 {
     GPtrArray *points = history->points;
@@ -147,7 +142,7 @@ static void keep_within_bounds(struct gd_history *history)
         return;
     g_autoptr(GPtrArray) uncut = g_ptr_array_new();
     for (guint i = 0; i < points->len; i++)
-        if (can_be_cut(points->pdata[i]))
+        if (((const struct point *)points->pdata[i])->key_count > LARGEST_KEYS)
             g_ptr_array_add(uncut, points->pdata[i]);
     /* Three may have to stay: the first, the highest and the last. */
     while (history->cells > CELL_BUDGET && uncut->len > 3)
@@ -159,7 +154,7 @@ void gd_history_add(struct gd_history *history, const struct gd_point *figures,
 {
     struct point *point = g_new(struct point, 1);
     *point = (struct point){*figures, g_new(uint32_t, count), count, NULL, 0};
-    g_autoptr(GString) json = g_string_new("[");
+    g_autoptr(GString) json = g_string_new(NULL);
     gd_json_decimal(json, NULL, figures->time, 3);
     const uint64_t columns[] = {figures->total, figures->rss, figures->run, figures->missed};
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
@@ -178,18 +173,15 @@ void gd_history_add(struct gd_history *history, const struct gd_point *figures,
 
 void gd_history_append(const struct gd_history *history, GString *out)
 {
-    g_string_append(out, "\"keys\":[\n");
-    for (guint i = 0; i < history->keys->len; i++) {
-        const struct key *key = history->keys->pdata[i];
-        g_string_append(out, key ? key->json : "\"\"");
-        g_string_append(out, i + 1 < history->keys->len ? ",\n" : "\n");
-    }
-    g_string_append(out, "],\"points\":[\n");
-    for (guint i = 0; i < history->points->len; i++) {
-        g_string_append(out, ((const struct point *)history->points->pdata[i])->json);
-        g_string_append(out, i + 1 < history->points->len ? "],\n" : "]\n");
-    }
-    g_string_append(out, "]");
+    GD_JSON_ARRAY (out, "keys")
+        for (guint i = 0; i < history->keys->len; i++) {
+            const struct key *key = history->keys->pdata[i];
+            gd_json_raw(out, NULL, key ? key->json : "\"\"");
+        }
+    GD_JSON_ARRAY (out, "points")
+        for (guint i = 0; i < history->points->len; i++)
+            GD_JSON_ARRAY (out, NULL)
+                gd_json_raw(out, NULL, ((const struct point *)history->points->pdata[i])->json);
 }
 
 void gd_history_free(struct gd_history *history)

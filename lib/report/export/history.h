@@ -31,12 +31,13 @@ struct gd_history *gd_history_new(void);
 /* `sizes` are largest first, and at most GD_HISTORY_POINT_KEYS. */
 void gd_history_add(struct gd_history *history, const struct gd_point *point,
                     const struct gd_key_size *sizes, size_t count);
-/* Appends the JSON members "keys" and "points", with one element on each line. A point is
+/* Appends the JSON members "keys" and "points". A point is
  * [time, total, rss, run, missed, key, size, key, size, ...], where a key is an index. */
 void gd_history_append(const struct gd_history *history, GString *out);
-/* Adds the points in text that begins as gd_history_append's does, and which it overwrites.
- * False if it is not that, or has no point. */
-bool gd_history_load(struct gd_history *history, char *text, double *last_time);
+/* Adds the points of an object with those members, and tells its "samples". False if it is not
+ * that, or has no point. */
+bool gd_history_load(struct gd_history *history, const char *json, uint64_t *samples,
+                     double *last_time);
 void gd_history_free(struct gd_history *history);
 
 #endif

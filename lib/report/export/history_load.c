@@ -1,92 +1,66 @@
-/* Reads back what gd_history_append wrote, and no other JSON. */
+/* Reads back what gd_history_append wrote. SQLite parses the JSON. */
 #include "report/export/history.h"
 
 #include <math.h>
+#include <sqlite3.h>
 
-static bool skip(char **at, const char *expected)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+
+/* A row for each element of the array at `path`, or for the one value there. Bad JSON has none. */
+static sqlite3_stmt *elements(sqlite3 *db, const void *json, const char *path)
 {
-    size_t length = strlen(expected);
-    bool found = strncmp(*at, expected, length) == 0;
-    *at += found ? length : 0;
+    sqlite3_stmt *rows = NULL;
+    sqlite3_prepare_v2(db, "SELECT ifnull(value, '') FROM json_each(?, ?)", -1, &rows, NULL);
+    sqlite3_bind_text(rows, 1, json, -1, SQLITE_STATIC);
+    sqlite3_bind_text(rows, 2, path, -1, SQLITE_STATIC);
+    return rows;
+}
+
+static bool take(sqlite3_stmt *rows, uint64_t *out)
+{
+    bool found = sqlite3_step(rows) == SQLITE_ROW;
+    *out = (uint64_t)sqlite3_column_int64(rows, 0);
     return found;
 }
 
-/* Decodes a string in place, since no escape is shorter than what it stands for. */
-static char *take_string(char **at)
+static bool add_point(struct gd_history *history, sqlite3_stmt *cells, const GPtrArray *keys,
+                      double *last_time)
 {
-    if (!skip(at, "\""))
-        return NULL;
-    char *start = *at, *out = *at;
-    while (!skip(at, "\"")) {
-        if (skip(at, "\\u")) {
-            gunichar c = 0;
-            for (int i = 0; i < 4; i++) {
-                if (!g_ascii_isxdigit(**at))
-                    return NULL;
-                c = c << 4 | (gunichar)g_ascii_xdigit_value(*(*at)++);
-            }
-            out += g_unichar_to_utf8(c, out);
-            continue;
-        }
-        skip(at, "\\");
-        if (!**at)
-            return NULL;
-        *out++ = *(*at)++;
-    }
-    *out = '\0';
-    return start;
-}
-
-static bool take_number(char **at, uint64_t *out)
-{
-    if (!skip(at, ",") || !g_ascii_isdigit(**at))
+    struct gd_point point = {
+        .time = sqlite3_step(cells) == SQLITE_ROW ? sqlite3_column_double(cells, 0) : NAN};
+    if (!isfinite(point.time) || point.time < *last_time || !take(cells, &point.total) ||
+        !take(cells, &point.rss) || !take(cells, &point.run) || !take(cells, &point.missed))
         return false;
-    *out = g_ascii_strtoull(*at, at, 10);
+    g_autofree struct gd_key_size *sizes = g_new(struct gd_key_size, GD_HISTORY_POINT_KEYS);
+    size_t count = 0;
+    for (uint64_t key; take(cells, &key); count++) {
+        if (key >= keys->len || count == GD_HISTORY_POINT_KEYS || !take(cells, &sizes[count].size))
+            return false;
+        sizes[count].key = keys->pdata[key];
+    }
+    gd_history_add(history, &point, sizes, count);
+    *last_time = point.time;
     return true;
 }
 
-static bool take_point(char **at, const GPtrArray *keys, struct gd_point *point, GArray *sizes)
+bool gd_history_load(struct gd_history *history, const char *json, uint64_t *samples,
+                     double *last_time)
 {
-    if (!skip(at, "[") || !g_ascii_isdigit(**at))
+    g_autoptr(sqlite3) db = NULL;
+    if (sqlite3_open(":memory:", &db) != SQLITE_OK)
         return false;
-    point->time = g_ascii_strtod(*at, at);
-    if (!isfinite(point->time) || !take_number(at, &point->total) ||
-        !take_number(at, &point->rss) || !take_number(at, &point->run) ||
-        !take_number(at, &point->missed))
-        return false;
-    g_array_set_size(sizes, 0);
-    while (!skip(at, "]")) {
-        uint64_t key, size;
-        if (!take_number(at, &key) || !take_number(at, &size) || key >= keys->len ||
-            sizes->len == GD_HISTORY_POINT_KEYS)
+    g_autoptr(sqlite3_stmt) total = elements(db, json, "$.samples"),
+                            names = elements(db, json, "$.keys"),
+                            points = elements(db, json, "$.points");
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+    while (sqlite3_step(names) == SQLITE_ROW)
+        g_ptr_array_add(keys, g_strdup((const char *)sqlite3_column_text(names, 0)));
+    size_t count = 0;
+    for (*last_time = 0; sqlite3_step(points) == SQLITE_ROW; count++) {
+        g_autoptr(sqlite3_stmt) cells = elements(db, sqlite3_column_text(points, 0), "$");
+        if (count == GD_HISTORY_POINTS || !add_point(history, cells, keys, last_time))
             return false;
-        struct gd_key_size entry = {keys->pdata[key], size};
-        g_array_append_val(sizes, entry);
     }
-    return true;
-}
-
-bool gd_history_load(struct gd_history *history, char *text, double *last_time)
-{
-    g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    if (!skip(&text, "\"keys\":[\n"))
-        return false;
-    while (!skip(&text, "],\"points\":[\n")) {
-        char *key = take_string(&text);
-        if (!key || !(skip(&text, ",\n") || skip(&text, "\n")))
-            return false;
-        g_ptr_array_add(keys, key);
-    }
-    g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(struct gd_key_size));
-    size_t points = 0;
-    *last_time = 0;
-    do {
-        struct gd_point point;
-        if (++points > GD_HISTORY_POINTS || !take_point(&text, keys, &point, sizes) ||
-            point.time < *last_time)
-            return false;
-        gd_history_add(history, &point, (struct gd_key_size *)(void *)sizes->data, sizes->len);
-        *last_time = point.time;
-    } while (skip(&text, ",\n"));
-    return skip(&text, "\n]");
+    return count && take(total, samples);
 }

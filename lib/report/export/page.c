@@ -13,14 +13,6 @@ void gd_append_facts(GString *json, const struct ghcdebug_facts *facts)
 struct ghcdebug_error *gd_write_page(const struct gd_page *page, const GString *json,
                                      const char *path, mode_t mode)
 {
-    struct gd_output output;
-    GD_TRY(gd_output_open(&output, path, mode));
-    const char *parts[] = {page->before, json->str, page->after};
-    struct ghcdebug_error *err = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(parts) && !err; i++)
-        err = gd_output_write(&output, parts[i], strlen(parts[i]));
-    if (!err)
-        return gd_output_commit(&output);
-    gd_output_abandon(&output);
-    return err;
+    g_autofree char *text = g_strconcat(page->before, json->str, page->after, NULL);
+    return gd_replace_file(path, text, strlen(text), mode);
 }

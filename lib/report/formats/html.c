@@ -9,7 +9,7 @@
 
 #include <sys/stat.h>
 
-#define DATA_START "{\"chart\":1,\"samples\":"
+#define DATA_START "{\"chart\":1,"
 #define LARGEST_FILE (256 << 20)
 
 struct chart {
@@ -18,18 +18,19 @@ struct chart {
     struct gd_history *history;
     uint64_t samples; /* All so far, whether the history kept them or not. */
     GString *latest;  /* JSON members about the last sample. Empty before the first. */
-    GString *json;
 };
 
 static struct ghcdebug_error *write_chart(struct chart *chart, bool running)
 {
-    g_string_printf(chart->json, DATA_START "%" G_GUINT64_FORMAT, chart->samples);
-    GD_JSON(chart->json, "running", running);
-    gd_json_raw(chart->json, NULL, chart->latest->str);
-    g_string_append(chart->json, ",\n");
-    gd_history_append(chart->history, chart->json);
-    g_string_append_c(chart->json, '}');
-    return gd_write_page(&gd_chart_page, chart->json, chart->path, GD_SHARED);
+    g_autoptr(GString) json = g_string_new(NULL);
+    GD_JSON_OBJECT (json, NULL) {
+        GD_JSON(json, "chart", 1);
+        GD_JSON_FIELDS(json, chart, samples);
+        GD_JSON(json, "running", running);
+        gd_json_raw(json, NULL, chart->latest->str);
+        gd_history_append(chart->history, json);
+    }
+    return gd_write_page(&gd_chart_page, json, chart->path, GD_SHARED);
 }
 
 /* Counts are kept for the last sample alone, in the order of its point's keys. */
@@ -43,20 +44,19 @@ static void remember(struct chart *chart, const struct ghcdebug_sample *sample)
                              summary->complete ? 0 : MAX(summary->missed, 1)};
     g_string_truncate(chart->latest, 0);
     gd_append_facts(chart->latest, sample->facts);
-    gd_json_raw(chart->latest, "counts", "[");
 
     g_autofree struct gd_key_size *sizes = g_new(struct gd_key_size, GD_HISTORY_POINT_KEYS);
     size_t count = 0;
     const struct ghcdebug_entry *entry;
-    for (size_t i = 0; (entry = ghcdebug_census_entry(sample->census, i)) && entry->stats.size > 0;
-         i++) {
-        point.total += (uint64_t)entry->stats.size;
-        if (count == GD_HISTORY_POINT_KEYS)
-            continue;
-        GD_JSON(chart->latest, NULL, entry->stats.count);
-        sizes[count++] = (struct gd_key_size){entry->key, (uint64_t)entry->stats.size};
-    }
-    g_string_append_c(chart->latest, ']');
+    GD_JSON_ARRAY (chart->latest, "counts")
+        for (size_t i = 0;
+             (entry = ghcdebug_census_entry(sample->census, i)) && entry->stats.size > 0; i++) {
+            point.total += (uint64_t)entry->stats.size;
+            if (count == GD_HISTORY_POINT_KEYS)
+                continue;
+            GD_JSON(chart->latest, NULL, entry->stats.count);
+            sizes[count++] = (struct gd_key_size){entry->key, (uint64_t)entry->stats.size};
+        }
     gd_history_add(chart->history, &point, sizes, count);
     chart->samples++;
 }
@@ -76,7 +76,6 @@ static struct ghcdebug_error *close_chart(void *context)
     struct ghcdebug_error *err = chart->latest->len ? write_chart(chart, false) : NULL;
     gd_history_free(chart->history);
     g_string_free(chart->latest, TRUE);
-    g_string_free(chart->json, TRUE);
     g_free(chart->path);
     g_free(chart);
     return err;
@@ -89,13 +88,14 @@ static struct ghcdebug_error *load(struct chart *chart, off_t size, double *last
     if (size <= LARGEST_FILE && !g_file_get_contents(chart->path, &page, NULL, &failure))
         return gd_error(GHCDEBUG_ERR_IO, "cannot continue the chart: %s", failure->message);
     char *data = page ? strstr(page, DATA_START) : NULL;
-    char *line_end = data ? strchr(data, '\n') : NULL;
-    if (!line_end || !gd_history_load(chart->history, line_end + 1, last_time))
+    char *end = data ? strstr(data, "</script>") : NULL;
+    if (end)
+        *end = '\0';
+    if (!end || !gd_history_load(chart->history, data, &chart->samples, last_time))
         return gd_error(GHCDEBUG_ERR_BAD_FILE,
                         "%s is not a whole chart of ours, so it cannot be continued; name another "
                         "file, or leave out `GHCDEBUG_OUTPUT_APPEND`",
                         chart->path);
-    chart->samples = g_ascii_strtoull(data + strlen(DATA_START), NULL, 10);
     return NULL;
 }
 
@@ -109,7 +109,6 @@ static struct ghcdebug_error *open_chart(const char *path, bool append, double *
         .is_stream = strcmp(path, "-") == 0 || (!stat(path, &status) && !S_ISREG(status.st_mode)),
         .history = gd_history_new(),
         .latest = g_string_new(NULL),
-        .json = g_string_new(NULL),
     };
     struct ghcdebug_error *err = append ? load(chart, status.st_size, last_time) : NULL;
     if (err)

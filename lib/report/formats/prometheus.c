@@ -61,7 +61,9 @@ static void render(GString *out, const struct ghcdebug_sample *sample,
 {
     g_autofree char *program = ghcdebug_escape(sample->facts->program, GHCDEBUG_SYNTAX_TERMINAL);
     append_totals(out, sample, program);
-    gd_follow_series(&state->memory, sample->census);
+    struct ghcdebug_census *before = state->memory;
+    state->memory = gd_follow_series(before, sample->census);
+    ghcdebug_census_free(before);
     const struct ghcdebug_entry *entry;
     append_help(out, "heap_bytes", "Size of the live closures with this key.");
     for (size_t i = 0; (entry = ghcdebug_census_entry(state->memory, i)); i++)

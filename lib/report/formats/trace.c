@@ -8,18 +8,21 @@
 #define OPENING "{\"traceEvents\":["
 #define COUNTER "{\"ph\":\"C\",\"ts\":"
 
-/* Each event is a line. Its arguments follow, and then "}}". */
-static void begin_event(GString *out, const char *phase, const struct ghcdebug_sample *sample,
-                        const char *name)
+/* Each event is a line. It takes `args`, an object that is begun. */
+static void append_event(GString *out, const char *phase, const struct ghcdebug_sample *sample,
+                         const char *name, GString *args)
 {
-    gd_json_raw(g_string_append(out, *phase == 'M' ? "\n" : ",\n"), NULL, "{");
-    GD_JSON(out, "ph", phase);
-    if (*phase != 'M')
-        gd_json_int(out, "ts", llrint(sample->time * 1e6));
-    GD_JSON_FIELDS(out, sample->facts, pid);
-    GD_JSON(out, "tid", 0);
-    GD_JSON(out, "name", name);
-    gd_json_raw(out, "args", "{");
+    g_autofree char *members = gd_json_end(args);
+    g_string_append(out, *phase == 'M' ? "\n" : ",\n");
+    GD_JSON_OBJECT (out, NULL) {
+        GD_JSON(out, "ph", phase);
+        if (*phase != 'M')
+            gd_json_int(out, "ts", llrint(sample->time * 1e6));
+        GD_JSON_FIELDS(out, sample->facts, pid);
+        GD_JSON(out, "tid", 0);
+        GD_JSON(out, "name", name);
+        gd_json_raw(out, "args", members);
+    }
 }
 
 static void append_bytes(GString *out, const char *key, int64_t size)
@@ -30,36 +33,32 @@ static void append_bytes(GString *out, const char *key, int64_t size)
 
 static void header(GString *out, const struct ghcdebug_sample *first)
 {
-    begin_event(g_string_append(out, OPENING), "M", first, "process_name");
-    GD_JSON(out, "name", first->facts->program);
-    g_string_append(out, "}}");
+    GString *args = gd_json_begin();
+    GD_JSON(args, "name", first->facts->program);
+    append_event(g_string_append(out, OPENING), "M", first, "process_name", args);
 }
 
 static void render(GString *out, const struct ghcdebug_sample *sample,
                    struct gd_format_state *state)
 {
-    struct ghcdebug_census *before = ghcdebug_census_new();
-    if (state->memory)
-        ghcdebug_error_free(ghcdebug_census_merge(before, state->memory));
-    gd_follow_series(&state->memory, sample->census);
-
-    begin_event(out, "C", sample, "heap");
+    struct ghcdebug_census *before = state->memory;
+    state->memory = gd_follow_series(before, sample->census);
+    GString *heap = gd_json_begin(), *total = gd_json_begin();
     const struct ghcdebug_entry *entry;
     for (size_t i = 0; (entry = ghcdebug_census_entry(state->memory, i)); i++)
-        append_bytes(out, entry->key, entry->stats.size);
+        append_bytes(heap, entry->key, entry->stats.size);
     /* A counter keeps its last value, so one that lost its place must be set to 0. */
-    for (size_t i = 0; (entry = ghcdebug_census_entry(before, i)); i++) {
+    for (size_t i = 0; before && (entry = ghcdebug_census_entry(before, i)); i++) {
         if (!ghcdebug_census_find(state->memory, entry->key))
-            append_bytes(out, entry->key, 0);
+            append_bytes(heap, entry->key, 0);
     }
-    g_string_append(out, "}}");
     ghcdebug_census_free(before);
+    append_event(out, "C", sample, "heap", heap);
 
-    begin_event(out, "C", sample, "total");
-    append_bytes(out, "live", sample->summary->total.size);
-    append_bytes(out, "resident", (int64_t)sample->facts->rss);
-    GD_JSON(out, "missed_closures", sample->summary->missed);
-    g_string_append(out, "}}");
+    append_bytes(total, "live", sample->summary->total.size);
+    append_bytes(total, "resident", (int64_t)sample->facts->rss);
+    GD_JSON(total, "missed_closures", sample->summary->missed);
+    append_event(out, "C", sample, "total", total);
 }
 
 /* Whether the current line is the one that closes a sample. */

@@ -1,15 +1,20 @@
 /* The data of a chart that --append continues. What loads must be written so that it loads too. */
 #include "../fuzz.h"
+#include "base/json.h"
 #include "report/export/history.h"
 
-static GString *reload(char *text)
+static GString *reload(const char *text)
 {
     struct gd_history *history = gd_history_new();
     GString *out = NULL;
     double last_time;
-    if (gd_history_load(history, text, &last_time)) {
+    uint64_t samples;
+    if (gd_history_load(history, text, &samples, &last_time)) {
         out = g_string_new(NULL);
-        gd_history_append(history, out);
+        GD_JSON_OBJECT (out, NULL) {
+            GD_JSON(out, "samples", samples);
+            gd_history_append(history, out);
+        }
     }
     gd_history_free(history);
     return out;
