@@ -112,7 +112,7 @@ struct gd_object *gd_object_read(const char *path)
     gd_autofd int fd = open_regular(path, &(struct stat){0});
     if (fd < 0)
         return NULL;
-    Elf *elf = gd_elf_open(fd);
+    g_autoptr(Elf) elf = gd_elf_open(fd);
     struct gd_object *object = NULL;
     GElf_Shdr header;
     for (Elf_Scn *table = NULL;
@@ -123,7 +123,6 @@ struct gd_object *gd_object_read(const char *path)
         object->anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
         object->digest = digest_of(elf, read_anchors(elf, table, &header, object));
     }
-    elf_end(elf);
     return object;
 }
 
@@ -190,8 +189,6 @@ static bool head_of_file(const char *path, struct stat *status, struct gd_elf_he
 {
     uint8_t page[PAGE_BYTES];
     gd_autofd int fd = open_regular(path, status);
-    if (fd < 0)
-        return false;
     ssize_t got = gd_read_at(fd, 0, page, sizeof page);
     return got > 0 && gd_parse_elf_head(page, (size_t)got, out);
 }

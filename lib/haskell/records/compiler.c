@@ -15,16 +15,10 @@
 #define CACHE_FOLDER "interfaces-1"
 
 struct compiler {
-    char *program;
     uid_t user; /* Who runs it. */
     struct gd_release release;
+    char program[PATH_MAX];
 };
-
-static void free_compiler(void *compiler)
-{
-    g_free(((struct compiler *)compiler)->program);
-    g_free(compiler);
-}
 
 void gd_compilers_init(struct gd_compilers *compilers, const struct gd_env *env)
 {
@@ -32,7 +26,7 @@ void gd_compilers_init(struct gd_compilers *compilers, const struct gd_env *env)
     g_autofree struct passwd *caller = name ? g_unix_get_passwd_entry(name, NULL) : NULL;
     *compilers = (struct gd_compilers){
         .env = env,
-        .by_program = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_compiler),
+        .by_program = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .homes = {g_strdup(g_get_home_dir()), caller ? g_strdup(caller->pw_dir) : NULL},
         .sudo_user = caller ? caller->pw_uid : geteuid(),
     };
@@ -58,14 +52,17 @@ char *gd_release_text(struct gd_release release)
                          : g_strdup_printf("%u.%u.*", release.series / 100, release.series % 100);
 }
 
-void gd_add_matches(GPtrArray *paths, const char *folder, const char *pattern)
+void gd_add_matches(GPtrArray *paths, const char *folder, const char *format, ...)
 {
     if (!folder || *folder != '/')
         return;
     g_autoptr(GString) whole = g_string_new(NULL);
     for (const char *at = folder; *at; at++)
         g_string_append_printf(whole, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-    g_string_append_printf(whole, "/%s", pattern);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(g_string_append_c(whole, '/'), format, arguments);
+    va_end(arguments);
     glob_t found = {0};
     if (glob(whole->str, 0, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++)
@@ -87,11 +84,9 @@ static struct ghcdebug_error *run(struct gd_compilers *compilers, const char *co
 /* A home folder may be another's, as under sudo -E, and root must not run what they put there. */
 static void add_from_home(GPtrArray *programs, const char *home, const char *version, uid_t user)
 {
-    g_autofree char *ghcup = g_strdup_printf(".ghcup/ghc/%s/bin/ghc", version);
-    g_autofree char *stack = g_strdup_printf(".stack/programs/*/ghc*-%s/bin/ghc", version);
     g_autoptr(GPtrArray) found = gd_pool_new();
-    gd_add_matches(found, home, ghcup);
-    gd_add_matches(found, home, stack);
+    gd_add_matches(found, home, ".ghcup/ghc/%s/bin/ghc", version);
+    gd_add_matches(found, home, ".stack/programs/*/ghc*-%s/bin/ghc", version);
     for (size_t i = 0; i < found->len; i++) {
         g_autofree char *real = realpath(found->pdata[i], NULL);
         uid_t controller = real ? gd_path_controller(real) : GD_NOBODY;
@@ -107,9 +102,8 @@ static GPtrArray *programs_to_try(const struct gd_compilers *compilers, const ch
 {
     GPtrArray *programs = gd_pool_new();
     g_auto(GStrv) folders = g_strsplit(g_getenv("PATH") ? g_getenv("PATH") : "", ":", -1);
-    g_autofree char *versioned = g_strconcat("ghc-", version, NULL);
     for (char **folder = folders; *folder; folder++) {
-        gd_add_matches(programs, *folder, versioned);
+        gd_add_matches(programs, *folder, "ghc-%s", version);
         if (strstr(*folder, version))
             gd_add_matches(programs, *folder, "ghc");
     }
@@ -142,7 +136,7 @@ static struct ghcdebug_error *ask_release(struct gd_compilers *compilers, const 
     if (err && compilers->barred)
         return err;
     ghcdebug_error_free(err);
-    compiler.program = g_strdup(program);
+    g_strlcpy(compiler.program, program, sizeof compiler.program);
     *out = g_memdup2(&compiler, sizeof compiler);
     g_hash_table_insert(compilers->by_program, g_steal_pointer(&key), (void *)*out);
     return NULL;
@@ -193,11 +187,8 @@ static struct ghcdebug_error *find_compiler(struct gd_compilers *compilers,
 struct gd_release gd_release_of_file(const char *path)
 {
     char head[20] = {0};
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd >= 0) {
-        gd_read_at(fd, 0, head, sizeof head - 1);
-        close(fd);
-    }
+    gd_autofd int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    gd_read_at(fd, 0, head, sizeof head - 1);
     char *count = memcmp(head, "\x01\xfa\xce\x64", 4) == 0     ? head + 4
                   : memcmp(head, "\xe4\x9c\xeb\x0f\0", 5) == 0 ? head + 5
                                                                : NULL;

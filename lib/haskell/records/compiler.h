@@ -22,7 +22,7 @@ bool gd_releases_agree(struct gd_release a, struct gd_release b);
 /* "9.6.6", or "9.6.*". Free it with g_free. */
 char *gd_release_text(struct gd_release release);
 /* Adds the paths that match a shell pattern inside a folder, whose own name is taken literally. */
-void gd_add_matches(GPtrArray *paths, const char *folder, const char *pattern);
+void gd_add_matches(GPtrArray *paths, const char *folder, const char *format, ...) GD_PRINTF(3, 4);
 
 /* What the release's ghc-pkg prints of the installed packages. Free it with g_free. */
 struct ghcdebug_error *gd_compiler_packages(struct gd_compilers *compilers,

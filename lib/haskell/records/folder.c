@@ -36,7 +36,7 @@ static void add_entry(struct gd_folder *folder, const char *parent, const struct
     }
 }
 
-static struct gd_folder *search(const char *path, enum gd_folder_kind kind)
+struct gd_folder *gd_folder_search(const char *path, enum gd_folder_kind kind)
 {
     char *real = g_file_test(path, G_FILE_TEST_IS_DIR) ? realpath(path, NULL) : NULL;
     if (!real)
@@ -58,11 +58,6 @@ static struct gd_folder *search(const char *path, enum gd_folder_kind kind)
     }
     folder->cut_short = !left;
     return folder;
-}
-
-struct gd_folder *gd_folder_named(const char *path)
-{
-    return search(path, GD_FOLDER_NAMED);
 }
 
 /* Each package of a stack project has a .stack-work of its own. */
@@ -101,7 +96,8 @@ struct gd_folder *gd_folder_of_binary(const char *binary)
     if (!binary || *binary != '/')
         return NULL;
     g_autofree char *tree = build_tree_of(binary), *parent = g_path_get_dirname(binary);
-    return tree ? search(tree, GD_FOLDER_BUILD_TREE) : search(parent, GD_FOLDER_BESIDE);
+    return tree ? gd_folder_search(tree, GD_FOLDER_BUILD_TREE)
+                : gd_folder_search(parent, GD_FOLDER_BESIDE);
 }
 
 void gd_folder_free(struct gd_folder *folder)

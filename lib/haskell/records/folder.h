@@ -31,7 +31,7 @@ struct gd_hi_file {
 };
 
 /* Each gives NULL if there is no such folder. */
-struct gd_folder *gd_folder_named(const char *path);
+struct gd_folder *gd_folder_search(const char *path, enum gd_folder_kind kind);
 struct gd_folder *gd_folder_of_binary(const char *binary);
 void gd_folder_free(struct gd_folder *folder);
 

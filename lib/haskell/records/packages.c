@@ -1,22 +1,5 @@
 #include "haskell/records/packages.h"
 
-struct gd_packages {
-    struct gd_compilers *compilers;
-    struct gd_release release;
-    GPtrArray *pool;
-    GPtrArray *stores;      /* Folders with a file ID.conf for each package. */
-    GHashTable *by_name;    /* To a gd_package, or to NULL if no store has it. */
-    GHashTable *by_version; /* "warp-3.3.21", of those that the compiler knows. */
-    bool read_cache, asked_compiler;
-};
-
-static void add_stores(GPtrArray *stores, const char *folder, const char *before,
-                       const char *version, const char *after)
-{
-    g_autofree char *pattern = g_strconcat(before, version, after, NULL);
-    gd_add_matches(stores, folder, pattern);
-}
-
 struct gd_packages *gd_packages_new(struct gd_compilers *compilers, struct gd_release release)
 {
     struct gd_packages *packages = g_new(struct gd_packages, 1);
@@ -24,18 +7,19 @@ struct gd_packages *gd_packages_new(struct gd_compilers *compilers, struct gd_re
     *packages = (struct gd_packages){
         .compilers = compilers,
         .release = release,
+        .wired_in = gd_interface_wired_in(release),
         .pool = gd_pool_new(),
         .stores = stores,
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .by_version = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     g_autofree char *version = gd_release_text(release);
-    add_stores(stores, g_getenv("CABAL_DIR"), "store/ghc-", version, "*/package.db");
-    add_stores(stores, g_getenv("XDG_STATE_HOME"), "cabal/store/ghc-", version, "*/package.db");
-    add_stores(stores, g_getenv("STACK_ROOT"), "snapshots/*/*/", version, "/pkgdb");
+    gd_add_matches(stores, g_getenv("CABAL_DIR"), "store/ghc-%s*/package.db", version);
+    gd_add_matches(stores, g_getenv("XDG_STATE_HOME"), "cabal/store/ghc-%s*/package.db", version);
+    gd_add_matches(stores, g_getenv("STACK_ROOT"), "snapshots/*/*/%s/pkgdb", version);
     for (char *const *home = compilers->homes; *home; home++) {
-        add_stores(stores, *home, ".cabal/store/ghc-", version, "*/package.db");
-        add_stores(stores, *home, ".local/state/cabal/store/ghc-", version, "*/package.db");
-        add_stores(stores, *home, ".stack/snapshots/*/*/", version, "/pkgdb");
+        gd_add_matches(stores, *home, ".cabal/store/ghc-%s*/package.db", version);
+        gd_add_matches(stores, *home, ".local/state/cabal/store/ghc-%s*/package.db", version);
+        gd_add_matches(stores, *home, ".stack/snapshots/*/*/%s/pkgdb", version);
     }
     return packages;
 }
@@ -46,6 +30,7 @@ void gd_packages_free(struct gd_packages *packages)
     g_hash_table_destroy(packages->by_version);
     g_ptr_array_unref(packages->stores);
     g_ptr_array_unref(packages->pool);
+    gd_interface_free(packages->wired_in);
     g_free(packages);
 }
 

@@ -14,7 +14,16 @@ struct gd_package {
     struct gd_release release;
 };
 
-struct gd_packages;
+struct gd_packages {
+    struct gd_compilers *compilers;
+    struct gd_release release;
+    struct gd_interface *wired_in; /* The types that no package declares. */
+    GPtrArray *pool;
+    GPtrArray *stores;      /* Folders with a file ID.conf for each package. */
+    GHashTable *by_name;    /* To a gd_package, or to NULL if no store has it. */
+    GHashTable *by_version; /* "warp-3.3.21", of those that the compiler knows. */
+    bool read_cache, asked_compiler;
+};
 struct gd_packages *gd_packages_new(struct gd_compilers *compilers, struct gd_release release);
 void gd_packages_free(struct gd_packages *packages);
 

@@ -11,11 +11,6 @@ void gd_refuse_record(struct gd_wanted *wanted, const char *format, ...)
     va_end(arguments);
 }
 
-static void free_files(void *files)
-{
-    g_ptr_array_unref(files);
-}
-
 static void consider_binary(struct gd_place *place, const struct gd_binary *binary,
                             const char *program, const char *build_id)
 {
@@ -38,7 +33,7 @@ static void find_program(struct gd_place *place, const char *program, const char
 
 static void open_named(struct gd_place *place, const struct gd_env *env)
 {
-    place->folder = gd_folder_named(env->types);
+    place->folder = gd_folder_search(env->types, GD_FOLDER_NAMED);
     struct ghcdebug_error *err =
         place->folder ? NULL : gd_types_file_read(env->types, &place->file);
     if (err)
@@ -74,7 +69,8 @@ struct gd_places *gd_places_open(struct ghcdebug_heap *heap)
 static void offers_of_folder(struct gd_place *place, const struct gd_wanted *wanted, GArray *offers)
 {
     if (!place->files_by_module)
-        place->files_by_module = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_files);
+        place->files_by_module = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                       (GDestroyNotify)g_ptr_array_unref);
     GPtrArray *files = g_hash_table_lookup(place->files_by_module, wanted->module);
     if (!files)
         g_hash_table_insert(place->files_by_module, g_strdup(wanted->module),

@@ -32,8 +32,7 @@ void gd_places_free(struct gd_places *places);
 /* The search for one constructor. */
 struct gd_wanted {
     const struct ghcdebug_info *info;
-    char *package, *module;
-    const char *name;
+    const char *package, *module, *name;
     const char *path; /* Where the last recipe came from. */
     char *problem;    /* Why the first answer was refused. */
 };

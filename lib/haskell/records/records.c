@@ -118,15 +118,12 @@ static struct known search(struct records *records, const struct ghcdebug_info *
     if (!parts.module_length || !gd_info_of(info)->constructor ||
         g_str_has_prefix(parts.name, "C:"))
         return (struct known){0};
-    struct gd_wanted wanted = {.info = info,
-                               .package = g_strndup(parts.package, parts.package_length),
-                               .module = g_strndup(parts.module, parts.module_length),
-                               .name = parts.name};
+    g_autofree char *package = g_strndup(parts.package, parts.package_length);
+    g_autofree char *module = g_strndup(parts.module, parts.module_length);
+    struct gd_wanted wanted = {info, package, module, .name = parts.name};
     struct known known = {0};
     if (!accept(records, &wanted, saved_recipe(records->heap, info->pointer), &known))
         search_files(records, &wanted, installed_too, &known);
-    g_free(wanted.package);
-    g_free(wanted.module);
     g_free(wanted.problem);
     return known;
 }

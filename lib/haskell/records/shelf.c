@@ -2,30 +2,13 @@
 
 #include <unistd.h>
 
-struct installation {
-    struct gd_packages *packages;
-    struct gd_interface *wired_in;
-};
-
-static void free_installation(void *data)
-{
-    struct installation *installation = data;
-    gd_packages_free(installation->packages);
-    gd_interface_free(installation->wired_in);
-    g_free(installation);
-}
-
-static void free_interface(void *interface)
-{
-    gd_interface_free(interface);
-}
-
 void gd_shelf_init(struct gd_shelf *shelf, const struct gd_env *env, bool profiled)
 {
     *shelf = (struct gd_shelf){
         .profiled = profiled,
-        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_interface),
-        .by_release = g_hash_table_new_full(NULL, NULL, NULL, free_installation),
+        .by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                         (GDestroyNotify)gd_interface_free),
+        .by_release = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)gd_packages_free),
     };
     gd_compilers_init(&shelf->compilers, env);
 }
@@ -38,17 +21,12 @@ void gd_shelf_clear(struct gd_shelf *shelf)
     ghcdebug_error_free(shelf->failure);
 }
 
-static struct installation *installation_of(struct gd_shelf *shelf, struct gd_release release)
+static struct gd_packages *packages_of(struct gd_shelf *shelf, struct gd_release release)
 {
     void *key = GSIZE_TO_POINTER((uint64_t)release.series << 32 | release.patch);
-    struct installation *installation = g_hash_table_lookup(shelf->by_release, key);
-    if (!installation) {
-        installation = g_new(struct installation, 1);
-        installation->packages = gd_packages_new(&shelf->compilers, release);
-        installation->wired_in = gd_interface_wired_in(release);
-        g_hash_table_insert(shelf->by_release, key, installation);
-    }
-    return installation;
+    if (!g_hash_table_contains(shelf->by_release, key))
+        g_hash_table_insert(shelf->by_release, key, gd_packages_new(&shelf->compilers, release));
+    return g_hash_table_lookup(shelf->by_release, key);
 }
 
 /* Root hands such a file to a compiler that runs as its owner. Others cannot, so they must ask. */
@@ -127,8 +105,7 @@ static const struct gd_interface *from_package(struct gd_shelf *shelf,
 const struct gd_interface *gd_shelf_installed(struct gd_shelf *shelf, struct gd_release release,
                                               const char *name, const char *module)
 {
-    const struct gd_package *package =
-        gd_package_named(installation_of(shelf, release)->packages, name);
+    const struct gd_package *package = gd_package_named(packages_of(shelf, release), name);
     return package && gd_package_defines(package, module) ? from_package(shelf, package, module)
                                                           : NULL;
 }
@@ -170,12 +147,12 @@ static const struct gd_interface *find_import(void *context, const struct gd_int
                      : gd_shelf_installed(shelf, from->release, from->package, module);
     if (file || found)
         return found && strcmp(found->module, module) == 0 ? found : NULL;
-    const struct gd_package *package = gd_package_with_module(
-        installation_of(shelf, from->release)->packages, from->packages, module);
+    const struct gd_package *package =
+        gd_package_with_module(packages_of(shelf, from->release), from->packages, module);
     return package ? from_package(shelf, package, module) : NULL;
 }
 
 struct gd_imports gd_shelf_imports(struct gd_shelf *shelf, struct gd_release release)
 {
-    return (struct gd_imports){find_import, shelf, installation_of(shelf, release)->wired_in};
+    return (struct gd_imports){find_import, shelf, packages_of(shelf, release)->wired_in};
 }

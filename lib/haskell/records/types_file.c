@@ -15,11 +15,6 @@ static char *take_word(char **line)
     return word ? word : "";
 }
 
-static void free_offers(void *offers)
-{
-    g_array_unref(offers);
-}
-
 static void take_binary(struct gd_types_file *file, char *line)
 {
     struct gd_binary binary = {.name = take_word(&line)};
@@ -76,10 +71,10 @@ static bool take_lines(struct gd_types_file *file)
 struct ghcdebug_error *gd_types_file_parse(char *text, const char *name, struct gd_types_file **out)
 {
     struct gd_types_file *file = g_new(struct gd_types_file, 1);
-    *file = (struct gd_types_file){
-        .text = text,
-        .offers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_offers),
-        .binaries = g_array_new(FALSE, FALSE, sizeof(struct gd_binary))};
+    *file = (struct gd_types_file){.text = text,
+                                   .offers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                                   (GDestroyNotify)g_array_unref),
+                                   .binaries = g_array_new(FALSE, FALSE, sizeof(struct gd_binary))};
     uint64_t version = g_str_has_prefix(text, GD_TYPES_MAGIC)
                            ? strtoull(text + strlen(GD_TYPES_MAGIC), NULL, 10)
                            : 0;
@@ -223,7 +218,7 @@ struct ghcdebug_error *ghcdebug_write_types(const char *folder_path, const char 
 {
     struct gd_env env;
     GD_TRY(gd_env_init(&env, opts));
-    struct gd_folder *folder = gd_folder_named(folder_path);
+    struct gd_folder *folder = gd_folder_search(folder_path, GD_FOLDER_NAMED);
     struct ghcdebug_error *err =
         folder ? write_folder(&env, folder, path, constructors)
                : gd_error(GHCDEBUG_ERR_USAGE,
