@@ -149,11 +149,6 @@ static struct ghcdebug_error *choose_records(struct rows *rows, const char *patt
     return any || !was_typed ? NULL : tell_of_absence(rows, pattern);
 }
 
-static struct ghcdebug_error *scan_wanted(struct rows *rows)
-{
-    return gd_scan_next(rows->base.side, rows->scan, &rows->closure, &rows->base.found);
-}
-
 static int compare_texts(const void *a, const void *b)
 {
     return strcmp(((const struct kind *)a)->text, ((const struct kind *)b)->text);
@@ -187,7 +182,7 @@ static struct ghcdebug_error *sort(struct rows *rows)
     rows->others = gd_side_sorted(side);
     const struct ghcdebug_closure *other = &rows->closure;
     for (;;) {
-        GD_TRY(scan_wanted(rows));
+        GD_TRY(gd_scan_next(side, rows->scan, &rows->closure, &rows->base.found));
         if (!rows->base.found)
             return gd_sorted_finish(rows->others);
         GD_TRY(gd_sorted_add(rows->others, (struct gd_triple){place[other->info->index],
@@ -248,7 +243,7 @@ static struct ghcdebug_error *next(struct gd_rows *base)
     base->found = rows->is_pending;
     rows->is_pending = false;
     if (rows->plan.way == SCAN)
-        GD_TRY(scan_wanted(rows));
+        GD_TRY(gd_scan_next(base->side, rows->scan, &rows->closure, &base->found));
     base->id = (int64_t)rows->closure.address;
     return NULL;
 }

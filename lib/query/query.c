@@ -103,7 +103,6 @@ struct ghcdebug_error *ghcdebug_query_open(struct ghcdebug_heap *heap,
             .names = g_ptr_array_new_with_free_func(g_free),
         };
     query->fields = g_ptr_array_new();
-    query->field_numbers = g_hash_table_new(NULL, NULL);
     query->asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     query->cell = g_string_new(NULL);
     ghcdebug_query_start(query, "");
@@ -126,7 +125,6 @@ void ghcdebug_query_close(struct ghcdebug_query *query)
     gd_side_deinit(&query->sides[0]);
     gd_side_deinit(&query->sides[1]);
     g_ptr_array_unref(query->fields);
-    g_hash_table_unref(query->field_numbers);
     g_hash_table_unref(query->asked);
     g_string_free(query->cell, true);
     ghcdebug_error_free(query->failure);

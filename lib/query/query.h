@@ -29,7 +29,6 @@ struct ghcdebug_query {
     sqlite3 *db;
     struct gd_side sides[2]; /* The heap, and any earlier one. */
     GPtrArray *fields;       /* Those that references name, by number. */
-    GHashTable *field_numbers;
 
     char *sql;
     const char *begun, *rest; /* The current statement, and what follows it. */

@@ -129,13 +129,10 @@ void gd_result_address(sqlite3_context *result, const struct gd_side *side, uint
 
 static uint32_t number_of(struct ghcdebug_query *query, const struct gd_field *field)
 {
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(query->field_numbers, field));
-    if (!number) {
+    guint index = query->fields->len;
+    if (!g_ptr_array_find(query->fields, field, &index))
         g_ptr_array_add(query->fields, (void *)field);
-        number = query->fields->len;
-        g_hash_table_insert(query->field_numbers, (void *)field, GUINT_TO_POINTER(number));
-    }
-    return number;
+    return index + 1;
 }
 
 void gd_result_reference(sqlite3_context *result, const struct gd_reference *reference)

@@ -38,6 +38,7 @@ struct gd_capture *gd_capture_new(const struct gd_env *env, const char *origin)
                   .lacks = GHCDEBUG_LACKS_BLOCK_DETAIL | GHCDEBUG_LACKS_WEAK_LIST |
                            GHCDEBUG_LACKS_SYMBOLS},
         .memory = gd_mirror_new(env->tmpdir),
+        .groups.megablocks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .listed_roots = gd_queue_new(env->tmpdir),
         .saved = gd_queue_new(env->tmpdir),
         .roots = gd_queue_new(env->tmpdir),
@@ -47,7 +48,6 @@ struct gd_capture *gd_capture_new(const struct gd_env *env, const char *origin)
         .centres = g_hash_table_new_full(NULL, NULL, NULL, free_centre),
         .buffer = g_malloc(GD_MEGABLOCK),
     };
-    gd_groups_init(&capture->groups);
     return capture;
 }
 
@@ -56,7 +56,7 @@ void gd_capture_free(struct gd_capture *capture)
     if (!capture)
         return;
     gd_mirror_free(capture->memory);
-    gd_groups_deinit(&capture->groups);
+    g_hash_table_unref(capture->groups.megablocks);
     gd_queue_free(capture->listed_roots);
     gd_queue_free(capture->saved);
     gd_queue_free(capture->roots);
@@ -162,8 +162,7 @@ static struct ghcdebug_error *find_info(struct gd_source *source, uint64_t point
                            "ghc-debug did not record the info table at 0x%" PRIx64, pointer);
     *out = table->info;
     out->constructor = g_strdup(table->info.constructor);
-    size_t words = (out->bitmap_size + 63) / 64;
-    out->bitmap = words ? memcpy(g_new(uint64_t, words), out->bitmap, words * GD_WORD) : NULL;
+    out->bitmap = g_memdup2(out->bitmap, (out->bitmap_size + 63) / 64 * GD_WORD);
     return NULL;
 }
 

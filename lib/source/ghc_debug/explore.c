@@ -394,8 +394,8 @@ struct ghcdebug_error *gd_explore(struct gd_capture *capture, gd_ask_fn *ask, vo
         .asked = g_hash_table_new(NULL, NULL),
     };
     struct ghcdebug_error *err = run(&explorer);
-    gd_pages_free(explorer.memory);
-    gd_pages_free(explorer.seen);
+    g_free(explorer.memory);
+    g_free(explorer.seen);
     gd_mirror_free(seen);
     gd_queue_free(explorer.ready);
     gd_queue_free(explorer.waiting);

@@ -77,12 +77,6 @@ static void take_addresses(struct gd_input *input, struct gd_queue *into)
         gd_input_check(input, gd_queue_push(into, gd_input_address(input)));
 }
 
-static void take_blocks(struct reader *reader)
-{
-    for (uint64_t count = gd_input_number(&reader->input, 8); count && !reader->input.err; count--)
-        gd_take_block(reader->capture, &reader->input);
-}
-
 static void put_bitmap_aside(struct reader *reader, uint64_t address)
 {
     struct gd_bitmap bitmap = gd_take_bitmap(&reader->input);
@@ -139,7 +133,8 @@ static void take_answer(struct reader *reader, uint64_t command, uint64_t addres
         take_constructor(reader, address);
         break;
     case GD_COMMAND_BLOCKS:
-        take_blocks(reader);
+        for (uint64_t count = gd_input_number(input, 8); count && !input->err; count--)
+            gd_take_block(capture, input);
         break;
     case GD_COMMAND_BLOCK:
         gd_take_block(capture, input);

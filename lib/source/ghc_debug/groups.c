@@ -13,11 +13,6 @@ enum {
     CONTINUES = 128,
 };
 
-void gd_groups_init(struct gd_groups *groups)
-{
-    *groups = (struct gd_groups){.megablocks = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-}
-
 static uint8_t *find(struct gd_groups *groups, uint64_t address)
 {
     uint64_t number = address / GD_MEGABLOCK;
@@ -93,9 +88,4 @@ struct ghcdebug_error *gd_groups_list(struct gd_groups *groups, gd_block_fn *eac
         }
     }
     return group.size ? each(context, &group) : NULL;
-}
-
-void gd_groups_deinit(struct gd_groups *groups)
-{
-    g_hash_table_unref(groups->megablocks);
 }

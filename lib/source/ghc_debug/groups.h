@@ -7,13 +7,12 @@
 #include <glib.h>
 
 struct gd_groups {
-    GHashTable *megablocks;
-    uint64_t lowest; /* The first megablock, or 0. */
+    GHashTable *megablocks; /* From a megablock's number to its bytes. The owner makes it. */
+    uint64_t lowest;        /* The first megablock, or 0. */
     uint64_t last_number;
     uint8_t *last;
 };
 
-void gd_groups_init(struct gd_groups *groups);
 /* A group whose bytes came whole. `flags` are ghcdebug_block_flag bits. */
 void gd_groups_add(struct gd_groups *groups, uint64_t address, uint64_t size, uint32_t flags);
 /* Puts the blocks under a closure that came by itself in the table, if it is in the heap. */
@@ -25,6 +24,5 @@ bool gd_groups_compact(struct gd_groups *groups, uint64_t address);
 bool gd_groups_in_heap(const struct gd_groups *groups, uint64_t address);
 /* By rising address. `each` may add groups, which are then listed or not. */
 struct ghcdebug_error *gd_groups_list(struct gd_groups *groups, gd_block_fn *each, void *context);
-void gd_groups_deinit(struct gd_groups *groups);
 
 #endif

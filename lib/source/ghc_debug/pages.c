@@ -9,16 +9,15 @@ struct gd_pages {
     const struct gd_capture *capture;
     struct gd_mirror *mirror;
     size_t count;
-    struct line *lines;
-    uint8_t *bytes;
+    uint8_t *bytes; /* After the lines. */
+    struct line lines[];
 };
 
 struct gd_pages *gd_pages_new(const struct gd_capture *capture, struct gd_mirror *mirror,
                               size_t count)
 {
-    struct gd_pages *pages = g_new(struct gd_pages, 1);
-    *pages = (struct gd_pages){capture, mirror, count, g_new0(struct line, count),
-                               g_malloc(count * GD_BLOCK)};
+    struct gd_pages *pages = g_malloc0(sizeof *pages + count * (sizeof(struct line) + GD_BLOCK));
+    *pages = (struct gd_pages){capture, mirror, count, (uint8_t *)(pages->lines + count)};
     return pages;
 }
 
@@ -45,11 +44,4 @@ struct ghcdebug_error *gd_pages_at(struct gd_pages *pages, uint64_t address, boo
 void gd_pages_forget(struct gd_pages *pages)
 {
     memset(pages->lines, 0, pages->count * sizeof *pages->lines);
-}
-
-void gd_pages_free(struct gd_pages *pages)
-{
-    g_free(pages->lines);
-    g_free(pages->bytes);
-    g_free(pages);
 }

@@ -6,7 +6,7 @@
 
 struct gd_pages;
 
-/* `count` is a power of two. */
+/* `count` is a power of two. Free it with g_free. */
 struct gd_pages *gd_pages_new(const struct gd_capture *capture, struct gd_mirror *mirror,
                               size_t count);
 /* `*out` is valid up to the end of its page, until the next call. Changes are written back when
@@ -15,6 +15,5 @@ struct ghcdebug_error *gd_pages_at(struct gd_pages *pages, uint64_t address, boo
                                    uint8_t **out);
 /* Drops the pages, for when the mirror has been written to. */
 void gd_pages_forget(struct gd_pages *pages);
-void gd_pages_free(struct gd_pages *pages);
 
 #endif
