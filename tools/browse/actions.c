@@ -4,16 +4,6 @@
 /* Up to here, retained sizes take about a second, and are worked out unasked. */
 #define FEW_CLOSURES 2000000
 
-void browser_say(struct browser *browser, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    free(browser->message);
-    browser->message = ghcdebug_escape(message, GHCDEBUG_SYNTAX_TERMINAL);
-}
-
 void browser_list(struct browser *browser, struct node *node, struct query query)
 {
     worker_ask(&browser->worker, (struct job){.task = TASK_LIST, .node = node, .query = query});

@@ -40,6 +40,7 @@ static void browser_init(struct browser *browser, struct ghcdebug_heap *heap)
     const char *program = ghcdebug_heap_facts(heap)->program;
     browser->program = g_strdup(program ? program : "heap");
     browser->input = g_string_new(NULL);
+    browser->message = g_string_new(NULL);
     browser->searches = g_string_chunk_new(256);
     browser_switch(browser, VIEW_CENSUS);
 }
@@ -51,7 +52,7 @@ static void browser_deinit(struct browser *browser)
     g_free(browser->program);
     g_string_free(browser->input, TRUE);
     g_string_chunk_free(browser->searches);
-    free(browser->message);
+    g_string_free(browser->message, TRUE);
     g_free(browser->page);
 }
 

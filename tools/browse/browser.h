@@ -81,8 +81,8 @@ struct browser {
     GString *input;
     uint64_t prompt_address;
     GStringChunk *searches;
-    char *message; /* Shown in place of the details, until the next key. */
-    char *page;    /* Text that fills the screen, or NULL. */
+    GString *message; /* Unless empty, shown in place of the details until the next key. */
+    char *page;       /* Text that fills the screen, or NULL. */
     int page_line;
     bool quit;
 };
@@ -113,7 +113,7 @@ void view_move(struct view *view, int rows);
 bool node_can_open(const struct node *node);
 
 /* actions.c */
-void browser_say(struct browser *browser, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define browser_say(browser, ...) add_detail(g_string_truncate((browser)->message, 0), __VA_ARGS__)
 void browser_switch(struct browser *browser, int view);
 void browser_open(struct browser *browser, struct node *node);
 void browser_list(struct browser *browser, struct node *node, struct query query);

@@ -189,8 +189,9 @@ static void draw_details(const struct browser *browser)
     if (view->rows->len)
         put_right(rule, COLS - 2, position);
     g_autofree char *details = browser_details(browser);
-    attrset(browser->message ? COLOR_PAIR(COLOUR_MESSAGE) | A_BOLD : A_NORMAL);
-    put_wrapped(rule + 1, details_height(), 0, browser->message ? browser->message : details);
+    attrset(browser->message->len ? COLOR_PAIR(COLOUR_MESSAGE) | A_BOLD : A_NORMAL);
+    put_wrapped(rule + 1, details_height(), 0,
+                browser->message->len ? browser->message->str : details);
     attrset(A_NORMAL);
 }
 

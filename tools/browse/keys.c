@@ -254,7 +254,7 @@ void browser_press(struct browser *browser, wint_t key, bool is_special)
     key = meaning(browser, key, is_special);
     if (key == SPECIAL(KEY_RESIZE))
         return;
-    g_clear_pointer(&browser->message, free);
+    g_string_truncate(browser->message, 0);
     if (key == CONTROL('l'))
         clearok(curscr, TRUE);
     else if (key == CONTROL('z'))

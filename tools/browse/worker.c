@@ -79,9 +79,7 @@ void worker_ask(struct worker *worker, struct job job)
                       !differ(worker->running, &job);
     if (is_running || g_queue_find_custom(&worker->waiting, &job, differ))
         return;
-    struct job *copy = g_new(struct job, 1);
-    *copy = job;
-    g_queue_push_tail(&worker->waiting, copy);
+    g_queue_push_tail(&worker->waiting, g_memdup2(&job, sizeof job));
 }
 
 struct job *worker_collect(struct worker *worker)

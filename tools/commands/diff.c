@@ -72,36 +72,25 @@ static void print_table(FILE *out)
     }
 }
 
-static struct ghcdebug_error *take_census(struct ghcdebug_heap *heap, struct ghcdebug_census **out)
-{
-    struct ghcdebug_census_opts census = {.size = sizeof census, .by = diff.by};
-    CLI_TRY(ghcdebug_heap_detach(heap));
-    return ghcdebug_heap_census(heap, &census, out);
-}
-
-static struct ghcdebug_error *take_baseline(struct cli *cli, struct ghcdebug_graph *graph)
-{
-    (void)cli;
-    return ghcdebug_graph_baseline(graph, &opts, &diff.baseline);
-}
-
-static struct ghcdebug_error *find_paths(struct cli *cli, struct ghcdebug_graph *graph)
+static struct ghcdebug_error *look_at_graph(struct cli *cli, struct ghcdebug_graph *graph)
 {
     (void)cli;
     opts.baseline = diff.baseline;
-    return ghcdebug_graph_retainers(graph, &opts, &diff.paths);
+    return diff.baseline ? ghcdebug_graph_retainers(graph, &opts, &diff.paths)
+                         : ghcdebug_graph_baseline(graph, &opts, &diff.baseline);
 }
 
-static struct ghcdebug_error *use_earlier(struct cli *cli, struct ghcdebug_heap *heap)
+static struct ghcdebug_error *look(struct cli *cli, struct ghcdebug_heap *heap)
 {
-    CLI_TRY(take_census(heap, &diff.before));
-    return cli_with_graph(cli, heap, take_baseline);
+    struct ghcdebug_census_opts census = {.size = sizeof census, .by = diff.by};
+    CLI_TRY(ghcdebug_heap_detach(heap));
+    CLI_TRY(ghcdebug_heap_census(heap, &census, diff.before ? &diff.after : &diff.before));
+    return cli_with_graph(cli, heap, look_at_graph);
 }
 
-static struct ghcdebug_error *use_later(struct cli *cli, struct ghcdebug_heap *heap)
+static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
 {
-    CLI_TRY(take_census(heap, &diff.after));
-    CLI_TRY(cli_with_graph(cli, heap, find_paths));
+    CLI_TRY(look(cli, heap));
     diff.growth = ghcdebug_census_new();
     CLI_TRY(ghcdebug_census_merge(diff.growth, diff.after));
     ghcdebug_census_subtract(diff.growth, diff.before);
@@ -118,7 +107,7 @@ static int run(struct cli *cli)
 {
     opts.limit = top ? top : DEFAULT_TOP;
     struct ghcdebug_error *err = by_name ? ghcdebug_parse_by(by_name, &diff.by) : NULL;
-    int status = err ? cli_fail(err) : cli_with_two_heaps(cli, interval_ms, use_earlier, use_later);
+    int status = err ? cli_fail(err) : cli_with_two_heaps(cli, interval_ms, look, report);
     ghcdebug_census_free(diff.before);
     ghcdebug_census_free(diff.after);
     ghcdebug_census_free(diff.growth);
