@@ -10,9 +10,10 @@
 
 struct ghcdebug_graph;
 
-/** Takes up to 24 bytes per closure. If the target was given a `memory_limit` it keeps within that,
- * with the rest in temporary files. On a live target, call ghcdebug_heap_detach() first. Succeeds
- * even if part of the heap could not be decoded: check `complete` in the summary. */
+/** Takes about 16 bytes per closure, and more where closures share much. If the
+ * target was given a `memory_limit` it keeps within that, with the rest in temporary files. On a
+ * live target, call ghcdebug_heap_detach() first. Succeeds even if part of the heap could not be
+ * decoded: check `complete` in the summary. */
 GHCDEBUG_API struct ghcdebug_error *ghcdebug_heap_graph(struct ghcdebug_heap *heap,
                                                         struct ghcdebug_graph **out);
 /** Free it before its heap. */

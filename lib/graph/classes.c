@@ -7,7 +7,6 @@ void gd_classes_init(struct gd_classes *classes)
     classes->all = g_array_new(false, true, sizeof(struct gd_class));
     classes->labels = g_array_new(false, true, sizeof(struct gd_label));
     classes->names = g_string_chunk_new(4096);
-    classes->recent = g_array_new(false, true, sizeof(uint32_t));
     classes->by_size = g_hash_table_new(NULL, NULL);
     g_array_set_size(classes->all, 1);
     g_array_append_val(classes->labels, ((struct gd_label){.name = ""}));
@@ -18,7 +17,6 @@ void gd_classes_deinit(struct gd_classes *classes)
     g_array_unref(classes->all);
     g_array_unref(classes->labels);
     g_string_chunk_free(classes->names);
-    g_array_unref(classes->recent);
     g_hash_table_unref(classes->by_size);
 }
 
@@ -51,27 +49,19 @@ static uint32_t add(struct gd_classes *classes, struct gd_class class)
     return classes->all->len - 1;
 }
 
-static uint32_t find_or_add(struct gd_classes *classes, const struct ghcdebug_closure *closure,
+static uint32_t add_in_heap(struct gd_classes *classes, const struct ghcdebug_info *info,
                             uint64_t weight)
 {
-    /* Keys that collide are told apart by probing on. */
-    for (uint64_t key = gd_hash_mix(closure->info->pointer << 20, weight);; key++) {
-        uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(classes->by_size, (void *)key));
-        if (!number) {
-            number =
-                add(classes, (struct gd_class){
-                                 .info = closure->info,
-                                 .weight = weight,
-                                 .element_fields = weight ? element_fields(closure->info) : 0,
-                                 .is_positional = weight && is_positional(closure->info),
-                                 .is_indirection = closure->flags & GHCDEBUG_CLOSURE_INDIRECTION,
-                             });
-            g_hash_table_insert(classes->by_size, (void *)key, GUINT_TO_POINTER(number));
-        }
-        const struct gd_class *class = class_at(classes, number);
-        if (class->info == closure->info && class->weight == weight)
-            return number;
-    }
+    struct gd_class class = {.info = info, .weight = weight, .is_indirection = !weight};
+    class.element_fields = weight ? element_fields(info) : 0;
+    class.is_positional = weight && is_positional(info);
+    class.pointers = class.is_positional ? info->pointers : 0;
+    class.is_data = class.is_positional || gd_class_family(&class) == GHCDEBUG_FAMILY_ARRAY;
+    uint32_t number = add(classes, class);
+    class.is_element = true;
+    if (class.element_fields)
+        add(classes, class);
+    return number;
 }
 
 uint32_t gd_classes_intern(struct gd_classes *classes, const struct ghcdebug_closure *closure)
@@ -80,15 +70,21 @@ uint32_t gd_classes_intern(struct gd_classes *classes, const struct ghcdebug_clo
     if (closure->flags & GHCDEBUG_CLOSURE_STATIC) {
         if (!(closure->flags & GHCDEBUG_CLOSURE_INDIRECTION))
             return 0;
-        return add(classes, (struct gd_class){.info = info, .caf = closure->address});
+        return add(classes,
+                   (struct gd_class){.info = info, .caf = closure->address, .is_data = true});
     }
     uint64_t weight = closure->flags & GHCDEBUG_CLOSURE_INDIRECTION ? 0 : closure->size;
-    if (info->index >= classes->recent->len)
-        g_array_set_size(classes->recent, info->index + 1);
-    uint32_t *recent = &g_array_index(classes->recent, uint32_t, info->index);
-    if (!*recent || class_at(classes, *recent)->weight != weight)
-        *recent = find_or_add(classes, closure, weight);
-    return *recent;
+    /* Keys that collide are told apart by probing on. */
+    for (uint64_t key = gd_hash_mix(info->pointer << 20, weight);; key++) {
+        uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(classes->by_size, (void *)key));
+        if (!number) {
+            number = add_in_heap(classes, info, weight);
+            g_hash_table_insert(classes->by_size, (void *)key, GUINT_TO_POINTER(number));
+        }
+        const struct gd_class *class = class_at(classes, number);
+        if (class->info == info && class->weight == weight)
+            return number;
+    }
 }
 
 static struct ghcdebug_error *describe(struct ghcdebug_heap *heap, const struct gd_class *class,

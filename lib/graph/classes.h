@@ -10,6 +10,8 @@
 /* The label of indirections and of static closures other than CAFs, which results pass over. */
 #define GD_UNSEEN 0
 
+#define GD_RECENT_CLASSES 4096
+
 struct gd_label {
     const char *name;
     const struct ghcdebug_info *info; /* Of its first class. */
@@ -24,8 +26,11 @@ struct gd_class {
     uint64_t weight; /* Its size in a census: 0 if it is not counted. */
     uint64_t caf;    /* Each evaluated CAF has a class, with its address. */
     uint32_t label;
+    uint32_t pointers;      /* Its own, if it is positional. */
     uint8_t element_fields; /* Of a list cell or a map node: its first fields, which are data. */
     bool is_positional;     /* A constructor or cell: it has an edge for each pointer, in order. */
+    bool is_data;           /* That, an array of pointers or a CAF. */
+    bool is_element;        /* See gd_element_class. */
     bool is_indirection;    /* One in the heap. */
     bool has_edges;         /* Some node of it has. */
 };
@@ -34,12 +39,31 @@ struct gd_classes {
     GArray *all;    /* struct gd_class */
     GArray *labels; /* struct gd_label */
     GStringChunk *names;
-    GArray *recent;      /* By info record: its last class. */
     GHashTable *by_size; /* Classes by record and weight. */
+    uint32_t recent[GD_RECENT_CLASSES];
 };
 
 void gd_classes_init(struct gd_classes *classes);
 uint32_t gd_classes_intern(struct gd_classes *classes, const struct ghcdebug_closure *closure);
+
+/* As gd_classes_intern, for a closure in the heap that is no indirection. */
+static inline uint32_t gd_classes_find(struct gd_classes *classes, const struct ghcdebug_info *info,
+                                       uint64_t size)
+{
+    uint32_t *recent = &classes->recent[(info->index + size * 61) % GD_RECENT_CLASSES];
+    const struct gd_class *class = &g_array_index(classes->all, struct gd_class, *recent);
+    if (__builtin_expect(class->info != info || class->weight != size, 0))
+        *recent = gd_classes_intern(classes, &(struct ghcdebug_closure){0, size, info, 0});
+    return *recent;
+}
+
+/* A class with `element_fields` has a twin, for the lists or maps that are an element of one, and
+ * so no part of its spine. */
+static inline uint32_t gd_element_class(uint32_t number)
+{
+    return number + 1;
+}
+
 /* Gives each class its label, once all are known. */
 struct ghcdebug_error *gd_classes_label(struct gd_classes *classes, struct ghcdebug_heap *heap);
 void gd_classes_deinit(struct gd_classes *classes);

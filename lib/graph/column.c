@@ -6,8 +6,10 @@
 #include <sys/mman.h>
 
 #define PAGE_BYTES (GD_PAGE_WORDS * sizeof(uint32_t))
+#define HUGE_PAGE_BYTES (2 << 20)
 #define FLAT_RUN_WORDS 65536
 #define WAYS 4
+#define MISSES_PER_PAGE 4
 #define MOST_IN_FOCUS 16
 
 struct gd_page {
@@ -18,18 +20,12 @@ struct gd_page {
     bool dirty;
 };
 
-/* Memory that a column has given up. Clearing it costs a fraction of what new pages do. */
-struct spare {
-    void *memory;
-    size_t bytes;
-};
-
 struct gd_store {
     const char *tmpdir;
-    GArray *spares; /* Not counted in `used`, but kept only as far as the budget has room. */
     GPtrArray *columns;
-    uint64_t budget, used;
+    uint64_t budget, aim, used;
     uint64_t clock;
+    uint64_t focus; /* The least priority of the columns in focus. */
     struct gd_page *pages;
     uint32_t *cache;
     size_t set_count;
@@ -42,46 +38,17 @@ struct gd_store *gd_store_new(const char *tmpdir, uint64_t cache_bytes)
     struct gd_store *store = g_new0(struct gd_store, 1);
     store->tmpdir = tmpdir;
     store->columns = g_ptr_array_new();
-    store->spares = g_array_new(false, false, sizeof(struct spare));
+    store->aim = UINT64_MAX;
     store->set_count = MAX(cache_bytes / (PAGE_BYTES + sizeof(struct gd_page)) / WAYS, 1);
     store->pages = g_new0(struct gd_page, store->set_count * WAYS);
     store->failure = gd_map(store->set_count * WAYS * PAGE_BYTES, &store->cache);
     return store;
 }
 
-static void trim_spares(struct gd_store *store, uint64_t most_bytes)
-{
-    for (guint i = store->spares->len; i-- > 0;) {
-        struct spare spare = g_array_index(store->spares, struct spare, i);
-        if (spare.bytes <= most_bytes) {
-            most_bytes -= spare.bytes;
-        } else {
-            munmap(spare.memory, spare.bytes);
-            g_array_remove_index(store->spares, i);
-        }
-    }
-}
-
-/* A cleared spare of at least half the size and at most twice, or an empty one. */
-static struct spare take_spare(struct gd_store *store, size_t bytes)
-{
-    for (guint i = 0; i < store->spares->len; i++) {
-        struct spare spare = g_array_index(store->spares, struct spare, i);
-        if (spare.bytes / 2 <= bytes && bytes / 2 <= spare.bytes) {
-            g_array_remove_index(store->spares, i);
-            memset(spare.memory, 0, MIN(bytes, spare.bytes));
-            return spare;
-        }
-    }
-    return (struct spare){0};
-}
-
 void gd_store_free(struct gd_store *store)
 {
     if (!store)
         return;
-    trim_spares(store, 0);
-    g_array_unref(store->spares);
     g_ptr_array_unref(store->columns);
     ghcdebug_error_free(store->failure);
     g_free(store->pages);
@@ -126,6 +93,7 @@ static struct gd_page *fetch(struct gd_column *column, uint64_t number)
             oldest = page;
     }
     write_back(oldest);
+    column->misses++;
     oldest->column = column;
     oldest->number = number;
     oldest->words = store->cache + (oldest - store->pages) * GD_PAGE_WORDS;
@@ -134,11 +102,19 @@ static struct gd_page *fetch(struct gd_column *column, uint64_t number)
     return oldest;
 }
 
+static void make_flat(struct gd_column *column, uint64_t priority);
+
 uint32_t *gd_paged_word(struct gd_column *column, uint64_t index, bool writing)
 {
     struct gd_store *store = column->store;
     struct gd_page *page = column->recent;
     uint64_t number = index / GD_PAGE_WORDS;
+    /* One that is used all over takes what the budget has left, whatever the aim. */
+    if (column->misses > MISSES_PER_PAGE * (column->length / GD_PAGE_WORDS + 1)) {
+        make_flat(column, 0);
+        if (index < column->flat_length)
+            return &column->flat[index];
+    }
     if (!store->failure && (!page || page->column != column || page->number != number))
         page = column->recent = fetch(column, number);
     if (store->failure) {
@@ -167,15 +143,18 @@ static void withdraw_pages(struct gd_column *column)
     column->recent = NULL;
 }
 
+static void set_memory(struct gd_column *column, uint32_t *flat, uint64_t words)
+{
+    column->store->used += (words - column->flat_length) * sizeof(uint32_t);
+    column->flat = flat;
+    column->flat_length = words;
+    column->flat_halves = column->is_narrow ? 2 * words : 0;
+}
+
 static void release_memory(struct gd_column *column)
 {
-    if (!column->flat)
-        return;
-    struct spare spare = {column->flat, column->flat_length * sizeof(uint32_t)};
-    g_array_append_val(column->store->spares, spare);
-    column->store->used -= spare.bytes;
-    column->flat = NULL;
-    column->flat_length = 0;
+    gd_unmap(column->flat, column->flat_length * sizeof(uint32_t));
+    set_memory(column, NULL, 0);
 }
 
 static void make_paged(struct gd_column *column)
@@ -188,24 +167,36 @@ static void make_paged(struct gd_column *column)
     release_memory(column);
 }
 
+/* The flat column that is first to give up its memory, of those below `priority`, or NULL. */
+static struct gd_column *find_victim(struct gd_store *store, uint64_t priority, uint64_t *staying)
+{
+    struct gd_column *victim = NULL;
+    *staying = store->used;
+    for (guint i = 0; i < store->columns->len; i++) {
+        struct gd_column *column = store->columns->pdata[i];
+        if (!column->flat || column->priority >= priority)
+            continue;
+        *staying -= column->flat_length * sizeof(uint32_t);
+        if (!victim || column->priority < victim->priority)
+            victim = column;
+    }
+    return victim;
+}
+
 /* Pages out columns below `priority`, if that leaves room for `bytes` more. */
 static bool make_room(struct gd_store *store, uint64_t bytes, uint64_t priority)
 {
+    struct gd_column *victim;
+    uint64_t staying;
     while (store->used + bytes > store->budget) {
-        struct gd_column *victim = NULL;
-        uint64_t staying = store->used;
-        for (guint i = 0; i < store->columns->len; i++) {
-            struct gd_column *column = store->columns->pdata[i];
-            if (!column->flat || column->priority >= priority)
-                continue;
-            staying -= column->flat_length * sizeof(uint32_t);
-            if (!victim || column->priority < victim->priority)
-                victim = column;
-        }
+        victim = find_victim(store, priority, &staying);
         if (!victim || staying + bytes > store->budget)
             return false;
         make_paged(victim);
     }
+    while (store->used + bytes > store->aim &&
+           (victim = find_victim(store, MIN(priority, store->focus), &staying)))
+        make_paged(victim);
     return true;
 }
 
@@ -213,7 +204,11 @@ void gd_store_set_budget(struct gd_store *store, uint64_t bytes)
 {
     store->budget = bytes;
     make_room(store, 0, UINT64_MAX);
-    trim_spares(store, 0);
+}
+
+void gd_store_set_aim(struct gd_store *store, uint64_t bytes)
+{
+    store->aim = bytes;
 }
 
 void gd_store_vacate(struct gd_store *store)
@@ -228,39 +223,39 @@ void gd_store_vacate(struct gd_store *store)
     madvise(store->cache, store->set_count * WAYS * PAGE_BYTES, MADV_DONTNEED);
 }
 
-/* Gives it flat memory for at least `words`, keeping what it has. */
-static bool reserve(struct gd_column *column, uint64_t words)
+/* Gives it flat memory for at least `words`, keeping what it has, from those below `priority`. */
+static bool reserve(struct gd_column *column, uint64_t words, uint64_t priority)
 {
     struct gd_store *store = column->store;
     size_t old = column->flat_length * sizeof(uint32_t);
     size_t bytes = (words / GD_PAGE_WORDS + 1) * PAGE_BYTES;
-    if (!make_room(store, bytes - old, column->priority))
+    /* The kernel aligns a mapping to huge pages only if it is a whole number of them. */
+    if (bytes > 2 * HUGE_PAGE_BYTES)
+        bytes += -bytes % HUGE_PAGE_BYTES;
+    if (!make_room(store, bytes - old, priority))
         return false;
-    struct spare start = old ? (struct spare){column->flat, old} : take_spare(store, bytes);
-    trim_spares(store, store->budget - store->used - (bytes - old));
-    void *memory = start.memory ? mremap(start.memory, start.bytes, bytes, MREMAP_MAYMOVE)
-                                : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) {
-        gd_unmap(old ? NULL : start.memory, start.bytes);
+    void *memory =
+        old ? mremap(column->flat, old, bytes, MREMAP_MAYMOVE)
+            : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
         return false;
-    }
     madvise(memory, bytes, MADV_HUGEPAGE);
-    column->flat = memory;
-    column->flat_length = bytes / sizeof(uint32_t);
-    store->used += bytes - old;
+    set_memory(column, memory, bytes / sizeof(uint32_t));
     return true;
 }
 
-void gd_column_grow(struct gd_column *column)
+void gd_push_slowly(struct gd_column *column, uint32_t value)
 {
-    if (!reserve(column, column->length + column->length / 16 + 16 * GD_PAGE_WORDS))
+    uint64_t words = column->length + column->length / 32 + 16 * GD_PAGE_WORDS;
+    if (column->flat && !reserve(column, words, column->priority))
         make_paged(column);
+    gd_set(column, column->length++, value);
 }
 
-static void make_flat(struct gd_column *column)
+static void make_flat(struct gd_column *column, uint64_t priority)
 {
-    if (column->flat || !reserve(column, column->length))
+    column->misses = 0;
+    if (column->flat || !reserve(column, column->length, priority))
         return;
     if (column->on_disk)
         note(column->store, gd_temp_read(&column->file, column->offset, column->flat,
@@ -276,11 +271,12 @@ static void make_flat(struct gd_column *column)
 void gd_focus(struct gd_column *const *columns, size_t count)
 {
     struct gd_store *store = columns[0]->store;
+    store->focus = store->clock + 1;
     store->clock += MOST_IN_FOCUS;
     for (size_t i = 0; i < count; i++)
         columns[i]->priority = store->clock - i;
     for (size_t i = 0; i < count; i++)
-        make_flat(columns[i]);
+        make_flat(columns[i], columns[i]->priority);
 }
 
 struct gd_column *gd_column_new(struct gd_store *store, uint64_t length)
@@ -291,6 +287,38 @@ struct gd_column *gd_column_new(struct gd_store *store, uint64_t length)
     gd_temp_init(&column->file, store->tmpdir);
     g_ptr_array_add(store->columns, column);
     return column;
+}
+
+struct gd_column *gd_column_new_small(struct gd_store *store, uint64_t count, uint32_t largest)
+{
+    struct gd_column *column = gd_column_new(store, largest > UINT16_MAX ? count : (count + 1) / 2);
+    column->is_narrow = largest <= UINT16_MAX;
+    return column;
+}
+
+uint32_t gd_read_small(struct gd_column *column, uint64_t index)
+{
+    return column->is_narrow ? (uint16_t)(gd_get(column, index / 2) >> index % 2 * 16)
+                             : gd_get(column, index);
+}
+
+static void widen(struct gd_column *column)
+{
+    uint64_t count = 2 * column->length;
+    while (column->length < count)
+        gd_push(column, 0);
+    while (count--)
+        gd_set(column, count, gd_read_small(column, count));
+    column->is_narrow = false;
+    column->flat_halves = 0;
+}
+
+void gd_write_small(struct gd_column *column, uint64_t index, uint32_t value)
+{
+    if (column->is_narrow && value > UINT16_MAX)
+        widen(column);
+    uint32_t *word = gd_at(column, index >> column->is_narrow), shift = index % 2 * 16;
+    *word = column->is_narrow ? (*word & ~(UINT32_C(0xffff) << shift)) | value << shift : value;
 }
 
 void gd_column_clear(struct gd_column **pointer)

@@ -1,8 +1,10 @@
 /* Immediate dominators, by the Semi-NCA form of Lengauer and Tarjan's algorithm, without recursion.
  *
- * Only the edges outside the depth-first tree are kept as predecessors, since most closures have
- * one referrer. The last step searches by skew-binary jump pointers: the usual climb is quadratic
- * on a long list whose elements are also held from elsewhere, which is common in real heaps. */
+ * Most closures have one referrer. So only the edges outside the depth-first tree are kept as
+ * predecessors, and all after that search is done on the core: the ends of those edges and their
+ * ancestors. Outside it, the parent is the dominator. The last step searches by skew-binary jump
+ * pointers: the usual climb is quadratic on a long list whose elements are also held from
+ * elsewhere, which is common in real heaps. */
 #include "graph/tree.h"
 
 struct search {
@@ -90,6 +92,55 @@ static struct ghcdebug_error *search_all(struct search *search)
     return gd_store_error(graph->store);
 }
 
+/* In `core`, each word of bits follows the count of those before it. */
+static uint64_t word_for(uint32_t number)
+{
+    return (uint64_t)(number / 32) * 2;
+}
+
+static bool is_in_core(struct gd_column *core, uint32_t number)
+{
+    return gd_get(core, word_for(number) + 1) >> number % 32 & 1;
+}
+
+static uint32_t rank_in_core(struct gd_column *core, uint32_t number)
+{
+    uint32_t before = gd_get(core, word_for(number) + 1) & ((UINT32_C(1) << number % 32) - 1);
+    return gd_get(core, word_for(number)) + gd_count_bits(before);
+}
+
+/* Numbers the core from 1, in the same order, and lists its former numbers. The joins and `core_up`
+ * get the new ones. */
+static struct ghcdebug_error *take_core(struct search *search, struct gd_column *numbers,
+                                        struct gd_column *core_up)
+{
+    struct ghcdebug_graph *graph = search->graph;
+    struct gd_column *joins = search->joins;
+    GD_SCRATCH *core = gd_column_new(graph->store, word_for(graph->end) + 2);
+    GD_FOCUS(core, search->up, joins, numbers, core_up);
+    gd_set(core, 1, 1);
+    for (uint64_t i = 0; i < joins->length; i++) {
+        GD_TRY(gd_checkpoint(graph, "finding shared closures", i, 2 * joins->length));
+        for (uint32_t at = gd_get(joins, i); at && !is_in_core(core, at);
+             at = gd_get(search->up, at))
+            *gd_at(core, word_for(at) + 1) |= UINT32_C(1) << at % 32;
+    }
+    for (uint32_t first = 0; first < graph->end; first += 32) {
+        gd_set(core, word_for(first), (uint32_t)numbers->length);
+        for (uint32_t bits = gd_get(core, word_for(first) + 1); bits; bits &= bits - 1) {
+            uint32_t number = first + __builtin_ctz(bits);
+            gd_push(numbers, number);
+            gd_push(core_up, rank_in_core(core, gd_get(search->up, number)));
+        }
+    }
+    for (uint64_t i = 0; i < joins->length; i++) {
+        GD_TRY(
+            gd_checkpoint(graph, "finding shared closures", joins->length + i, 2 * joins->length));
+        gd_set(joins, i, rank_in_core(core, gd_get(joins, i)));
+    }
+    return gd_store_error(graph->store);
+}
+
 /* Turns the pairs into one list for each target: `heads` and each pair's second word lead on. */
 static void link_joins(struct gd_column *joins, struct gd_column *heads)
 {
@@ -124,9 +175,9 @@ static uint32_t evaluate(struct gd_column *ancestor, struct gd_column *least, ui
 static struct ghcdebug_error *find_semidominators(struct search *search, struct gd_column *semi)
 {
     struct ghcdebug_graph *graph = search->graph;
-    GD_SCRATCH *ancestor = gd_column_new(graph->store, graph->end);
+    GD_SCRATCH *ancestor = gd_column_new(graph->store, semi->length);
     /* Until a number's turn comes, this is the head of its list of joins. */
-    GD_SCRATCH *least = gd_column_new(graph->store, graph->end);
+    GD_SCRATCH *least = gd_column_new(graph->store, semi->length);
     GD_FOCUS(least, ancestor, search->joins, search->up, semi);
     link_joins(search->joins, least);
     for (uint32_t current = search->count; current > 0; current--) {
@@ -151,8 +202,8 @@ static struct ghcdebug_error *find_semidominators(struct search *search, struct 
 static struct ghcdebug_error *find_dominators(struct search *search, struct gd_column *semi)
 {
     struct ghcdebug_graph *graph = search->graph;
-    GD_SCRATCH *jump = gd_column_new(graph->store, graph->end);
-    GD_SCRATCH *depth = gd_column_new(graph->store, graph->end);
+    GD_SCRATCH *jump = gd_column_new(graph->store, semi->length);
+    GD_SCRATCH *depth = gd_column_new(graph->store, semi->length);
     GD_FOCUS(search->up, jump, depth, semi);
     for (uint32_t current = 1; current <= search->count; current++) {
         GD_TRY(
@@ -178,11 +229,20 @@ struct ghcdebug_error *gd_dominate(struct ghcdebug_graph *graph, struct gd_colum
                                    struct gd_column *dominator)
 {
     GD_SCRATCH *joins = gd_column_new(graph->store, 0);
-    GD_SCRATCH *semi = gd_column_new(graph->store, graph->end);
+    GD_SCRATCH *numbers = gd_column_new(graph->store, 0);
+    GD_SCRATCH *up = gd_column_new(graph->store, 0);
     struct search search = {
         .graph = graph, .number_of = number_of, .up = dominator, .joins = joins};
     GD_TRY(search_all(&search));
+    GD_TRY(take_core(&search, numbers, up));
+    GD_SCRATCH *semi = gd_column_new(graph->store, up->length);
+    search.up = up;
+    search.count = (uint32_t)up->length - 1;
     GD_TRY(find_semidominators(&search, semi));
     gd_column_clear(&joins);
-    return find_dominators(&search, semi);
+    GD_TRY(find_dominators(&search, semi));
+    GD_FOCUS(numbers, up, dominator);
+    for (uint32_t i = 1; i <= search.count; i++)
+        gd_set(dominator, gd_get(numbers, i), gd_get(numbers, gd_get(up, i)));
+    return gd_store_error(graph->store);
 }

@@ -11,7 +11,7 @@ static bool is_below_its_caf(struct ghcdebug_graph *graph, uint32_t place)
 {
     for (uint32_t above = place; above > 0 && place - above < 3;) {
         above--;
-        if (gd_class(graph, gd_get(graph->tree->class, above))->caf)
+        if (gd_class_at(graph, above)->caf)
             return place < gd_tree_after(graph->tree, above);
     }
     return false;
@@ -53,15 +53,14 @@ static void append_origin(GString *title, struct ghcdebug_graph *graph, const st
 {
     const struct gd_label *from = gd_label(graph, link->from);
     bool is_parent =
-        !entry->shared && parent &&
-        gd_class(graph, gd_get(graph->tree->class, parent->place))->label == link->from;
+        !entry->shared && parent && gd_class_at(graph, parent->place)->label == link->from;
     if (gd_via_word(link->via))
         g_string_append(title, gd_via_word(link->via));
     else if (link->via == GD_VIA_CONTENTS && link->from && !is_parent)
         g_string_append(title, from->name);
     else if (entry->field && !is_parent)
         gd_append_record_field(title, graph, link);
-    else if (entry->field && (from->info->pointers > 1 || !strchr(entry->field, ' ')))
+    else if (entry->field && (from->info->pointers > 1 || gd_field_has_name(graph, link)))
         g_string_append(title, entry->field);
     if (title->len)
         g_string_append(title, ": ");

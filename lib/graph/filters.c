@@ -115,6 +115,7 @@ struct ghcdebug_error *gd_choice_init(struct gd_choice *choice, struct ghcdebug_
         GD_TRY(read_filter(choice, &opts->filters[i]));
     for (uint32_t number = 1; number < graph->classes.all->len; number++)
         GD_TRY(test_class(choice, gd_class(graph, number), &choice->classes[number]));
+    choice->by_class = !opts->select && !g_hash_table_size(choice->addresses);
     return NULL;
 }
 
@@ -130,10 +131,9 @@ static bool passes_addresses(const struct gd_choice *choice, uint32_t node)
 bool gd_choice_has(const struct gd_choice *choice, uint32_t node)
 {
     struct ghcdebug_graph *graph = choice->graph;
-    uint32_t number = gd_get(graph->class_of, node) & ~GD_ELEMENT;
-    if (!choice->classes[number] || !passes_addresses(choice, node))
+    if (!passes_addresses(choice, node))
         return false;
-    const struct gd_class *class = gd_class(graph, number);
+    const struct gd_class *class = gd_class_of(graph, node);
     if (!choice->opts->select || !class->weight)
         return true;
     struct ghcdebug_closure closure = {.address = gd_index_address(graph->index, node),

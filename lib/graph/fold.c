@@ -29,17 +29,15 @@ struct folding {
 static const struct gd_link *link_at(struct folder *folder, uint32_t place)
 {
     return gd_link(folder->graph,
-                   folder->naming.raw ? 0 : gd_get(folder->graph->tree->link, place));
+                   folder->naming.raw ? 0 : gd_get_small(folder->graph->tree->link, place));
 }
 
-static bool folds_in(struct folder *folder, const struct folding *folding, uint32_t place,
-                     uint32_t class)
+static bool folds_in(const struct folding *folding, const struct gd_class *class,
+                     const struct gd_link *link)
 {
-    if (!folding->type)
-        return !(class & GD_ELEMENT) &&
-               gd_spine_has(&folding->spine, gd_class(folder->graph, class)->label);
-    const struct gd_link *link = link_at(folder, place);
-    return link->via == GD_VIA_INSIDE && link->inside.type == folding->type;
+    if (folding->type)
+        return link->via == GD_VIA_INSIDE && link->inside.type == folding->type;
+    return !class->is_element && gd_spine_has(&folding->spine, class->label);
 }
 
 static void take_in(struct ghcdebug_dominator *entry, const struct gd_class *class)
@@ -50,48 +48,34 @@ static void take_in(struct ghcdebug_dominator *entry, const struct gd_class *cla
     entry->omitted_count -= class->weight != 0;
 }
 
-/* Goes through all that one head dominates, and passes over each child as a whole. */
-static struct ghcdebug_error *visit_head(struct folder *folder, uint32_t head,
-                                         const struct folding *folding, bool with_children,
-                                         struct ghcdebug_dominator *entry)
-{
-    struct ghcdebug_graph *graph = folder->graph;
-    for (uint32_t place = head, end = gd_tree_after(graph->tree, head); place < end;) {
-        uint32_t number = gd_get(graph->tree->class, place);
-        const struct gd_class *class = gd_class(graph, number);
-        if (place == head || class->label == GD_UNSEEN ||
-            folds_in(folder, folding, place, number)) {
-            take_in(entry, class);
-            place++;
-            continue;
-        }
-        GD_TRY(gd_checkpoint(graph, "folding the tree", folder->visited++, graph->end));
-        if (with_children)
-            gd_siblings_add(&folder->siblings, place,
-                            folder->naming.raw ? class->label : link_at(folder, place)->step);
-        place = gd_tree_after(graph->tree, place);
-    }
-    return NULL;
-}
-
+/* Goes through all that each head dominates, and passes over each child as a whole. */
 static struct ghcdebug_error *visit_heads(struct folder *folder, const struct gd_group *group,
                                           bool with_children, struct ghcdebug_dominator *entry)
 {
-    /* A group of leaves, none of them a CAF, is known without another look. */
-    if (!group->has_inner && group->retained.count == group->heads) {
-        entry->size = group->retained.size;
-        entry->count = group->retained.count;
-        entry->omitted = entry->omitted_count = 0;
-        return NULL;
-    }
+    struct ghcdebug_graph *graph = folder->graph;
     struct folding folding = {0};
     if (!(folder->opts.flags & GHCDEBUG_DOMINATORS_UNFOLDED)) {
         folding.type = link_at(folder, group->place)->inside.type;
         if (!folding.type)
-            folding.spine = gd_spine_below(folder->graph, group->place);
+            folding.spine = gd_spine_below(graph, group->place);
     }
-    for (uint32_t at = group->first, head; gd_siblings_next(&folder->siblings, &at, &head);)
-        GD_TRY(visit_head(folder, head, &folding, with_children, entry));
+    for (uint32_t at = group->first, head; gd_siblings_next(&folder->siblings, &at, &head);) {
+        take_in(entry, gd_class_at(graph, head));
+        for (uint32_t place = head + 1, end = gd_tree_after(graph->tree, head); place < end;) {
+            GD_TRY(gd_checkpoint(graph, "folding the tree", folder->visited++, graph->end));
+            const struct gd_class *class = gd_class_at(graph, place);
+            const struct gd_link *link = link_at(folder, place);
+            if (class->label == GD_UNSEEN || folds_in(&folding, class, link)) {
+                take_in(entry, class);
+                place++;
+                continue;
+            }
+            if (with_children)
+                gd_siblings_add(&folder->siblings, place,
+                                folder->naming.raw ? class->label : link->step);
+            place = gd_tree_after(graph->tree, place);
+        }
+    }
     return NULL;
 }
 
@@ -103,32 +87,44 @@ static void *allocate(struct folder *folder, size_t count, size_t size)
 }
 
 static struct ghcdebug_error *fill(struct folder *folder, const struct gd_group *group,
-                                   uint64_t depth, const struct gd_entry *parent,
-                                   struct gd_entry *out)
+                                   uint64_t depth, struct gd_entry *out)
 {
     struct ghcdebug_dominator *entry = &out->public;
     out->place = group->place;
     entry->heads = group->place ? group->heads : 0;
-    /* All is omitted until the entry itself or a child accounts for it. */
-    entry->retained = entry->omitted = group->retained.size;
-    entry->retained_count = entry->omitted_count = group->retained.count;
+    entry->retained = group->retained.size;
+    entry->retained_count = group->retained.count;
+    entry->size = group->leaves.size;
+    entry->count = group->leaves.count;
+    /* The rest is omitted until the entry itself or a child accounts for it. */
+    entry->omitted = entry->retained - entry->size;
+    entry->omitted_count = entry->retained_count - entry->count;
     uint64_t lists_before = folder->siblings.lists->length;
     GD_TRY(visit_heads(folder, group, depth > 0, entry));
-    GD_TRY(gd_name_entry(&folder->naming, parent, out));
 
     g_autoptr(GArray) groups = gd_siblings_take(&folder->siblings);
-    struct gd_entry *children = allocate(folder, groups->len, sizeof *children);
+    struct gd_entry *children = out->children = allocate(folder, groups->len, sizeof *children);
     const struct ghcdebug_dominator **pointers = allocate(folder, groups->len, sizeof *pointers);
     entry->children = pointers;
     entry->child_count = groups->len;
     for (guint i = 0; i < groups->len; i++) {
-        GD_TRY(
-            fill(folder, &g_array_index(groups, struct gd_group, i), depth - 1, out, &children[i]));
+        GD_TRY(fill(folder, &g_array_index(groups, struct gd_group, i), depth - 1, &children[i]));
         pointers[i] = &children[i].public;
         entry->omitted -= children[i].public.retained;
         entry->omitted_count -= children[i].public.retained_count;
     }
     folder->siblings.lists->length = lists_before;
+    return NULL;
+}
+
+/* Once all is folded, since this needs other columns. */
+static struct ghcdebug_error *name_all(struct gd_naming *naming, const struct gd_entry *parent,
+                                       struct gd_entry *entry)
+{
+    GD_TRY(gd_check_cancel(naming->graph->env));
+    GD_TRY(gd_name_entry(naming, parent, entry));
+    for (uint64_t i = 0; i < entry->public.child_count; i++)
+        GD_TRY(name_all(naming, entry, &entry->children[i]));
     return NULL;
 }
 
@@ -153,9 +149,11 @@ static struct ghcdebug_error *fold(struct folder *folder)
     GD_FOCUS(tree->sums, tree->below, tree->class, raw ? tree->class : tree->link,
              folder->siblings.lists);
     struct gd_group top = gd_siblings_one(&folder->siblings, place);
-    struct ghcdebug_error *err = fill(folder, &top, folder->opts.depth, NULL, &folder->result->top);
+    struct ghcdebug_error *err = fill(folder, &top, folder->opts.depth, &folder->result->top);
     gd_siblings_deinit(&folder->siblings);
-    return err ? err : gd_store_error(graph->store);
+    GD_TRY(err);
+    GD_TRY(name_all(&folder->naming, NULL, &folder->result->top));
+    return gd_store_error(graph->store);
 }
 
 static struct ghcdebug_error *read_opts(const struct ghcdebug_dominators_opts *given,

@@ -9,6 +9,7 @@
 struct gd_entry {
     struct ghcdebug_dominator public;
     uint32_t place; /* Of the largest head. */
+    struct gd_entry *children;
 };
 
 struct ghcdebug_dominators {

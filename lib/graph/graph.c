@@ -9,9 +9,9 @@
 #include <ghcdebug/describe.h>
 #include <inttypes.h>
 
-/* Of the 24 that we promise, the rest is for results and the cache. */
-#define BYTES_PER_NODE 22
-#define LEAST_BUDGET (16 * GD_MIB)
+/* Unless one step needs more at once. */
+#define BYTES_PER_NODE 16
+#define LEAST_AIM (16 * GD_MIB)
 #define MOST_INDIRECTIONS 1000
 
 struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
@@ -33,8 +33,8 @@ static uint64_t open_store(struct ghcdebug_graph *graph, uint64_t infos)
 static void set_end(struct ghcdebug_graph *graph, uint64_t columns)
 {
     graph->end = gd_index_end(graph->index);
-    uint64_t wanted = MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_BUDGET);
-    gd_store_set_budget(graph->store, MIN(wanted, columns));
+    gd_store_set_aim(graph->store, MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_AIM));
+    gd_store_set_budget(graph->store, columns);
 }
 
 static struct ghcdebug_error *number_closures(struct ghcdebug_graph *graph, uint64_t *columns)
@@ -85,7 +85,7 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
     uint64_t columns;
     GD_TRY(number_closures(graph, &columns));
     set_end(graph, columns);
-    graph->class_of = gd_column_new(graph->store, graph->end);
+    graph->class_of = gd_column_new_small(graph->store, graph->end, 0);
     graph->flags = gd_column_new(graph->store, graph->end / GD_FLAGS_PER_WORD + 1);
     graph->first_edge = gd_column_new(graph->store, graph->end + 1);
     graph->edges = gd_column_new(graph->store, 0);
@@ -93,8 +93,7 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph)
     graph->ties = gd_column_new(graph->store, 0);
     graph->parent = gd_column_new(graph->store, graph->end);
 
-    GD_FOCUS(gd_index_column(graph->index), graph->flags, graph->edges, graph->first_edge,
-             graph->class_of, graph->ties);
+    GD_FOCUS(gd_index_column(graph->index), graph->flags, graph->first_edge, graph->ties);
     GD_TRY(gd_graph_flag_roots(graph));
     GD_TRY(gd_graph_scan(graph));
     GD_TRY(gd_graph_reach(graph));

@@ -7,16 +7,15 @@
 
 #include <ghcdebug/graph.h>
 
-/* Set beside a class: a list or map that is an element of one, and so no part of its spine. */
-#define GD_ELEMENT (UINT32_C(1) << 31)
-
 enum gd_node_flag {
     GD_FLAG_ROOT = 1,
     GD_FLAG_TIED = 2,      /* A weak pointer whose key holds it, its value and its finalizer. */
     GD_FLAG_FINALIZER = 4, /* A root only because its key has died. */
-    GD_FLAG_ELEMENT = 8,
+    GD_FLAG_IN_DATA = 8,   /* Data points to it, perhaps through indirections. */
 };
 #define GD_FLAGS_PER_WORD 8
+
+#define GD_AHEAD UINT64_C(8)
 
 /* The fields of one weak pointer in `ties`. */
 enum gd_tie {
@@ -43,14 +42,15 @@ struct ghcdebug_graph {
     GHashTable *cafs; /* By the node that is its value: the name of a CAF. */
     uint32_t end;     /* Nodes run from 1 to just before this. */
 
-    struct gd_column *class_of;   /* By node, with GD_ELEMENT. */
+    struct gd_column *class_of;   /* By node. Small. */
     struct gd_column *flags;      /* gd_node_flag bits by node. */
     struct gd_column *first_edge; /* By node, and one more. */
     struct gd_column *edges;      /* Target nodes. See gd_next_edge. */
     struct gd_column *roots;
     struct gd_column *ties;
-    struct gd_column *parent;       /* By node. A root has itself, as 0 means not yet reached. */
-    struct gd_column *owner, *link; /* By node, as `parent` is. See links.h. */
+    struct gd_column *parent; /* By node. A root has itself, as 0 means not yet reached. */
+    struct gd_column *owner;  /* Likewise. */
+    struct gd_column *link;   /* By node. Small. See links.h. */
     struct gd_links *links;
     GHashTable *lengths;  /* By node: those of some long containers. */
     struct gd_tree *tree; /* NULL until it is asked for. */
@@ -80,17 +80,19 @@ struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const cha
 static inline struct ghcdebug_error *gd_checkpoint(struct ghcdebug_graph *graph, const char *phase,
                                                    uint64_t done, uint64_t total)
 {
-    return G_LIKELY((done + 1) % 65536) ? NULL : gd_graph_progress(graph, phase, done, total);
+    return __builtin_expect((done + 1) % 65536 != 0, 1)
+               ? NULL
+               : gd_graph_progress(graph, phase, done, total);
 }
 
 static inline const struct gd_class *gd_class(const struct ghcdebug_graph *graph, uint32_t number)
 {
-    return &g_array_index(graph->classes.all, struct gd_class, number & ~GD_ELEMENT);
+    return &g_array_index(graph->classes.all, struct gd_class, number);
 }
 
 static inline const struct gd_class *gd_class_of(const struct ghcdebug_graph *graph, uint32_t node)
 {
-    return gd_class(graph, gd_get(graph->class_of, node));
+    return gd_class(graph, gd_get_small(graph->class_of, node));
 }
 
 static inline const struct gd_label *gd_label(const struct ghcdebug_graph *graph, uint32_t number)
@@ -130,7 +132,7 @@ static inline struct gd_edges_of gd_edges_of(const struct ghcdebug_graph *graph,
 {
     const struct gd_class *class = gd_class_of(graph, node);
     uint32_t first = gd_get(graph->first_edge, node), end = gd_get(graph->first_edge, node + 1);
-    uint32_t ties = class->is_positional ? first + MIN(class->info->pointers, end - first) : end;
+    uint32_t ties = class->is_positional ? first + MIN(class->pointers, end - first) : end;
     return (struct gd_edges_of){graph->edges, first, first, end, ties, class->is_positional};
 }
 
@@ -163,6 +165,20 @@ static inline unsigned gd_flags(const struct ghcdebug_graph *graph, uint32_t nod
 static inline void gd_set_flags(struct ghcdebug_graph *graph, uint32_t node, unsigned flags)
 {
     *gd_at(graph->flags, node / GD_FLAGS_PER_WORD) |= flags << node % GD_FLAGS_PER_WORD * 4;
+}
+
+static inline void gd_clear_flags(struct ghcdebug_graph *graph, uint32_t node, unsigned flags)
+{
+    *gd_at(graph->flags, node / GD_FLAGS_PER_WORD) &= ~(flags << node % GD_FLAGS_PER_WORD * 4);
+}
+
+/* For a search by rounds, whose nodes lie anywhere: asks for their edges ahead of their turn. */
+GD_PREFETCHER void gd_prefetch_edges(const struct ghcdebug_graph *graph,
+                                     const struct gd_rounds *rounds)
+{
+    gd_prefetch(graph->first_edge, gd_rounds_peek(rounds, 2 * GD_AHEAD));
+    if (graph->first_edge->flat)
+        gd_prefetch(graph->edges, graph->first_edge->flat[gd_rounds_peek(rounds, GD_AHEAD)]);
 }
 
 #endif

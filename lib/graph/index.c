@@ -7,7 +7,6 @@
 #define GROUP_WORDS 3
 #define BITMAP_WORDS (GD_LIVE_WORDS * GROUP_WORDS)
 #define NEAR_GROUPS 4
-#define MEMO_SIZE 1024
 
 struct window {
     uint64_t start; /* In the column. */
@@ -26,10 +25,7 @@ struct gd_index {
     uint32_t address_window;
     uint32_t next_node;            /* The one after the last whose address was asked for. */
     uint64_t next_base, next_bits; /* What is left of that one's part of a bitmap. */
-    struct {
-        uint64_t address;
-        uint32_t node;
-    } statics_seen[MEMO_SIZE];
+    struct gd_finder finder;
 };
 
 static bool note_edge(void *context, const struct ghcdebug_edge *edge)
@@ -60,7 +56,7 @@ static struct ghcdebug_error *add_window(struct gd_index *index, struct window *
 {
     *window = (struct window){.start = index->column->length, .first = index->end};
     for (size_t i = 0; i < GD_LIVE_WORDS; i++)
-        window->count += __builtin_popcountll(bits[i]);
+        window->count += gd_count_bits(bits[i]);
     if (window->count > GD_MOST_NODES - index->end)
         return gd_error(GHCDEBUG_ERR_LIMIT, "the heap has over 2 billion closures, which is too "
                                             "many for a graph; a census still works");
@@ -72,7 +68,7 @@ static struct ghcdebug_error *add_window(struct gd_index *index, struct window *
             for (uint64_t rest = bits[i]; rest; rest &= rest - 1)
                 gd_push(index->column, i * 64 + __builtin_ctzll(rest));
         }
-        index->end += __builtin_popcountll(bits[i]);
+        index->end += gd_count_bits(bits[i]);
     }
     return NULL;
 }
@@ -100,6 +96,8 @@ static struct gd_index *begin_index(struct ghcdebug_heap *heap, struct gd_column
     struct gd_index *index = g_new0(struct gd_index, 1);
     index->heap = heap;
     index->column = column;
+    index->finder.index = index;
+    index->finder.reader = ghcdebug_heap_reader(heap);
     index->window_count = gd_heap_window_count(heap);
     index->windows = g_new0(struct window, index->window_count);
     GD_FOCUS(column);
@@ -136,7 +134,7 @@ static bool is_sound(const struct gd_index *index, const struct window *window)
     for (uint64_t at = window->start; at < window->start + BITMAP_WORDS; at += GROUP_WORDS) {
         if (gd_get(index->column, at) != node)
             return false;
-        node += __builtin_popcountll(gd_get64(index->column, at + 1));
+        node += gd_count_bits(gd_get64(index->column, at + 1));
     }
     return node - window->first == window->count;
 }
@@ -181,7 +179,7 @@ struct gd_column *gd_index_column(const struct gd_index *index)
     return index->column;
 }
 
-static uint32_t search_statics(struct gd_index *index, uint64_t address)
+static uint32_t search_statics(const struct gd_index *index, uint64_t address)
 {
     uint64_t low = 0, high = index->static_count;
     while (low < high) {
@@ -197,30 +195,22 @@ static uint32_t search_statics(struct gd_index *index, uint64_t address)
     return GD_NO_NODE;
 }
 
-static uint32_t static_node(struct gd_index *index, uint64_t address)
+static uint32_t static_node(struct gd_finder *finder, uint64_t address)
 {
-    size_t place = address / GD_WORD % MEMO_SIZE;
-    if (index->statics_seen[place].address != address) {
-        index->statics_seen[place].address = address;
-        index->statics_seen[place].node = search_statics(index, address);
+    size_t place = address / GD_WORD % GD_REMEMBERED_STATICS;
+    if (finder->statics[place].address != address) {
+        finder->statics[place].address = address;
+        finder->statics[place].node = search_statics(finder->index, address);
     }
-    return index->statics_seen[place].node;
+    return finder->statics[place].node;
 }
 
-/* The builtin is a call into libgcc, unless the build assumes a newer processor. */
-static inline uint32_t count_bits(uint64_t bits)
+static inline uint32_t node_at(struct gd_finder *finder, uint64_t address)
 {
-    bits -= bits >> 1 & UINT64_C(0x5555555555555555);
-    bits = (bits & UINT64_C(0x3333333333333333)) + (bits >> 2 & UINT64_C(0x3333333333333333));
-    bits = (bits + (bits >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f);
-    return (uint32_t)(bits * UINT64_C(0x0101010101010101) >> 56);
-}
-
-static inline uint32_t node_at(struct gd_index *index, uint64_t address)
-{
+    const struct gd_index *index = finder->index;
     uint32_t number = gd_blocks_window(&index->heap->blocks, address);
     if (number == GD_NO_WINDOW)
-        return static_node(index, address);
+        return static_node(finder, address);
     const struct window *window = &index->windows[number];
     uint32_t word = (uint32_t)(address % GD_MEGABLOCK / GD_WORD);
     if (window->count < BITMAP_WORDS) {
@@ -232,24 +222,46 @@ static inline uint32_t node_at(struct gd_index *index, uint64_t address)
     uint64_t bits = gd_get64(index->column, group + 1), bit = UINT64_C(1) << word % 64;
     if (!(bits & bit))
         return GD_NO_NODE;
-    return gd_get(index->column, group) + count_bits(bits & (bit - 1));
+    return gd_get(index->column, group) + gd_count_bits(bits & (bit - 1));
 }
 
-static uint32_t compact_node(struct gd_index *index, uint64_t address)
+static uint32_t compact_node(struct gd_finder *finder, uint64_t address)
 {
     uint64_t region;
-    struct ghcdebug_error *err =
-        gd_read_compact_owner(ghcdebug_heap_reader(index->heap), address, &region);
-    uint32_t node = err ? GD_NO_NODE : node_at(index, region);
+    struct ghcdebug_error *err = gd_read_compact_owner(finder->reader, address, &region);
+    uint32_t node = err ? GD_NO_NODE : node_at(finder, region);
     ghcdebug_error_free(err); /* The walk has counted it among what it missed. */
     return node;
 }
 
+uint32_t gd_finder_node(struct gd_finder *finder, uint64_t address)
+{
+    uint32_t node = node_at(finder, address);
+    if (node || gd_blocks_window(&finder->index->heap->blocks, address) == GD_NO_WINDOW)
+        return node;
+    return compact_node(finder, address);
+}
+
 uint32_t gd_index_node(struct gd_index *index, uint64_t address)
 {
-    uint32_t node = node_at(index, address);
-    bool in_heap = gd_blocks_window(&index->heap->blocks, address) != GD_NO_WINDOW;
-    return node || !in_heap ? node : compact_node(index, address);
+    return gd_finder_node(&index->finder, address);
+}
+
+uint32_t gd_index_first(const struct gd_index *index, uint32_t window)
+{
+    return window < index->window_count ? index->windows[window].first : index->end;
+}
+
+uint32_t gd_index_words(const struct gd_index *index, uint32_t number, uint32_t *words)
+{
+    struct window window = index->windows[number];
+    for (uint32_t i = 0; window.count < BITMAP_WORDS && i < window.count; i++)
+        words[i] = gd_get(index->column, window.start + i) % (GD_MEGABLOCK / GD_WORD);
+    for (uint32_t group = 0; window.count >= BITMAP_WORDS && group < GD_LIVE_WORDS; group++)
+        for (uint64_t bits = gd_get64(index->column, window.start + group * GROUP_WORDS + 1); bits;
+             bits &= bits - 1)
+            *words++ = group * 64 + __builtin_ctzll(bits);
+    return window.count;
 }
 
 static const struct window *window_holding(struct gd_index *index, uint32_t node)

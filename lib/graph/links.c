@@ -136,5 +136,5 @@ uint32_t gd_link_answer(struct ghcdebug_graph *graph, struct gd_link_question qu
 
 uint32_t gd_link_start(struct ghcdebug_graph *graph, uint32_t node)
 {
-    return gd_link_follow(graph, GD_NO_LINK, 0, 0, gd_get(graph->class_of, node));
+    return gd_link_follow(graph, GD_NO_LINK, 0, 0, gd_get_small(graph->class_of, node));
 }

@@ -66,7 +66,7 @@ static inline const struct gd_link *gd_link(const struct ghcdebug_graph *graph, 
 }
 
 uint32_t gd_link_start(struct ghcdebug_graph *graph, uint32_t node);
-uint32_t gd_link_answer(struct ghcdebug_graph *graph, struct gd_link_question question);
+GD_SLOW_WAY uint32_t gd_link_answer(struct ghcdebug_graph *graph, struct gd_link_question question);
 
 /* For the edge `pointer`, as gd_next_edge gives it, from a node with the link and the class given,
  * to a node of `to_class`. */
@@ -98,7 +98,7 @@ static inline uint32_t gd_owner(const struct ghcdebug_graph *graph, uint32_t nod
 
 static inline const struct gd_link *gd_link_of(const struct ghcdebug_graph *graph, uint32_t node)
 {
-    return gd_link(graph, gd_get(graph->link, node));
+    return gd_link(graph, gd_get_small(graph->link, node));
 }
 
 #endif

@@ -9,7 +9,6 @@
 #include "rts/thread.h"
 
 #define MOST_SORTED_THREADS 65536
-#define AHEAD UINT64_C(8)
 
 /* What an edge that is put off comes from. What a thunk owns is kept by thunks alone. */
 enum tier {
@@ -35,60 +34,21 @@ struct queue {
 
 struct search {
     struct ghcdebug_graph *graph;
-    struct gd_column *in_data; /* A bit by node: data points to it. */
-    struct gd_column *claimed; /* Another: it has an owner. */
-    struct gd_column *same;    /* A stack of nodes of the value at hand. */
-    struct queue data;
+    struct gd_column *same; /* A stack of nodes of the value at hand. */
+    struct gd_rounds data;
     struct queue later[TIERS * RANKS]; /* Each item is a node, its referrer and the link. */
     uint64_t done;
 };
-
-static bool is_data(const struct gd_class *class)
-{
-    return class->caf || class->is_positional || gd_class_family(class) == GHCDEBUG_FAMILY_ARRAY;
-}
-
-/* Moves the bits of indirections to their values. */
-static void pass_indirections(struct search *search)
-{
-    struct ghcdebug_graph *graph = search->graph;
-    for (uint32_t node = 1; node < graph->end; node++) {
-        if (gd_class_of(graph, node)->is_indirection && gd_column_bit(search->in_data, node)) {
-            *gd_at(search->in_data, node / 32) &= ~(UINT32_C(1) << node % 32);
-            gd_column_set_bit(search->in_data, gd_graph_value(graph, node));
-        }
-    }
-}
-
-static struct ghcdebug_error *note_data_edges(struct search *search)
-{
-    struct ghcdebug_graph *graph = search->graph;
-    bool has_indirections = false;
-    for (uint32_t node = 1, target, pointer; node < graph->end; node++) {
-        GD_TRY(gd_checkpoint(graph, "choosing routes", node, 2 * (uint64_t)graph->end));
-        const struct gd_class *class = gd_class_of(graph, node);
-        has_indirections |= class->is_indirection;
-        if (!class->has_edges || !is_data(class))
-            continue;
-        struct gd_edges_of edges = gd_edges_of(graph, node);
-        while (gd_next_edge(&edges, &target, &pointer) && pointer < GD_TIE_POINTER)
-            gd_column_set_bit(search->in_data, target);
-    }
-    if (has_indirections)
-        pass_indirections(search);
-    return NULL;
-}
 
 /* A node that leads nowhere is not queued. */
 static inline void claim(struct search *search, struct gd_column *into, uint32_t node,
                          uint32_t owner, uint32_t link)
 {
     struct ghcdebug_graph *graph = search->graph;
-    if (gd_column_bit(search->claimed, node))
+    if (gd_get_small(graph->link, node))
         return;
-    gd_column_set_bit(search->claimed, node);
     gd_set(graph->owner, node, owner);
-    gd_set(graph->link, node, link);
+    gd_set_small(graph->link, node, link);
     if (gd_class_of(graph, node)->has_edges) {
         gd_prefetch(graph->first_edge, node);
         gd_push(into, node);
@@ -100,8 +60,8 @@ static void put_off(struct search *search, enum tier tier, uint32_t node, uint32
 {
     const struct gd_class *class = gd_class_of(search->graph, node);
     bool is_record = gd_label(search->graph, class->label)->is_record;
-    enum rank rank = is_record ? RANK_TOP_RECORD : is_data(class) ? RANK_TOP_OTHER : RANK_CODE;
-    if (gd_column_bit(search->in_data, node))
+    enum rank rank = is_record ? RANK_TOP_RECORD : class->is_data ? RANK_TOP_OTHER : RANK_CODE;
+    if (gd_flags(search->graph, node) & GD_FLAG_IN_DATA)
         rank = is_record ? RANK_RECORD : RANK_OTHER;
     struct gd_column *items = search->later[tier * RANKS + rank].items;
     gd_push(items, node);
@@ -124,7 +84,7 @@ static void follow(struct search *search, uint32_t from, uint32_t target, uint32
     const struct gd_link *link = gd_link(graph, number);
     bool is_same_value = link->via == GD_VIA_INSIDE || (link->label && link->label == link->from);
     if (!is_same_value && link->via <= GD_VIA_REST) {
-        claim(search, search->data.items, target, from, number);
+        claim(search, search->data.next, target, from, number);
         return;
     }
     enum tier tier = is_same_value ? TIER_RUNNING : tier_of(graph, from, link->via);
@@ -138,13 +98,14 @@ static void follow(struct search *search, uint32_t from, uint32_t target, uint32
 static void expand(struct search *search, uint32_t node)
 {
     struct ghcdebug_graph *graph = search->graph;
-    uint32_t link = gd_get(graph->link, node), class = gd_get(graph->class_of, node);
+    uint32_t link = gd_get_small(graph->link, node), class = gd_get_small(graph->class_of, node);
     struct gd_edges_of edges = gd_edges_of(graph, node);
     for (uint32_t target, pointer; gd_next_edge(&edges, &target, &pointer);) {
         target = gd_graph_value(graph, target);
-        if (target && !gd_column_bit(search->claimed, target))
-            follow(search, node, target,
-                   gd_link_follow(graph, link, class, pointer, gd_get(graph->class_of, target)));
+        if (target && !gd_get_small(graph->link, target))
+            follow(
+                search, node, target,
+                gd_link_follow(graph, link, class, pointer, gd_get_small(graph->class_of, target)));
     }
 }
 
@@ -162,48 +123,43 @@ static bool admit(struct search *search)
     for (unsigned i = 0; i < TIERS * RANKS; i++) {
         struct queue *queue = &search->later[i];
         for (; !is_drained(queue); queue->next += 3) {
-            if (search->data.items->length && i % RANKS != RANK_TOP_RECORD)
+            if (search->data.next->length && i % RANKS != RANK_TOP_RECORD)
                 break;
-            claim(search, search->data.items, gd_get(queue->items, queue->next),
+            claim(search, search->data.next, gd_get(queue->items, queue->next),
                   gd_get(queue->items, queue->next + 1), gd_get(queue->items, queue->next + 2));
         }
-        if (search->data.items->length)
+        if (search->data.next->length)
             return true;
     }
     return false;
 }
 
-/* The queue's nodes lie anywhere, so their words are asked for ahead of their turn. */
-static uint32_t take_data(struct search *search)
+static uint32_t next_node(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
-    struct queue *data = &search->data;
-    if (data->items->flat && graph->first_edge->flat &&
-        data->next + 2 * AHEAD < data->items->length) {
-        uint32_t far = gd_get(data->items, data->next + 2 * AHEAD);
-        uint32_t near = gd_get(data->items, data->next + AHEAD);
-        gd_prefetch(graph->first_edge, far);
-        gd_prefetch(graph->class_of, far);
-        gd_prefetch(graph->link, far);
-        gd_prefetch(graph->edges, gd_get(graph->first_edge, near));
-    }
-    return gd_get(data->items, data->next++);
+    if (search->same->length)
+        return gd_pop(search->same);
+    gd_prefetch_edges(graph, &search->data);
+    gd_prefetch(graph->class_of, gd_rounds_peek(&search->data, GD_AHEAD));
+    gd_prefetch(graph->link, gd_rounds_peek(&search->data, GD_AHEAD));
+    return gd_rounds_take(&search->data);
 }
 
 static struct ghcdebug_error *drain(struct search *search)
 {
-    struct ghcdebug_graph *graph = search->graph;
-    while (search->same->length || !is_drained(&search->data) || admit(search)) {
-        GD_TRY(gd_checkpoint(graph, "choosing routes", graph->end + search->done++,
-                             2 * (uint64_t)graph->end));
-        expand(search, search->same->length ? gd_pop(search->same) : take_data(search));
-    }
+    do {
+        for (uint32_t node; (node = next_node(search));) {
+            GD_TRY(gd_checkpoint(search->graph, "choosing routes", search->done++,
+                                 search->graph->end));
+            expand(search, node);
+        }
+    } while (admit(search));
     return NULL;
 }
 
 static void start_at(struct search *search, uint32_t node)
 {
-    claim(search, search->data.items, node, node, gd_link_start(search->graph, node));
+    claim(search, search->data.next, node, node, gd_link_start(search->graph, node));
 }
 
 struct thread {
@@ -257,9 +213,8 @@ static void start_at_other_roots(struct search *search)
 static struct ghcdebug_error *search_all(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
-    GD_FOCUS(search->in_data, search->claimed, graph->class_of, graph->owner, graph->link,
-             graph->first_edge, graph->edges, search->same, search->data.items);
-    GD_TRY(note_data_edges(search));
+    GD_FOCUS(graph->link, graph->class_of, graph->first_edge, graph->edges, graph->owner,
+             graph->flags, search->same, search->data.now, search->data.next);
     GD_TRY(start_at_threads(search));
     start_at_other_roots(search);
     GD_TRY(drain(search));
@@ -272,13 +227,11 @@ struct ghcdebug_error *gd_owners_require(struct ghcdebug_graph *graph)
     if (graph->owner || gd_owners_restore(graph))
         return NULL;
     graph->owner = gd_column_new(graph->store, graph->end);
-    graph->link = gd_column_new(graph->store, graph->end);
-    GD_SCRATCH *in_data = gd_column_new(graph->store, graph->end / 32 + 1);
-    GD_SCRATCH *claimed = gd_column_new(graph->store, graph->end / 32 + 1);
+    graph->link = gd_column_new_small(graph->store, graph->end, 0);
     GD_SCRATCH *same = gd_column_new(graph->store, 0);
-    GD_SCRATCH *data = gd_column_new(graph->store, 0);
-    struct search search = {
-        .graph = graph, .in_data = in_data, .claimed = claimed, .same = same, .data = {data}};
+    GD_SCRATCH *now = gd_column_new(graph->store, 0);
+    GD_SCRATCH *next = gd_column_new(graph->store, 0);
+    struct search search = {.graph = graph, .same = same, .data = {now, next}};
     for (unsigned i = 0; i < TIERS * RANKS; i++)
         search.later[i].items = gd_column_new(graph->store, 0);
     struct ghcdebug_error *err = search_all(&search);

@@ -80,6 +80,7 @@ static struct gd_stop stop_at(const struct way *way, uint64_t at)
         .shape = gd_get(way->stops, at + 1),
         .next = at ? gd_get(way->stops, at - 2) : GD_NO_NODE,
         .shape_before = at + 2 < way->stops->length ? gd_get(way->stops, at + 3) : GD_EMPTY_SHAPE,
+        .times = 1,
     };
 }
 

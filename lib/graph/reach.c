@@ -3,24 +3,24 @@
 
 struct search {
     struct ghcdebug_graph *graph;
-    struct gd_column *queue; /* Every node that was reached, in that order. */
-    uint64_t next;
+    struct gd_rounds rounds;
+    uint32_t count; /* Of the nodes that were reached. */
 };
 
-static void reach(struct search *search, uint32_t node, uint32_t parent)
+static inline void reach(struct search *search, uint32_t node, uint32_t parent)
 {
     if (node && !gd_get(search->graph->parent, node)) {
         gd_set(search->graph->parent, node, parent);
-        gd_push(search->queue, node);
+        gd_push(search->rounds.next, node);
     }
 }
 
 static struct ghcdebug_error *drain(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
-    for (; search->next < search->queue->length; search->next++) {
-        GD_TRY(gd_checkpoint(graph, "finding shortest paths", search->next, graph->end));
-        uint32_t node = gd_get(search->queue, search->next);
+    for (uint32_t node; (node = gd_rounds_take(&search->rounds));) {
+        GD_TRY(gd_checkpoint(graph, "finding shortest paths", search->count++, graph->end));
+        gd_prefetch_edges(graph, &search->rounds);
         uint32_t end = gd_get(graph->first_edge, node + 1);
         for (uint32_t edge = gd_get(graph->first_edge, node); edge < end; edge++)
             reach(search, gd_get(graph->edges, edge), node);
@@ -58,10 +58,11 @@ static void cut_dead_ties(struct ghcdebug_graph *graph, struct gd_column *dead)
 
 struct ghcdebug_error *gd_graph_reach(struct ghcdebug_graph *graph)
 {
-    GD_SCRATCH *queue = gd_column_new(graph->store, 0);
+    GD_SCRATCH *now = gd_column_new(graph->store, 0);
+    GD_SCRATCH *next = gd_column_new(graph->store, 0);
     GD_SCRATCH *dead = gd_column_new(graph->store, 0);
-    struct search search = {.graph = graph, .queue = queue};
-    GD_FOCUS(graph->parent, graph->first_edge, graph->edges, graph->class_of, queue);
+    struct search search = {.graph = graph, .rounds = {now, next}};
+    GD_FOCUS(graph->parent, graph->first_edge, graph->edges, now, next);
 
     for (uint64_t i = 0; i < graph->roots->length; i++) {
         uint32_t root = gd_get(graph->roots, i);
@@ -75,7 +76,7 @@ struct ghcdebug_error *gd_graph_reach(struct ghcdebug_graph *graph)
     GD_TRY(drain(&search));
 
     /* Only a heap that cannot be decoded in full has more, and they count too. */
-    for (uint32_t node = 1; node < graph->end && queue->length < graph->end - 1; node++) {
+    for (uint32_t node = 1; node < graph->end && search.count < graph->end - 1; node++) {
         if (gd_get(graph->parent, node))
             continue;
         add_root(&search, node, GD_FLAG_ROOT);

@@ -81,7 +81,7 @@ static bool restore_classes(struct gd_stash *stash)
         .size = (int64_t)(gd_get64(total, TOTAL_SIZE64) % GD_ADDRESS_LIMIT),
         .max = (int64_t)(gd_get64(total, TOTAL_MAX64) % GD_ADDRESS_LIMIT)};
     for (uint32_t number = 0; number < classes->length / CLASS_WORDS; number++) {
-        if (number && !restore_class(graph, classes, number))
+        if (number == graph->classes.all->len && !restore_class(graph, classes, number))
             return false;
         g_array_index(graph->classes.all, struct gd_class, number).has_edges =
             gd_get(classes, (uint64_t)number * CLASS_WORDS + CLASS_HAS_EDGES);
@@ -105,8 +105,8 @@ bool gd_graph_restore_index(struct gd_stash *stash)
 bool gd_graph_restore_columns(struct gd_stash *stash)
 {
     struct ghcdebug_graph *graph = stash->graph;
-    return gd_stash_take(stash, graph->end, &graph->class_of) &&
-           stash->largest < graph->classes.all->len && !gd_get(graph->class_of, GD_NO_NODE) &&
+    return gd_stash_take_small(stash, graph->classes.all->len, &graph->class_of) &&
+           !gd_get_small(graph->class_of, GD_NO_NODE) &&
            gd_stash_take(stash, graph->end / GD_FLAGS_PER_WORD + 1, &graph->flags) &&
            gd_stash_take_below(stash, GD_ANY_LENGTH, graph->end, &graph->roots) &&
            gd_stash_take_below(stash, GD_ANY_LENGTH, graph->end, &graph->edges) &&
@@ -145,8 +145,7 @@ void gd_owners_save(struct ghcdebug_graph *graph)
 static bool could_be_asked(const struct ghcdebug_graph *graph, struct gd_link_question question)
 {
     if ((question.link != GD_NO_LINK && question.link >= gd_links_end(graph)) ||
-        (question.class & ~GD_ELEMENT) >= graph->classes.all->len ||
-        (question.to_class & ~GD_ELEMENT) >= graph->classes.all->len)
+        question.class >= graph->classes.all->len || question.to_class >= graph->classes.all->len)
         return false;
     const struct gd_class *class = gd_class(graph, question.class);
     return !question.pointer || question.pointer >= GD_TIE_POINTER ||
@@ -184,8 +183,7 @@ static bool links_fit_classes(struct ghcdebug_graph *graph)
 bool gd_owners_restore(struct ghcdebug_graph *graph)
 {
     GD_STASH stash = gd_stash_open(graph, "owners");
-    if (restore_links(&stash) &&
-        gd_stash_take_below(&stash, graph->end, gd_links_end(graph), &graph->link) &&
+    if (restore_links(&stash) && gd_stash_take_small(&stash, gd_links_end(graph), &graph->link) &&
         links_fit_classes(graph) && gd_stash_take_forest(&stash, &graph->owner))
         return true;
     gd_column_clear(&graph->link);

@@ -5,6 +5,7 @@
 
 #define DEFAULT_LIMIT 10
 #define BATCH 32
+#define CROWDS 4096
 
 struct sorting {
     struct ghcdebug_graph *graph;
@@ -29,15 +30,20 @@ static void sorting_deinit(struct sorting *sorting)
     gd_column_clear(&sorting->chosen);
 }
 
-/* Adds a node to the count and the size of its shape, and returns that. */
-static uint32_t count_in(struct gd_shaping *shaping, uint32_t node)
+static void focus_on(struct sorting *sorting, struct gd_shaping *shaping, struct gd_column *also)
 {
-    uint32_t shape = gd_shaping_find(shaping, node);
-    uint64_t size = gd_field(shape, GD_SHAPE_SIZE64);
-    *gd_at(shaping->shapes, gd_field(shape, GD_SHAPE_COUNT)) += 1;
-    gd_set64(shaping->shapes, size,
-             gd_get64(shaping->shapes, size) + gd_class_of(shaping->graph, node)->weight);
-    return shape;
+    GD_FOCUS(shaping->shapes, sorting->grouping->shapes, sorting->chosen, shaping->shape_of, also,
+             shaping->before, shaping->kind, sorting->grouping->shape_of, sorting->graph->class_of,
+             shaping->stack);
+}
+
+/* Adds a closure to the count and the size of a shape, and returns that size. */
+static inline uint64_t count_in(struct gd_column *shapes, uint32_t shape, uint64_t weight)
+{
+    uint64_t size = gd_get64(shapes, gd_field(shape, GD_SHAPE_SIZE64)) + weight;
+    gd_set64(shapes, gd_field(shape, GD_SHAPE_SIZE64), size);
+    *gd_at(shapes, gd_field(shape, GD_SHAPE_COUNT)) += 1;
+    return size;
 }
 
 static struct ghcdebug_error *sort_closures(struct sorting *sorting, const struct gd_choice *choice)
@@ -50,25 +56,28 @@ static struct ghcdebug_error *sort_closures(struct sorting *sorting, const struc
     gd_shaping_init(&sorting->routes, graph, true);
     sorting->grouping = raw ? &sorting->raw : &sorting->routes;
     sorting->chosen = gd_column_new(graph->store, graph->end / 32 + 1);
-    gd_shaping_focus(sorting->grouping, sorting->chosen, sorting->chosen);
+    focus_on(sorting, sorting->grouping, sorting->chosen);
     for (uint32_t node = 1; node < graph->end; node++) {
         GD_TRY(gd_checkpoint(graph, "grouping paths", node, graph->end));
-        if (!gd_choice_has(choice, node))
+        uint32_t class = gd_get_small(graph->class_of, node);
+        if (!choice->classes[class] || (!choice->by_class && !gd_choice_has(choice, node)))
             continue;
+        uint64_t weight = gd_class(graph, class)->weight;
         gd_column_set_bit(sorting->chosen, node);
-        count_in(sorting->grouping, node);
-        sorting->total = ghcdebug_stats_merge(sorting->total,
-                                              ghcdebug_stats_of(gd_class_of(graph, node)->weight));
+        count_in(sorting->grouping->shapes, gd_shaping_find(sorting->grouping, node), weight);
+        sorting->total.count++;
+        sorting->total.size += (int64_t)weight;
+        sorting->total.max = MAX(sorting->total.max, (int64_t)weight);
     }
     return gd_store_error(graph->store);
 }
 
 /* Which of the batch a node is chosen for, or a number past them. */
-static uint32_t group_of(struct sorting *sorting, const struct batch *batch, uint32_t node)
+static inline uint32_t group_of(struct sorting *sorting, const struct batch *batch, uint32_t node)
 {
     if (!gd_column_bit(sorting->chosen, node))
         return BATCH;
-    uint32_t shape = gd_get(sorting->grouping->shape_of, node);
+    uint32_t shape = gd_get_small(sorting->grouping->shape_of, node);
     return gd_shape_get(sorting->grouping->shapes, shape, GD_SHAPE_RANK) - batch->first_rank;
 }
 
@@ -76,14 +85,15 @@ static uint32_t group_of(struct sorting *sorting, const struct batch *batch, uin
 static struct ghcdebug_error *choose_raw_shapes(struct sorting *sorting, struct batch *batch)
 {
     uint64_t most[BATCH] = {0};
-    gd_shaping_focus(&sorting->raw, sorting->chosen, sorting->routes.shapes);
+    focus_on(sorting, &sorting->raw, sorting->chosen);
     for (uint32_t node = 1; node < sorting->graph->end; node++) {
-        GD_TRY(gd_checkpoint(sorting->graph, "counting steps", node, sorting->graph->end));
+        GD_TRY(gd_checkpoint(sorting->graph, "comparing paths", node, sorting->graph->end));
         uint32_t group = group_of(sorting, batch, node);
         if (group >= batch->count)
             continue;
-        uint32_t shape = count_in(&sorting->raw, node);
-        uint64_t size = gd_get64(sorting->raw.shapes, gd_field(shape, GD_SHAPE_SIZE64));
+        uint32_t shape = gd_shaping_find(&sorting->raw, node);
+        uint64_t size =
+            count_in(sorting->raw.shapes, shape, gd_class_of(sorting->graph, node)->weight);
         if (size >= most[group]) {
             most[group] = size;
             batch->raw_shapes[group] = shape;
@@ -92,29 +102,81 @@ static struct ghcdebug_error *choose_raw_shapes(struct sorting *sorting, struct 
     return NULL;
 }
 
-/* Shows each group the nodes on its paths. A node has a bit for each group that has seen it. */
+static void show(const struct gd_shaping *shaping, struct batch *batch, uint32_t group,
+                 struct gd_stop stop)
+{
+    stop.shape = gd_get_small(shaping->shape_of, stop.node);
+    stop.shape_before = gd_shape_before(shaping, stop.node);
+    if (shaping->by_route)
+        gd_tracing_add(batch->tracings[group], stop);
+    else
+        gd_trail_add(batch->trails[group], stop);
+}
+
+/* Gives each node a bit for each group that it is on a path to, and shows each its first path. */
+static struct ghcdebug_error *mark_paths(struct sorting *sorting, struct gd_shaping *shaping,
+                                         struct batch *batch, struct gd_column *groups_of)
+{
+    struct ghcdebug_graph *graph = sorting->graph;
+    uint32_t begun = 0;
+    for (uint32_t start = 1; start < graph->end; start++) {
+        GD_TRY(gd_checkpoint(graph, "following paths", start, graph->end));
+        uint32_t group = group_of(sorting, batch, start);
+        if (group >= batch->count ||
+            (!shaping->by_route &&
+             gd_get_small(shaping->shape_of, start) != batch->raw_shapes[group]))
+            continue;
+        uint32_t bit = UINT32_C(1) << group, groups;
+        for (uint32_t node = start, next = GD_NO_NODE;
+             node && !((groups = gd_get_small(groups_of, node)) & bit);
+             next = node, node = gd_before(shaping->before, node)) {
+            gd_set_small(groups_of, node, groups | bit);
+            if (!(begun & bit))
+                show(shaping, batch, group, (struct gd_stop){.node = node, .next = next});
+        }
+        begun |= bit;
+    }
+    return NULL;
+}
+
+/* Nodes that count alike for the same groups. */
+struct crowd {
+    uint32_t groups, shape_before, kind;
+    uint32_t node, count;
+};
+
+static void show_crowd(const struct gd_shaping *shaping, struct batch *batch, struct crowd crowd)
+{
+    for (uint32_t left = crowd.groups; left; left &= left - 1)
+        show(shaping, batch, __builtin_ctz(left),
+             (struct gd_stop){.node = crowd.node, .times = crowd.count});
+}
+
+/* Shows each group the nodes on its paths. */
 static struct ghcdebug_error *follow_paths(struct sorting *sorting, struct gd_shaping *shaping,
                                            struct batch *batch)
 {
     struct ghcdebug_graph *graph = sorting->graph;
-    GD_SCRATCH *seen = gd_column_new(graph->store, graph->end);
-    gd_shaping_focus(shaping, sorting->chosen, seen);
-    for (uint32_t start = 1; start < graph->end; start++) {
-        GD_TRY(gd_checkpoint(graph, "counting steps", start, graph->end));
-        uint32_t group = group_of(sorting, batch, start);
-        if (group >= batch->count ||
-            (!shaping->by_route && gd_get(shaping->shape_of, start) != batch->raw_shapes[group]))
+    GD_SCRATCH *groups_of = gd_column_new_small(graph->store, graph->end, 0);
+    g_autofree struct crowd *crowds = g_new0(struct crowd, CROWDS);
+    focus_on(sorting, shaping, groups_of);
+    GD_TRY(mark_paths(sorting, shaping, batch, groups_of));
+    for (uint32_t node = 1; node < graph->end; node++) {
+        GD_TRY(gd_checkpoint(graph, "counting steps", node, graph->end));
+        uint32_t groups = gd_get_small(groups_of, node);
+        if (!groups)
             continue;
-        for (uint32_t node = start, next = GD_NO_NODE; node && !(gd_get(seen, node) >> group & 1);
-             next = node, node = gd_before(shaping->before, node)) {
-            *gd_at(seen, node) |= UINT32_C(1) << group;
-            struct gd_stop stop = gd_shaping_stop(shaping, node, next);
-            if (shaping->by_route)
-                gd_tracing_add(batch->tracings[group], stop);
-            else
-                gd_trail_add(batch->trails[group], stop);
+        uint32_t before = gd_shape_before(shaping, node), kind = gd_get_small(shaping->kind, node);
+        uint32_t hash = groups * 0x9e3779b1 + before * 0x85ebca6b + kind * 0xc2b2ae35;
+        struct crowd *crowd = &crowds[(hash >> 16) % CROWDS];
+        if (crowd->groups != groups || crowd->shape_before != before || crowd->kind != kind) {
+            show_crowd(shaping, batch, *crowd);
+            *crowd = (struct crowd){groups, before, kind, node, 0};
         }
+        crowd->count++;
     }
+    for (uint32_t i = 0; i < CROWDS; i++)
+        show_crowd(shaping, batch, crowds[i]);
     return NULL;
 }
 

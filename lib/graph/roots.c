@@ -62,17 +62,26 @@ static struct ghcdebug_error *tie(struct ghcdebug_graph *graph, uint32_t node, b
 
 static void untie(struct ghcdebug_graph *graph, uint32_t node)
 {
-    *gd_at(graph->flags, node / GD_FLAGS_PER_WORD) &=
-        ~((uint32_t)GD_FLAG_TIED << node % GD_FLAGS_PER_WORD * 4);
+    gd_clear_flags(graph, node, GD_FLAG_TIED);
     gd_set_flags(graph, node, GD_FLAG_ROOT);
+}
+
+static uint32_t next_flagged(const struct ghcdebug_graph *graph, uint32_t node, unsigned flags)
+{
+    for (node++; node < graph->end && !(gd_flags(graph, node) & flags); node++)
+        if (!gd_get(graph->flags, node / GD_FLAGS_PER_WORD))
+            node |= GD_FLAGS_PER_WORD - 1;
+    return node;
 }
 
 /* In the order of their addresses, so that the order in which a source lists them cannot show. */
 struct ghcdebug_error *gd_graph_flag_roots(struct ghcdebug_graph *graph)
 {
     GD_TRY(gd_unless_local(ghcdebug_heap_roots(graph->heap, flag_root, graph)));
-    for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(gd_checkpoint(graph, "listing roots", node, graph->end));
+    for (uint32_t node = 0, done = 0;
+         (node = next_flagged(graph, node, GD_FLAG_ROOT | GD_FLAG_TIED)) < graph->end;) {
+        if (done++ % 1024 == 0)
+            GD_TRY(gd_graph_progress(graph, "listing roots", node, graph->end));
         if (gd_flags(graph, node) & GD_FLAG_TIED) {
             bool tied = false;
             GD_TRY(gd_unless_local(tie(graph, node, &tied)));

@@ -55,7 +55,7 @@ void gd_tracing_add(struct gd_tracing *tracing, struct gd_stop stop)
     if (!leg || (!link->label && !link->inside.type))
         return;
     if (leg->shape != stop.shape) {
-        leg->others++;
+        leg->others += stop.times;
         return;
     }
     if (!leg->bottom) {
@@ -64,7 +64,7 @@ void gd_tracing_add(struct gd_tracing *tracing, struct gd_stop stop)
     }
     if (link->via == GD_VIA_INSIDE)
         return;
-    leg->count++;
+    leg->count += stop.times;
     leg->nested |= stop.shape_before != gd_shape_get(tracing->shapes, leg->shape, GD_SHAPE_BEFORE);
     leg->top = is_first ? stop.node : leg->top;
 }

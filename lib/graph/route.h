@@ -10,7 +10,7 @@ struct gd_tracing;
 /* Free it with g_free. */
 struct gd_tracing *gd_tracing_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
                                   uint32_t shape);
-/* Give it each node on the routes once, each route from its end up. */
+/* Give it one route from its end up, and then any other stops. Each node is to count once. */
 void gd_tracing_add(struct gd_tracing *tracing, struct gd_stop stop);
 /* The route lives as long as `store`. */
 struct ghcdebug_error *gd_tracing_finish(struct gd_tracing *tracing,

@@ -112,9 +112,10 @@ static uint32_t add_child(struct gd_column *shapes, uint32_t shape, uint32_t lab
 uint32_t gd_shapes_extend(struct ghcdebug_graph *graph, struct gd_column *shapes, uint32_t shape,
                           uint32_t node)
 {
-    uint32_t number = gd_get(graph->class_of, node), label = gd_class(graph, number)->label;
+    const struct gd_class *class = gd_class_of(graph, node);
+    uint32_t label = class->label;
     if (label == GD_UNSEEN ||
-        (label == gd_shape_get(shapes, shape, GD_SHAPE_LABEL) && !(number & GD_ELEMENT)))
+        (label == gd_shape_get(shapes, shape, GD_SHAPE_LABEL) && !class->is_element))
         return shape;
     uint32_t child = find_child(shapes, shape, label);
     if (!child)

@@ -8,6 +8,7 @@
 
 #define GD_EMPTY_SHAPE 1
 #define GD_MANY_STEPS 64
+#define GD_TURNS 8192
 
 /* The fields of a shape. Those that end in 64 take two words. */
 enum gd_shape_field {
@@ -52,8 +53,9 @@ uint32_t gd_shapes_follow(struct ghcdebug_graph *graph, struct gd_column *shapes
 /* A node on a path, with the shape of the path up to it. */
 struct gd_stop {
     uint32_t node, shape;
-    uint32_t next;         /* The node after it, if any. */
-    uint32_t shape_before; /* For a route only. */
+    uint32_t next; /* The node after it, if any. */
+    uint32_t shape_before;
+    uint32_t times; /* For how many alike nodes it counts. */
 };
 
 /* The shapes of many nodes, each worked out once. */
@@ -61,17 +63,49 @@ struct gd_shaping {
     struct ghcdebug_graph *graph;
     bool by_route;
     struct gd_column *before; /* The graph's `owner` or `parent`. */
-    struct gd_column *shapes, *shape_of, *stack;
+    struct gd_column *kind;   /* Its `link` or `class_of`. */
+    struct gd_column *shapes, *stack;
+    struct gd_column *shape_of; /* By node. Small. */
+    struct gd_turn {
+        uint32_t from, kind, to;
+    } * turns; /* From shape to shape, as they were lately taken. */
 };
 
 void gd_shaping_init(struct gd_shaping *shaping, struct ghcdebug_graph *graph, bool by_route);
 void gd_shaping_deinit(struct gd_shaping *shaping);
-/* As GD_FOCUS, with two columns of the caller's. */
-void gd_shaping_focus(struct gd_shaping *shaping, struct gd_column *first,
-                      struct gd_column *second);
-uint32_t gd_shaping_find(struct gd_shaping *shaping, uint32_t node);
-/* For a node whose shape has been found. */
-struct gd_stop gd_shaping_stop(struct gd_shaping *shaping, uint32_t node, uint32_t next);
+uint32_t gd_shaping_climb(struct gd_shaping *shaping, uint32_t node);
+GD_SLOW_WAY uint32_t gd_shaping_learn(struct gd_shaping *shaping, struct gd_turn *turn,
+                                      uint32_t shape, uint32_t node);
+
+/* 0 unless it has been found. */
+static inline uint32_t gd_shape_before(const struct gd_shaping *shaping, uint32_t node)
+{
+    uint32_t before = gd_before(shaping->before, node);
+    return before ? gd_get_small(shaping->shape_of, before) : GD_EMPTY_SHAPE;
+}
+
+/* Gives a node its shape, from the one before. */
+static inline uint32_t gd_shaping_step(struct gd_shaping *shaping, uint32_t shape, uint32_t node)
+{
+    uint32_t kind = gd_get_small(shaping->kind, node);
+    struct gd_turn *turn =
+        &shaping->turns[(shape * 0x9e3779b1 + kind * 0x85ebca6b) >> 16 & (GD_TURNS - 1)];
+    shape = turn->from == shape && turn->kind == kind
+                ? turn->to
+                : gd_shaping_learn(shaping, turn, shape, node);
+    gd_set_small(shaping->shape_of, node, shape);
+    return shape;
+}
+
+static inline uint32_t gd_shaping_find(struct gd_shaping *shaping, uint32_t node)
+{
+    uint32_t shape = gd_get_small(shaping->shape_of, node);
+    if (shape)
+        return shape;
+    shape = gd_shape_before(shaping, node);
+    return shape ? gd_shaping_step(shaping, shape, node) : gd_shaping_climb(shaping, node);
+}
+
 /* A hash of a route's data alone, from the last record before its first container. Unlike the whole
  * route's, it stays the same when another thread, function or thunk comes to lead there. */
 uint64_t gd_shape_tail(const struct gd_shaping *shaping, uint32_t shape);

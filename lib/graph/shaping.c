@@ -7,8 +7,10 @@ void gd_shaping_init(struct gd_shaping *shaping, struct ghcdebug_graph *graph, b
         .graph = graph,
         .by_route = by_route,
         .before = by_route ? graph->owner : graph->parent,
+        .kind = by_route ? graph->link : graph->class_of,
+        .turns = g_new0(struct gd_turn, GD_TURNS),
         .shapes = gd_shapes_new(graph),
-        .shape_of = gd_column_new(graph->store, graph->end),
+        .shape_of = gd_column_new_small(graph->store, graph->end, 0),
         .stack = gd_column_new(graph->store, 0),
     };
 }
@@ -18,39 +20,27 @@ void gd_shaping_deinit(struct gd_shaping *shaping)
     gd_column_clear(&shaping->shapes);
     gd_column_clear(&shaping->shape_of);
     gd_column_clear(&shaping->stack);
+    g_free(shaping->turns);
 }
 
-void gd_shaping_focus(struct gd_shaping *shaping, struct gd_column *first, struct gd_column *second)
+uint32_t gd_shaping_learn(struct gd_shaping *shaping, struct gd_turn *turn, uint32_t shape,
+                          uint32_t node)
 {
-    struct ghcdebug_graph *graph = shaping->graph;
-    GD_FOCUS(first, shaping->shapes, second, shaping->shape_of, shaping->before,
-             shaping->by_route ? graph->link : graph->class_of, shaping->stack);
+    *turn = (struct gd_turn){shape, gd_get_small(shaping->kind, node),
+                             (shaping->by_route ? gd_shapes_follow : gd_shapes_extend)(
+                                 shaping->graph, shaping->shapes, shape, node)};
+    return turn->to;
 }
 
-/* Climbs to a node whose shape is known, or past a root, and comes down again. */
-uint32_t gd_shaping_find(struct gd_shaping *shaping, uint32_t node)
+/* To a node whose shape is known, or past a root, and down again. */
+uint32_t gd_shaping_climb(struct gd_shaping *shaping, uint32_t node)
 {
-    struct ghcdebug_graph *graph = shaping->graph;
-    for (; node && !gd_get(shaping->shape_of, node); node = gd_before(shaping->before, node))
+    for (; node && !gd_get_small(shaping->shape_of, node); node = gd_before(shaping->before, node))
         gd_push(shaping->stack, node);
-    uint32_t shape = node ? gd_get(shaping->shape_of, node) : GD_EMPTY_SHAPE;
-    while (shaping->stack->length) {
-        node = gd_pop(shaping->stack);
-        shape = shaping->by_route ? gd_shapes_follow(graph, shaping->shapes, shape, node)
-                                  : gd_shapes_extend(graph, shaping->shapes, shape, node);
-        gd_set(shaping->shape_of, node, shape);
-    }
+    uint32_t shape = node ? gd_get_small(shaping->shape_of, node) : GD_EMPTY_SHAPE;
+    while (shaping->stack->length)
+        shape = gd_shaping_step(shaping, shape, gd_pop(shaping->stack));
     return shape;
-}
-
-struct gd_stop gd_shaping_stop(struct gd_shaping *shaping, uint32_t node, uint32_t next)
-{
-    struct gd_stop stop = {.node = node, .shape = gd_get(shaping->shape_of, node), .next = next};
-    if (shaping->by_route) {
-        uint32_t before = gd_before(shaping->before, node);
-        stop.shape_before = before ? gd_get(shaping->shape_of, before) : GD_EMPTY_SHAPE;
-    }
-    return stop;
 }
 
 /* From the end up. `tail` is the hash so far, at the latest point where it could begin. */

@@ -2,10 +2,16 @@
 
 /* A sibling stands alone if it retains this part of what all that are like it do, or more. */
 #define LONERS 4
-#define LEFT_THE_LIST UINT32_MAX
+
+struct head {
+    struct gd_weight retained;
+    uint32_t place;
+    uint32_t pair; /* 0 for a leaf. */
+};
 
 struct bucket {
-    struct gd_group all, largest[LONERS + 1];
+    struct gd_group all;
+    struct head largest[LONERS + 1];
     uint32_t kind;
 };
 
@@ -30,25 +36,46 @@ void gd_siblings_deinit(struct gd_siblings *siblings)
     g_free(siblings->bucket_of);
 }
 
-struct gd_group gd_siblings_one(struct gd_siblings *siblings, uint32_t place)
+static inline struct head add_head(struct gd_siblings *siblings, struct gd_group *group,
+                                   uint32_t place)
 {
-    uint32_t pair = (uint32_t)(siblings->lists->length / 2);
+    struct head head = {gd_tree_retained(siblings->graph, place), place, 0};
+    group->heads++;
+    group->retained.size += head.retained.size;
+    group->retained.count += head.retained.count;
+    if (head.retained.count && !gd_get(siblings->graph->tree->below, place)) {
+        group->leaves.size += head.retained.size;
+        group->leaves.count++;
+        return head;
+    }
+    head.pair = (uint32_t)(siblings->lists->length / 2);
     gd_push64(siblings->lists, place);
-    return (struct gd_group){.retained = gd_tree_retained(siblings->graph, place),
-                             .heads = 1,
-                             .has_inner = gd_get(siblings->graph->tree->below, place) > 0,
-                             .place = place,
-                             .first = pair,
-                             .last = pair};
+    if (group->last)
+        gd_set(siblings->lists, 2 * (uint64_t)group->last + 1, head.pair);
+    else
+        group->first = head.pair;
+    group->last = head.pair;
+    return head;
 }
 
-bool gd_siblings_next(struct gd_siblings *siblings, uint32_t *at, uint32_t *place)
+static void remove_head(struct gd_siblings *siblings, struct gd_group *group, struct head head)
 {
-    for (*place = LEFT_THE_LIST; *at && *place == LEFT_THE_LIST;) {
-        *place = gd_get(siblings->lists, 2 * (uint64_t)*at);
-        *at = gd_get(siblings->lists, 2 * (uint64_t)*at + 1);
+    group->heads--;
+    group->retained.size -= head.retained.size;
+    group->retained.count -= head.retained.count;
+    if (head.pair) {
+        gd_set(siblings->lists, 2 * (uint64_t)head.pair, GD_LEFT_THE_LIST);
+    } else {
+        group->leaves.size -= head.retained.size;
+        group->leaves.count--;
     }
-    return *place != LEFT_THE_LIST;
+}
+
+struct gd_group gd_siblings_one(struct gd_siblings *siblings, uint32_t place)
+{
+    struct gd_group group = {.place = place};
+    add_head(siblings, &group, place);
+    return group;
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -75,43 +102,35 @@ static void offer(struct gd_siblings *siblings, struct gd_group group)
 
 void gd_siblings_add(struct gd_siblings *siblings, uint32_t place, uint32_t kind)
 {
-    struct gd_group child = gd_siblings_one(siblings, place);
     if (siblings->opts->flags & GHCDEBUG_DOMINATORS_UNGROUPED) {
-        offer(siblings, child);
+        offer(siblings, gd_siblings_one(siblings, place));
         return;
     }
     if (!siblings->bucket_of[kind]) {
-        g_array_append_val(siblings->buckets, ((struct bucket){child, {child}, kind}));
+        g_array_append_val(siblings->buckets, ((struct bucket){.kind = kind}));
         siblings->bucket_of[kind] = siblings->buckets->len;
-        return;
     }
     struct bucket *bucket =
         &g_array_index(siblings->buckets, struct bucket, siblings->bucket_of[kind] - 1);
-    gd_set(siblings->lists, 2 * (uint64_t)bucket->all.last + 1, child.first);
-    bucket->all.last = child.first;
-    bucket->all.has_inner |= child.has_inner;
-    bucket->all.retained.size += child.retained.size;
-    bucket->all.retained.count += child.retained.count;
     uint32_t rank = MIN(bucket->all.heads, LONERS + 1);
-    bucket->all.heads++;
-    for (; rank && compare_groups(&child, &bucket->largest[rank - 1]) < 0; rank--)
+    struct head head = add_head(siblings, &bucket->all, place);
+    /* Places come in rising order, so of two equal heads the earlier stays ahead. */
+    for (; rank && head.retained.size > bucket->largest[rank - 1].retained.size; rank--)
         if (rank <= LONERS)
             bucket->largest[rank] = bucket->largest[rank - 1];
     if (rank <= LONERS)
-        bucket->largest[rank] = child;
+        bucket->largest[rank] = head;
 }
 
 static void offer_bucket(struct gd_siblings *siblings, struct bucket *bucket)
 {
-    struct gd_group *all = &bucket->all, *largest = bucket->largest;
+    struct gd_group *all = &bucket->all;
+    const struct head *largest = bucket->largest;
     for (; largest < bucket->largest + LONERS && all->heads > 1; largest++) {
         if (largest->retained.size < MAX(siblings->opts->min_size, all->retained.size / LONERS))
             break;
-        gd_set(siblings->lists, 2 * (uint64_t)largest->first, LEFT_THE_LIST);
+        remove_head(siblings, all, *largest);
         offer(siblings, gd_siblings_one(siblings, largest->place));
-        all->heads--;
-        all->retained.size -= largest->retained.size;
-        all->retained.count -= largest->retained.count;
     }
     all->place = largest->place;
     offer(siblings, *all);

@@ -6,12 +6,15 @@
 
 #include <ghcdebug/dominators.h>
 
+#define GD_LEFT_THE_LIST UINT32_MAX
+
 struct gd_group {
     struct gd_weight retained;
+    struct gd_weight
+        leaves; /* The heads that are one counted closure, and so need no other look. */
     uint32_t heads;
-    bool has_inner;       /* Some head dominates another closure. */
     uint32_t place;       /* Of the largest head. */
-    uint32_t first, last; /* Of the list of its heads. */
+    uint32_t first, last; /* Of the list of its other heads. */
 };
 
 struct gd_siblings {
@@ -31,7 +34,15 @@ struct gd_group gd_siblings_one(struct gd_siblings *siblings, uint32_t place);
 void gd_siblings_add(struct gd_siblings *siblings, uint32_t place, uint32_t kind);
 /* The groups to list of all that was added since the last call, largest first. */
 GArray *gd_siblings_take(struct gd_siblings *siblings);
-/* Gives the next head of a group. `at` starts as its `first`. */
-bool gd_siblings_next(struct gd_siblings *siblings, uint32_t *at, uint32_t *place);
+
+/* Gives the next head in a group's list. `at` starts as its `first`. */
+static inline bool gd_siblings_next(struct gd_siblings *siblings, uint32_t *at, uint32_t *place)
+{
+    for (*place = GD_LEFT_THE_LIST; *at && *place == GD_LEFT_THE_LIST;) {
+        *place = gd_get(siblings->lists, 2 * (uint64_t)*at);
+        *at = gd_get(siblings->lists, 2 * (uint64_t)*at + 1);
+    }
+    return *place != GD_LEFT_THE_LIST;
+}
 
 #endif

@@ -26,7 +26,7 @@ static unsigned list_turns(struct ghcdebug_graph *graph, uint32_t place, uint32_
 {
     unsigned count = 0;
     for (int i = 0; place && i < MOST_STEPS && count < MOST_TURNS; i++) {
-        uint32_t label = gd_class(graph, gd_get(graph->tree->class, place))->label;
+        uint32_t label = gd_class_at(graph, place)->label;
         if (label != GD_UNSEEN && (!count || turns[count - 1] != label))
             turns[count++] = label;
         place = heaviest_child(graph->tree, place);
@@ -44,7 +44,7 @@ static bool recurs(const uint32_t *turns, unsigned count, uint32_t label)
 
 struct gd_spine gd_spine_below(struct ghcdebug_graph *graph, uint32_t place)
 {
-    uint32_t own = gd_class(graph, gd_get(graph->tree->class, place))->label;
+    uint32_t own = gd_class_at(graph, place)->label;
     struct gd_spine spine = {.labels = {own}, .count = 1}, growing = spine;
     uint32_t turns[MOST_TURNS];
     unsigned count = own == GD_UNSEEN ? 0 : list_turns(graph, place, turns);

@@ -50,7 +50,7 @@ struct gd_stash gd_stash_open(struct ghcdebug_graph *graph, const char *part)
 static bool measure(struct gd_stash *stash, struct gd_column *column, struct checksum *out)
 {
     struct checksum checksum = {column->length, 0};
-    uint32_t largest = 0, all = 0, last = 0, falls = 0;
+    uint32_t largest = 0, half = 0, last = 0, falls = 0;
     for (uint64_t from = 0, count; from < column->length; from += count) {
         const uint32_t *words = gd_column_run(column, from, &count);
         if (!words || !gd_succeeded(gd_checkpoint(stash->graph, "reading the saved graph",
@@ -58,13 +58,13 @@ static bool measure(struct gd_stash *stash, struct gd_column *column, struct che
             return false;
         for (uint64_t i = 0; i < count; last = words[i++]) {
             checksum.sum_of_sums += checksum.sum += words[i];
-            largest = MAX(largest, words[i] & ~GD_ELEMENT);
-            all |= words[i];
+            largest = MAX(largest, words[i]);
+            half = MAX(half, words[i] & UINT16_MAX);
             falls |= words[i] < last;
         }
     }
     stash->largest = largest;
-    stash->has_elements = all & GD_ELEMENT;
+    stash->largest_half = MAX(half, largest >> 16);
     stash->rises = !falls;
     *out = checksum;
     return true;
@@ -88,7 +88,18 @@ bool gd_stash_take(struct gd_stash *stash, uint64_t length, struct gd_column **o
 bool gd_stash_take_below(struct gd_stash *stash, uint64_t length, uint32_t bound,
                          struct gd_column **out)
 {
-    return gd_stash_take(stash, length, out) && !stash->has_elements && stash->largest < bound;
+    return gd_stash_take(stash, length, out) && stash->largest < bound;
+}
+
+bool gd_stash_take_small(struct gd_stash *stash, uint32_t bound, struct gd_column **out)
+{
+    if (!gd_stash_take(stash, GD_ANY_LENGTH, out))
+        return false;
+    uint64_t halves = (stash->graph->end + 1) / 2;
+    (*out)->is_narrow = (*out)->length == halves;
+    if ((*out)->is_narrow)
+        return stash->largest_half < bound;
+    return (*out)->length >= stash->graph->end && stash->largest < bound;
 }
 
 /* The nodes below `start` are known to end, and so are those with a bit. */

@@ -15,8 +15,8 @@ struct gd_stash {
     uint64_t offset, size;
     uint64_t infos; /* How many info records its writer had met. */
     /* Of the column taken last. */
-    uint32_t largest; /* Without GD_ELEMENT. */
-    bool has_elements, rises;
+    uint32_t largest, largest_half;
+    bool rises;
 };
 
 struct gd_stash gd_stash_open(struct ghcdebug_graph *graph, const char *part);
@@ -29,6 +29,8 @@ bool gd_stash_take(struct gd_stash *stash, uint64_t length, struct gd_column **o
 /* Likewise, and false too unless all its words are less than `bound`. */
 bool gd_stash_take_below(struct gd_stash *stash, uint64_t length, uint32_t bound,
                          struct gd_column **out);
+/* Likewise, for a small number for each node. */
+bool gd_stash_take_small(struct gd_stash *stash, uint32_t bound, struct gd_column **out);
 /* Likewise for `parent` or `owner`, in which every climb must end. */
 bool gd_stash_take_forest(struct gd_stash *stash, struct gd_column **out);
 

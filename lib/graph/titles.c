@@ -1,6 +1,6 @@
 #include "graph/titles.h"
 
-#include "haskell/elements.h"
+#include "graph/length.h"
 #include "haskell/slice.h"
 #include "haskell/unpacked.h"
 #include "heap/names/spelling.h"
@@ -9,9 +9,6 @@
 #include <ghcdebug/describe.h>
 #include <ghcdebug/text.h>
 #include <inttypes.h>
-
-#define LEAST_KEPT_LENGTH 64
-#define MOST_KEPT_LENGTHS 4096
 
 static const char *kind_of(const struct gd_class *class, const struct gd_type *type)
 {
@@ -33,24 +30,6 @@ static const char *kind_of(const struct gd_class *class, const struct gd_type *t
     if (gd_class_is(class, GHCDEBUG_STACK))
         return "stack";
     return gd_class_is(class, GHCDEBUG_ARR_WORDS) ? "bytes" : "runtime";
-}
-
-/* Many routes pass one container, so long ones are counted once. */
-static struct ghcdebug_error *find_length(struct ghcdebug_graph *graph, uint32_t node,
-                                          const struct gd_term *term, uint64_t most,
-                                          struct gd_length *out)
-{
-    const struct gd_length *known = g_hash_table_lookup(graph->lengths, GUINT_TO_POINTER(node));
-    if (known) {
-        *out = *known;
-        return NULL;
-    }
-    GD_TRY(gd_term_length(term, most, out));
-    if (g_hash_table_size(graph->lengths) == MOST_KEPT_LENGTHS)
-        g_hash_table_remove_all(graph->lengths);
-    if (out->count >= LEAST_KEPT_LENGTH && (out->is_exact || out->count < most))
-        g_hash_table_insert(graph->lengths, GUINT_TO_POINTER(node), g_memdup2(out, sizeof *out));
-    return NULL;
 }
 
 static bool has_length(const struct gd_type *type)
@@ -95,7 +74,7 @@ static struct ghcdebug_error *measure(struct ghcdebug_graph *graph, uint32_t nod
     step->name = is_string ? "String" : type->name;
     if (step->count > 1 || (type->kind == GD_KIND_STRING && !gd_term_has_words(&term)))
         return NULL;
-    GD_TRY(find_length(graph, node, &term, most, &length));
+    GD_TRY(gd_graph_length(graph, node, &term, most, &length));
     if (length.count || length.is_exact) {
         step->elements = (int64_t)length.count;
         step->at_least = !length.is_exact;
@@ -183,6 +162,13 @@ const char *gd_field_name(struct ghcdebug_graph *graph, const struct gd_link *li
     g_autoptr(GString) name = g_string_new(NULL);
     gd_append_field_name(name, graph->heap, gd_label(graph, link->from)->info, link->pointer);
     return g_string_chunk_insert_const(strings, name->str);
+}
+
+bool gd_field_has_name(struct ghcdebug_graph *graph, const struct gd_link *link)
+{
+    g_autoptr(GString) name = g_string_new(NULL);
+    return gd_append_field_name(name, graph->heap, gd_label(graph, link->from)->info,
+                                link->pointer);
 }
 
 void gd_append_record_field(GString *text, struct ghcdebug_graph *graph, const struct gd_link *link)

@@ -20,6 +20,8 @@ const char *gd_via_word(enum gd_via via);
 /* For a link by a field: "envSessions" or "field 2". */
 const char *gd_field_name(struct ghcdebug_graph *graph, const struct gd_link *link,
                           GStringChunk *strings);
+/* False if that is only a number. */
+bool gd_field_has_name(struct ghcdebug_graph *graph, const struct gd_link *link);
 /* With the record: "Env.envSessions", "Main.Pair (field 2)", or "Just" for an only field. */
 void gd_append_record_field(GString *text, struct ghcdebug_graph *graph,
                             const struct gd_link *link);

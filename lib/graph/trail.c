@@ -46,8 +46,9 @@ static struct leg *own_leg(struct gd_trail *trail, uint32_t shape)
 
 /* A node inside a loop may have a shape that branches off ours. It counts for the last step with
  * its label before the branch, or else among the others at the branch. */
-static struct leg *leg_for(struct gd_trail *trail, uint32_t shape, uint32_t label)
+static struct leg *leg_for(struct gd_trail *trail, struct gd_stop stop, uint32_t label)
 {
+    uint32_t shape = stop.shape;
     struct leg *branch;
     while (!(branch = own_leg(trail, shape)) && shape)
         shape = gd_get(trail->shapes, gd_field(shape, GD_SHAPE_BEFORE));
@@ -56,21 +57,23 @@ static struct leg *leg_for(struct gd_trail *trail, uint32_t shape, uint32_t labe
     for (ptrdiff_t i = branch - trail->legs; i >= 0; i--)
         if (trail->legs[i].label == label)
             return &trail->legs[i];
-    branch->others++;
+    branch->others += stop.times;
     return NULL;
 }
 
 void gd_trail_add(struct gd_trail *trail, struct gd_stop stop)
 {
     uint32_t node = stop.node, label = gd_class_of(trail->graph, node)->label;
-    struct leg *leg = label == GD_UNSEEN ? NULL : leg_for(trail, stop.shape, label);
-    if (leg && !leg->count++) {
+    struct leg *leg = label == GD_UNSEEN ? NULL : leg_for(trail, stop, label);
+    if (leg && !leg->bottom) {
         leg->bottom = node;
         leg->next = stop.next;
     }
-    if (leg)
-        leg->runs +=
-            gd_class_of(trail->graph, gd_visible_parent(trail->graph, node))->label != label;
+    if (leg) {
+        leg->count += stop.times;
+        if (gd_shape_get(trail->shapes, stop.shape_before, GD_SHAPE_LABEL) != label)
+            leg->runs += stop.times;
+    }
     if (trail->root)
         return;
     if (leg)

@@ -23,7 +23,7 @@ struct gd_trail;
 /* Free it with g_free. */
 struct gd_trail *gd_trail_new(struct ghcdebug_graph *graph, struct gd_column *shapes,
                               uint32_t shape);
-/* Give it each node on the paths once, each path from its end up. */
+/* Give it one path from its end up, and then any other stops. Each node is to count once. */
 void gd_trail_add(struct gd_trail *trail, struct gd_stop stop);
 /* Adds the path to `retainers`, and leaves its counts and sizes to the caller. */
 struct ghcdebug_error *gd_trail_finish(struct gd_trail *trail, struct ghcdebug_retainers *retainers,

@@ -1,11 +1,11 @@
 #include "graph/tree.h"
 
+#include "graph/job.h"
 #include "graph/links.h"
 #include "graph/restore.h"
 
 #include <ghcdebug/dominators.h>
 
-#define PLACES_PER_SUM 16
 #define SUM_WORDS 3
 
 static const char phase[] = "adding up retained sizes";
@@ -18,7 +18,7 @@ static struct ghcdebug_error *assign_places(struct ghcdebug_graph *graph, struct
     GD_SCRATCH *room = gd_column_new(graph->store, graph->end);
     GD_FOCUS(room, tree->below, by_number);
     for (uint32_t number = graph->end - 1; number > 0; number--) {
-        GD_TRY(gd_checkpoint(graph, phase, graph->end - number, 4 * (uint64_t)graph->end));
+        GD_TRY(gd_checkpoint(graph, phase, graph->end - number, 2 * (uint64_t)graph->end));
         uint32_t places = gd_get(room, number) + 1;
         *gd_at(room, gd_get(by_number, number)) += places;
     }
@@ -26,7 +26,7 @@ static struct ghcdebug_error *assign_places(struct ghcdebug_graph *graph, struct
     gd_set(room, 0, 1);
     for (uint32_t number = 1; number < graph->end; number++) {
         GD_TRY(
-            gd_checkpoint(graph, phase, (uint64_t)graph->end + number, 4 * (uint64_t)graph->end));
+            gd_checkpoint(graph, phase, (uint64_t)graph->end + number, 2 * (uint64_t)graph->end));
         uint32_t dominator = gd_get(by_number, number), below = gd_get(room, number);
         uint32_t place = gd_get(room, dominator);
         gd_set(room, dominator, place + below + 1);
@@ -37,6 +37,19 @@ static struct ghcdebug_error *assign_places(struct ghcdebug_graph *graph, struct
     return NULL;
 }
 
+/* A pass over the nodes, which threads share. */
+struct pass {
+    struct gd_tree *tree;
+    struct gd_column *from, *to;
+};
+
+static void look_up_places(void *context, uint32_t node, uint32_t end)
+{
+    const struct pass pass = *(struct pass *)context;
+    for (; node < end; node++)
+        gd_set(pass.to, node, gd_get(pass.from, gd_get(pass.to, node)));
+}
+
 static struct ghcdebug_error *place_nodes(struct ghcdebug_graph *graph, struct gd_tree *tree)
 {
     GD_SCRATCH *by_number = gd_column_new(graph->store, graph->end);
@@ -44,51 +57,43 @@ static struct ghcdebug_error *place_nodes(struct ghcdebug_graph *graph, struct g
     tree->below = gd_column_new(graph->store, graph->end);
     GD_TRY(gd_dominate(graph, tree->place_of, by_number));
     GD_TRY(assign_places(graph, tree, by_number));
-    GD_FOCUS(by_number, tree->place_of);
-    for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(
-            gd_checkpoint(graph, phase, 2 * (uint64_t)graph->end + node, 4 * (uint64_t)graph->end));
-        gd_set(tree->place_of, node, gd_get(by_number, gd_get(tree->place_of, node)));
-    }
+    GD_TRY(gd_each_range(graph, "placing closures", look_up_places,
+                         &(struct pass){tree, by_number, tree->place_of},
+                         GD_COLUMNS(by_number, tree->place_of)));
     gd_tree_save(graph, tree);
     return NULL;
 }
 
-static struct ghcdebug_error *fill_places(struct ghcdebug_graph *graph, struct gd_tree *tree)
+static void put_nodes(void *context, uint32_t node, uint32_t end)
 {
-    GD_FOCUS(tree->class, tree->node, tree->below, tree->place_of, graph->class_of);
-    for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(
-            gd_checkpoint(graph, phase, 3 * (uint64_t)graph->end + node, 4 * (uint64_t)graph->end));
-        uint32_t place = gd_get(tree->place_of, node);
-        gd_set(tree->node, place, node);
-        gd_set(tree->class, place, gd_get(graph->class_of, node));
+    const struct pass pass = *(struct pass *)context;
+    for (; node < end; node++) {
+        uint32_t place = gd_get(pass.tree->place_of, node);
+        gd_set(pass.tree->node, place, node);
+        gd_set_small(pass.to, place, gd_get_small(pass.from, node));
     }
-    return NULL;
 }
 
-static struct gd_weight add_places(struct ghcdebug_graph *graph, const struct gd_tree *tree,
-                                   struct gd_weight sum, uint32_t from, uint32_t to)
+static void put_links(void *context, uint32_t node, uint32_t end)
 {
-    for (uint32_t place = from; place < to; place++) {
-        uint64_t weight = gd_class(graph, gd_get(tree->class, place))->weight;
-        sum.size += weight;
-        sum.count += weight != 0;
-    }
-    return sum;
+    const struct pass pass = *(struct pass *)context;
+    for (; node < end; node++)
+        gd_set_small(pass.to, gd_get(pass.tree->place_of, node), gd_get_small(pass.from, node));
 }
 
 static struct ghcdebug_error *build(struct ghcdebug_graph *graph, struct gd_tree *tree)
 {
     if (!gd_tree_restore(graph, tree))
         GD_TRY(place_nodes(graph, tree));
-    GD_TRY(fill_places(graph, tree));
+    GD_TRY(gd_each_range(graph, "placing classes", put_nodes,
+                         &(struct pass){tree, graph->class_of, tree->class},
+                         GD_COLUMNS(tree->class, tree->node, tree->place_of, graph->class_of)));
     GD_FOCUS(tree->sums, tree->below, tree->class);
     struct gd_weight sum = {0};
-    for (uint32_t place = 0; place <= graph->end; place += PLACES_PER_SUM) {
+    for (uint32_t place = 0; place <= graph->end; place += GD_PLACES_PER_SUM) {
         gd_push64(tree->sums, sum.size);
         gd_push(tree->sums, (uint32_t)sum.count);
-        sum = add_places(graph, tree, sum, place, MIN(place + PLACES_PER_SUM, graph->end));
+        sum = gd_tree_add(graph, tree, sum, place, MIN(place + GD_PLACES_PER_SUM, graph->end));
     }
     return gd_store_error(graph->store);
 }
@@ -99,7 +104,7 @@ struct ghcdebug_error *gd_tree_require(struct ghcdebug_graph *graph)
         return NULL;
     struct gd_tree *tree = g_new0(struct gd_tree, 1);
     tree->node = gd_column_new(graph->store, graph->end);
-    tree->class = gd_column_new(graph->store, graph->end);
+    tree->class = gd_column_new_small(graph->store, graph->end, graph->classes.all->len);
     tree->sums = gd_column_new(graph->store, 0);
     struct ghcdebug_error *err = build(graph, tree);
     if (err)
@@ -114,12 +119,10 @@ struct ghcdebug_error *gd_tree_require_links(struct ghcdebug_graph *graph)
     if (graph->tree->link)
         return NULL;
     GD_TRY(gd_owners_require(graph));
-    GD_SCRATCH *link = gd_column_new(graph->store, graph->end);
-    GD_FOCUS(link, graph->tree->place_of, graph->link);
-    for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(gd_checkpoint(graph, "finding containers", node, graph->end));
-        gd_set(link, gd_get(graph->tree->place_of, node), gd_get(graph->link, node));
-    }
+    GD_SCRATCH *link = gd_column_new_small(graph->store, graph->end, gd_links_end(graph));
+    GD_TRY(gd_each_range(graph, "finding containers", put_links,
+                         &(struct pass){graph->tree, graph->link, link},
+                         GD_COLUMNS(link, graph->tree->place_of, graph->link)));
     graph->tree->link = g_steal_pointer(&link);
     return NULL;
 }
@@ -137,21 +140,12 @@ void gd_tree_free(struct gd_tree *tree)
     g_free(tree);
 }
 
-static struct gd_weight sum_before(struct ghcdebug_graph *graph, uint32_t place)
+struct gd_weight gd_tree_sum_before(const struct ghcdebug_graph *graph, uint32_t place)
 {
-    uint64_t at = (uint64_t)place / PLACES_PER_SUM * SUM_WORDS;
+    uint64_t at = (uint64_t)place / GD_PLACES_PER_SUM * SUM_WORDS;
     struct gd_weight sum = {.size = gd_get64(graph->tree->sums, at)};
     sum.count = gd_get(graph->tree->sums, at + 2);
-    return add_places(graph, graph->tree, sum, place - place % PLACES_PER_SUM, place);
-}
-
-struct gd_weight gd_tree_retained(struct ghcdebug_graph *graph, uint32_t place)
-{
-    uint32_t after = gd_tree_after(graph->tree, place);
-    if (after - place <= PLACES_PER_SUM)
-        return add_places(graph, graph->tree, (struct gd_weight){0}, place, after);
-    struct gd_weight low = sum_before(graph, place), high = sum_before(graph, after);
-    return (struct gd_weight){high.size - low.size, high.count - low.count};
+    return gd_tree_add(graph, graph->tree, sum, place - place % GD_PLACES_PER_SUM, place);
 }
 
 struct ghcdebug_error *gd_tree_find(struct ghcdebug_graph *graph, uint64_t address, uint32_t *place)

@@ -1,7 +1,7 @@
 /* Names for sites, fields and code, as their programmer would know them. */
 #include "leaks/mechanism.h"
 
-#include "haskell/elements.h"
+#include "graph/length.h"
 #include "haskell/records/records.h"
 #include "heap/names/spelling.h"
 #include "heap/names/thread_text.h"
@@ -170,7 +170,7 @@ int64_t gd_length_of(struct gd_draft *draft, const struct gd_site *site)
     struct gd_length length = {0};
     if (gd_draft_try(draft, gd_term_read(graph->reader,
                                          gd_index_address(graph->index, site->example), &term)))
-        gd_draft_try(draft, gd_term_length(&term, UINT64_MAX, &length));
+        gd_draft_try(draft, gd_graph_length(graph, site->example, &term, UINT64_MAX, &length));
     return (int64_t)length.count;
 }
 

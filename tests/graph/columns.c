@@ -57,6 +57,46 @@ START_TEST(columns_agree_with_arrays_as_they_move)
     gd_store_free(store);
 }
 
+START_TEST(small_numbers_are_kept_when_a_large_one_comes)
+{
+    const uint32_t count = 70001;
+    struct gd_store *store = gd_store_new(gd_default_tmpdir(), SMALL_CACHE);
+    struct gd_column *column = gd_column_new_small(store, count, 0);
+    gd_store_set_budget(store, _i * 200000);
+    GD_FOCUS(column);
+    for (uint32_t i = 0; i < count; i++) {
+        if (i == UINT16_MAX)
+            ck_assert_uint_eq(column->length, count / 2 + 1);
+        gd_set_small(column, i, i);
+    }
+    uint32_t equal = 0;
+    while (equal < count && gd_get_small(column, equal) == equal)
+        equal++;
+    ck_assert_uint_eq(equal, count);
+    gd_column_clear(&column);
+    gd_store_free(store);
+}
+
+START_TEST(the_aim_spares_what_is_in_focus_or_much_used)
+{
+    struct gd_store *store = gd_store_new(gd_default_tmpdir(), SMALL_CACHE);
+    struct gd_column *a = gd_column_new(store, 100000), *b = gd_column_new(store, 100000);
+    struct gd_column *c = gd_column_new(store, 100000);
+    gd_store_set_budget(store, UINT64_MAX);
+    gd_store_set_aim(store, 500000);
+    GD_FOCUS(a, b);
+    ck_assert(a->flat && b->flat);
+    GD_FOCUS(c);
+    ck_assert(!a->flat && !b->flat && c->flat);
+    for (uint32_t i = 0; i < 1000; i++)
+        gd_set(a, i * 7919 % 100000, i);
+    ck_assert(a->flat && c->flat && gd_get(a, 7919) == 1);
+    gd_column_clear(&a);
+    gd_column_clear(&b);
+    gd_column_clear(&c);
+    gd_store_free(store);
+}
+
 START_TEST(the_focus_takes_memory_from_the_others)
 {
     struct gd_store *store = gd_store_new(gd_default_tmpdir(), SMALL_CACHE);
@@ -86,6 +126,8 @@ START_TEST(a_file_that_cannot_be_written_is_an_error)
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, columns_agree_with_arrays_as_they_move, 0, 4);
+    tcase_add_loop_test(tests, small_numbers_are_kept_when_a_large_one_comes, 0, 3);
+    tcase_add_test(tests, the_aim_spares_what_is_in_focus_or_much_used);
     tcase_add_test(tests, the_focus_takes_memory_from_the_others);
     tcase_add_test(tests, a_file_that_cannot_be_written_is_an_error);
 }

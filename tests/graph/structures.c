@@ -167,6 +167,26 @@ START_TEST(two_long_lists_of_the_same_items_in_memory_and_on_disk)
                       "stable pointer -> Main.Box -> (:) x 400,000 -> Shop.Cart.Item x 400,000");
 }
 
+/* These are too long to be counted from the heap, unless the graph gives up. */
+START_TEST(a_long_list_has_its_length_however_it_ends)
+{
+    static const char *const texts[] = {"list of 30,000", "list of at least 30,000",
+                                        "list of 30,001", "list of at least"};
+    uint64_t thunk = allocate(fake_info(fake, GHCDEBUG_THUNK_0_1, 0, 1, NULL, 0), 2);
+    uint64_t literal = fake_static(fake, cons_info, 3), last = pair(cons_info, nil, nil);
+    fake_set(fake, literal, 0, nil);
+    fake_set(fake, literal, 1, nil);
+    uint64_t list = items(29999, last);
+    fake_set(fake, last, 1, (uint64_t[]){nil, thunk, literal, list}[_i]);
+    fake_root(fake, GHCDEBUG_ROOT_STABLE_POINTER, list);
+    open_graph(NULL);
+    struct ghcdebug_dominators *tree;
+    assert_ok(ghcdebug_graph_dominators(graph, NULL, &tree));
+    const char *text = ghcdebug_dominators_top(tree)->children[0]->text;
+    ck_assert_msg(g_str_has_prefix(text, texts[_i]), "%s", text);
+    ghcdebug_dominators_free(tree);
+}
+
 START_TEST(a_failing_temporary_file_is_an_error)
 {
     hold(items(LONG, nil), nil);
@@ -278,6 +298,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_spine_of_two_constructors_is_folded);
     tcase_add_test(tests, large_siblings_stand_alone_and_options_cut_the_tree);
     tcase_add_loop_test(tests, two_long_lists_of_the_same_items_in_memory_and_on_disk, 0, 2);
+    tcase_add_loop_test(tests, a_long_list_has_its_length_however_it_ends, 0, 4);
     tcase_add_test(tests, a_failing_temporary_file_is_an_error);
     tcase_add_test(tests, cancelled_work_can_be_done_again);
     tcase_add_test(tests, a_damaged_heap_is_incomplete_and_still_adds_up);
