@@ -4,8 +4,9 @@
 #define GD_PROTOCOL_LAYOUT_FIELDS_H
 
 #define GD_LAYOUT_FIELDS(X)                                                                        \
-    X(header_size) /* sizeof(StgHeader) */                                                         \
-    X(info_size)   /* sizeof(StgInfoTable) */                                                      \
+    X(header_size)   /* sizeof(StgHeader) */                                                       \
+    X(info_size)     /* sizeof(StgInfoTable) */                                                    \
+    X(srt_word_size) /* Below an info table: 8 on aarch64 before GHC 9.6, and otherwise 0. */      \
     X(tso_size)                                                                                    \
     X(tso_link)                                                                                    \
     X(tso_global_link)                                                                             \

@@ -44,7 +44,8 @@ struct ghcdebug_facts {
     /** The part of rss, beside heap_rss, that the runtime has given back and the kernel has not
      * yet taken. A core tells this too. */
     uint64_t returned_rss;
-    uint64_t instance; /**< Tells apart runs of the program that have one pid, or 0. */
+    uint64_t instance;        /**< Tells apart runs of the program that have one pid, or 0. */
+    const char *architecture; /**< "x86-64" or "aarch64", or NULL if unknown. */
 };
 
 /** Valid until the heap is closed. Ask again for a current `pause_ns` while the program is held. */

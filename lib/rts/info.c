@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #define SMALL_BITMAP_SHIFT 6
+#define LEAST_ALIGNMENT 4 /* That of a frame's on aarch64. */
 
 enum {
     ARG_GEN = 0,
@@ -86,16 +87,17 @@ static struct ghcdebug_error *read_large_bitmap(struct gd_access *access, struct
 static struct ghcdebug_error *parse_function(struct gd_access *access, struct gd_info *info)
 {
     struct {
-        uint64_t bitmap;
         uint32_t type, arity;
     } extra;
-    GD_TRY(access->read(access, info->public.pointer - access->layout->info_size - sizeof extra,
-                        &extra, sizeof extra));
+    uint64_t address = info->public.pointer - access->layout->info_size - sizeof extra, bitmap = 0;
+    GD_TRY(access->read(access, address, &extra, sizeof extra));
     info->public.arity = extra.arity;
+    if (extra.type <= ARG_GEN_BIG)
+        GD_TRY(gd_read_word(access, address - access->layout->srt_word_size - GD_WORD, &bitmap));
     if (extra.type == ARG_GEN_BIG)
-        return read_large_bitmap(access, info, extra.bitmap);
+        return read_large_bitmap(access, info, bitmap);
     if (extra.type == ARG_GEN) {
-        set_small_bitmap(info, extra.bitmap);
+        set_small_bitmap(info, bitmap);
     } else if (extra.type - ARG_FIRST_STANDARD < G_N_ELEMENTS(standard_arguments)) {
         const char *arguments = standard_arguments[extra.type - ARG_FIRST_STANDARD];
         uint64_t word = strlen(arguments);
@@ -139,6 +141,18 @@ static struct ghcdebug_error *parse_closure(struct gd_access *access, struct gd_
                                 &info->constructor);
 }
 
+/* Where the SRT has a word of its own, the table's field says only that there is one. */
+static struct ghcdebug_error *parse_srt(struct gd_access *access, struct ghcdebug_info *info,
+                                        uint64_t offset)
+{
+    bool has_arity = info->type >= GHCDEBUG_FUN && info->type <= GHCDEBUG_FUN_STATIC;
+    uint64_t below = access->layout->info_size + (has_arity ? 2 : 1) * GD_WORD;
+    if (access->layout->srt_word_size)
+        GD_TRY(gd_read_word(access, info->pointer - below, &offset));
+    info->srt = gd_untag(relative(info->pointer, (uint32_t)offset));
+    return NULL;
+}
+
 struct ghcdebug_error *gd_info_parse(struct gd_access *access, uint64_t pointer,
                                      struct gd_info *out)
 {
@@ -147,7 +161,7 @@ struct ghcdebug_error *gd_info_parse(struct gd_access *access, uint64_t pointer,
         uint32_t type, srt;
     } table;
     struct ghcdebug_error *err =
-        pointer % GD_WORD || pointer < GD_BLOCK
+        pointer % LEAST_ALIGNMENT || pointer < GD_BLOCK
             ? not_an_info_table(pointer)
             : access->read(access, pointer - sizeof table, &table, sizeof table);
     if (ghcdebug_error_code(err) == GHCDEBUG_ERR_BAD_CLOSURE) {
@@ -162,7 +176,7 @@ struct ghcdebug_error *gd_info_parse(struct gd_access *access, uint64_t pointer,
     bool is_frame = ghcdebug_type_family(table.type) == GHCDEBUG_FAMILY_FRAME;
     bool has_code = table.type >= GHCDEBUG_FUN && table.type <= GHCDEBUG_THUNK_STATIC;
     if (table.srt && (is_frame || has_code))
-        out->public.srt = gd_untag(relative(pointer, table.srt));
+        GD_TRY(parse_srt(access, &out->public, table.srt));
     if (is_frame)
         return parse_frame(access, out, table.layout);
     if (access->layout->info_size > sizeof table) {

@@ -65,11 +65,11 @@ static bool all_fit(const uint32_t *offsets, size_t count, uint64_t size)
 
 struct ghcdebug_error *gd_layout_check(const struct gd_layout *l)
 {
-    bool sizes = (l->header_size == 8 || l->header_size == 24) &&
-                 l->info_size == l->header_size + 8 && l->tso_size <= GD_MOST_STRUCT_BYTES &&
-                 l->stack_payload <= GD_MOST_STRUCT_BYTES && l->stack_payload % GD_WORD == 0 &&
-                 l->tso_id_size <= GD_WORD &&
-                 (l->trec_entry_size == 24 || l->trec_entry_size == 32);
+    bool sizes =
+        (l->header_size == 8 || l->header_size == 24) && l->info_size == l->header_size + 8 &&
+        (!l->srt_word_size || l->srt_word_size == GD_WORD) && l->tso_size <= GD_MOST_STRUCT_BYTES &&
+        l->stack_payload <= GD_MOST_STRUCT_BYTES && l->stack_payload % GD_WORD == 0 &&
+        l->tso_id_size <= GD_WORD && (l->trec_entry_size == 24 || l->trec_entry_size == 32);
     if (sizes &&
         FIT(l->tso_size, l->tso_link, l->tso_global_link, l->tso_stack, l->tso_what_next,
             l->tso_why_blocked, l->tso_block_info, l->tso_id, l->tso_trec, l->tso_label,

@@ -15,8 +15,8 @@
 #define GD_DESCRIPTORS_SIZE (4 * GD_BLOCK)
 /* Of a TSO, or the head of a stack. */
 #define GD_MOST_STRUCT_BYTES 512
-/* No address of a user process reaches this. */
-#define GD_ADDRESS_LIMIT (UINT64_C(1) << 47)
+/* No address of a user process reaches this, unless it asks for one. */
+#define GD_ADDRESS_LIMIT (UINT64_C(1) << 48)
 
 static inline uint64_t gd_untag(uint64_t pointer)
 {

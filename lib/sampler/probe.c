@@ -60,7 +60,8 @@ struct gd_probe *gd_probe_new(struct gd_subject *subject)
     probe->runtime = subject->runtime;
     probe->pieces = g_array_new(false, false, sizeof(struct piece));
     probe->chunks = g_array_new(false, false, sizeof(struct gd_extent));
-    gd_memory_init(&probe->memory, &probe->runtime->layout, peek, region, probe);
+    gd_memory_init(&probe->memory, subject->memory->arch, &probe->runtime->layout, peek, region,
+                   probe);
     gd_state_init(&probe->state);
     return probe;
 }
@@ -97,7 +98,7 @@ static bool find_frames(struct gd_probe *probe, uint64_t chunk, bool running, st
         !gd_succeeded(gd_decode_stack_range(access, &closure, &out->start, &out->end)))
         return false;
     if (running) {
-        uint64_t sp = probe->thread.registers[gd_arch.sp];
+        uint64_t sp = probe->thread.registers[probe->thread.arch->sp];
         out->start = chunk + access->layout->stack_payload;
         out->start = gd_within(*out, sp) ? sp : out->start;
     }
@@ -163,7 +164,7 @@ bool gd_probe_copy(void *context, const struct gd_os_thread *stopped)
     if (probe->activity.thread)
         copy_haskell_stack(probe);
     if (probe->activity.work == GD_WORK_HASKELL) {
-        uint64_t sp = stopped->registers[gd_arch.machine_sp];
+        uint64_t sp = stopped->registers[stopped->arch->machine_sp];
         keep(probe, sp, gd_machine_stack(stopped).end - sp);
     }
     return true;
@@ -205,7 +206,8 @@ static bool unwind(struct gd_probe *probe, GArray *callers)
 static void look_for_foreign_call(struct gd_probe *probe, struct gd_tick *tick)
 {
     uint64_t sp = gd_find_haskell_machine_sp(&probe->memory, &probe->thread);
-    uint64_t caller = sp ? gd_find_foreign_caller(&probe->memory, &probe->thread, sp) : 0;
+    uint64_t caller =
+        sp ? probe->thread.arch->foreign_caller(&probe->memory, probe->thread.registers, sp) : 0;
     if (caller)
         g_array_append_val(tick->callers, caller);
     if (caller || !sp)
@@ -216,7 +218,7 @@ struct gd_tick gd_probe_decode(struct gd_probe *probe)
 {
     struct gd_tick tick = {
         .work = probe->activity.work,
-        .pc = probe->thread.registers[gd_arch.pc],
+        .pc = probe->thread.registers[probe->thread.arch->pc],
         .callers = g_array_new(false, false, sizeof(uint64_t)),
     };
     if (tick.work == GD_WORK_HASKELL)

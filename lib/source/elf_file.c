@@ -1,7 +1,6 @@
 #include "source/elf_file.h"
 
 #include "base/file.h"
-#include "rts/arch.h"
 
 #include <gelf.h>
 
@@ -10,11 +9,11 @@
 #define SYMBOLS_PER_READ 16384
 #define USUAL_NAME_BYTES 256
 
-bool gd_is_native_elf(const Elf64_Ehdr *header)
+const struct gd_arch *gd_elf_arch(const Elf64_Ehdr *header)
 {
-    return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_machine == gd_arch.elf_machine &&
-           header->e_phentsize == sizeof(Elf64_Phdr);
+    bool fits = memcmp(header->e_ident, ELFMAG "\2\1", SELFMAG + 2) == 0 &&
+                header->e_phentsize == sizeof(Elf64_Phdr);
+    return fits ? gd_arch_of_elf(header->e_machine) : NULL;
 }
 
 Elf *gd_elf_open(int fd)
@@ -32,7 +31,7 @@ static Elf *open_bytes(void *bytes, size_t size)
                : NULL;
 }
 
-void gd_elf_notes(Elf *elf, const Elf64_Phdr *segment, const char *owner,
+void gd_elf_notes(Elf *elf, const Elf64_Phdr *segment,
                   void (*each)(void *context, const struct gd_elf_note *note), void *context)
 {
     Elf_Data *data =
@@ -40,15 +39,17 @@ void gd_elf_notes(Elf *elf, const Elf64_Phdr *segment, const char *owner,
     GElf_Nhdr note;
     for (size_t at = 0, name, body; data && (at = gelf_getnote(data, at, &note, &name, &body));) {
         const uint8_t *bytes = data->d_buf;
-        if (note.n_namesz == strlen(owner) + 1 && memcmp(bytes + name, owner, note.n_namesz) == 0)
-            each(context, &(struct gd_elf_note){note.n_type, bytes + body, note.n_descsz});
+        if (memchr(bytes + name, 0, note.n_namesz))
+            each(context, &(struct gd_elf_note){(const char *)bytes + name, note.n_type,
+                                                bytes + body, note.n_descsz});
     }
 }
 
 static void take_build_id(void *context, const struct gd_elf_note *note)
 {
     struct gd_elf_head *head = context;
-    if (note->type != NT_GNU_BUILD_ID || 2 * note->size >= sizeof head->build_id)
+    if (strcmp(note->owner, "GNU") != 0 || note->type != NT_GNU_BUILD_ID ||
+        2 * note->size >= sizeof head->build_id)
         return;
     for (size_t i = 0; i < note->size; i++)
         g_snprintf(head->build_id + 2 * i, 3, "%02x", note->bytes[i]);
@@ -70,17 +71,17 @@ bool gd_parse_elf_head(uint8_t *page, size_t size, struct gd_elf_head *out)
 {
     g_autoptr(Elf) elf = open_bytes(page, size);
     GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header) || !gd_is_native_elf(&header) ||
+    if (!gelf_getehdr(elf, &header) || !gd_elf_arch(&header) ||
         (header.e_type != ET_EXEC && header.e_type != ET_DYN))
         return false;
-    memset(out, 0, sizeof *out);
+    *out = (struct gd_elf_head){.arch = gd_elf_arch(&header)};
     for (int i = 0; i < header.e_phnum; i++) {
         GElf_Phdr part;
         if (!gelf_getphdr(elf, i, &part) ||
             (part.p_type == PT_LOAD && part.p_memsz && !add_load(out, &part)))
             return false;
         if (part.p_type == PT_NOTE)
-            gd_elf_notes(elf, &part, "GNU", take_build_id, out);
+            gd_elf_notes(elf, &part, take_build_id, out);
     }
     return out->load_count > 0;
 }
@@ -203,11 +204,38 @@ static struct ghcdebug_error *offer(Elf *elf, const Elf64_Sym *symbol, const Elf
                                                  home && home->sh_type == SHT_NOBITS});
 }
 
+/* On aarch64, "$x" and "$d" mark each change between code and data, and so every info table. GNU ld
+ * stores each of the two names once, and other names come in order. */
+struct marks {
+    uint64_t known[2];
+    uint64_t start; /* Of `names` in the file. */
+    size_t size;
+    char names[64 * GD_KIB];
+};
+
+static struct ghcdebug_error *check_mark(struct gd_elf_file file, struct marks *marks,
+                                         uint64_t name, bool *is_mark)
+{
+    *is_mark = name == marks->known[0] || name == marks->known[1];
+    if (*is_mark)
+        return NULL;
+    if (name < marks->start || name + 2 > marks->start + marks->size) {
+        marks->start = name;
+        GD_TRY(read_file(file, name, marks->names, sizeof marks->names, &marks->size));
+    }
+    const char *text = marks->names + (name - marks->start);
+    *is_mark = marks->size >= 2 && text[0] == '$' && (text[1] == 'x' || text[1] == 'd');
+    if (*is_mark)
+        marks->known[text[1] == 'x'] = name;
+    return NULL;
+}
+
 struct ghcdebug_error *gd_elf_symbols(struct gd_elf_file file, gd_elf_symbol_fn *each,
                                       void *context)
 {
     g_autofree struct headers *headers = g_new(struct headers, 1);
     g_autofree Elf64_Sym *symbols = g_new(Elf64_Sym, SYMBOLS_PER_READ);
+    g_autofree struct marks *marks = g_new0(struct marks, 1);
     g_autoptr(Elf) elf = NULL;
     GD_TRY(open_headers(file, headers, &elf));
     const Elf64_Shdr *table = find_symbol_table(elf);
@@ -217,8 +245,14 @@ struct ghcdebug_error *gd_elf_symbols(struct gd_elf_file file, gd_elf_symbol_fn 
     for (uint64_t done = 0; done < total && got >= sizeof *symbols; done += got / sizeof *symbols) {
         GD_TRY(read_file(file, table->sh_offset + done * sizeof *symbols, symbols,
                          MIN(total - done, SYMBOLS_PER_READ) * sizeof *symbols, &got));
-        for (size_t i = 0; i < got / sizeof *symbols; i++)
-            GD_TRY(offer(elf, &symbols[i], strings, each, context));
+        for (size_t i = 0; i < got / sizeof *symbols; i++) {
+            bool is_mark = false;
+            if (headers->file.e_machine == EM_AARCH64 &&
+                symbols[i].st_info == ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE))
+                GD_TRY(check_mark(file, marks, strings->sh_offset + symbols[i].st_name, &is_mark));
+            if (!is_mark)
+                GD_TRY(offer(elf, &symbols[i], strings, each, context));
+        }
     }
     return NULL;
 }

@@ -3,6 +3,7 @@
 #ifndef GD_SOURCE_ELF_FILE_H
 #define GD_SOURCE_ELF_FILE_H
 
+#include "rts/arch.h"
 #include "source/source.h"
 
 #include <glib.h>
@@ -13,12 +14,14 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 struct gd_elf_head {
+    const struct gd_arch *arch;
     Elf64_Phdr loads[GD_MOST_ELF_LOADS];
     size_t load_count;
     char build_id[129]; /* In hex. Empty if it is not in the first page. */
 };
 
-bool gd_is_native_elf(const Elf64_Ehdr *header);
+/* NULL unless it is for a processor that we know. */
+const struct gd_arch *gd_elf_arch(const Elf64_Ehdr *header);
 /* Parses the first page of a program or a shared library. */
 bool gd_parse_elf_head(uint8_t *page, size_t size, struct gd_elf_head *out);
 /* Stripping a file keeps it the same. */
@@ -28,12 +31,12 @@ bool gd_same_elf(const struct gd_elf_head *a, const struct gd_elf_head *b);
 Elf *gd_elf_open(int fd);
 
 struct gd_elf_note {
+    const char *owner; /* Such as "CORE". */
     uint32_t type;
     const uint8_t *bytes;
     size_t size;
 };
-/* Those notes of a segment that have this owner, such as "CORE". */
-void gd_elf_notes(Elf *elf, const Elf64_Phdr *segment, const char *owner,
+void gd_elf_notes(Elf *elf, const Elf64_Phdr *segment,
                   void (*each)(void *context, const struct gd_elf_note *note), void *context);
 
 /* A module, through its source's `read_module`, or else a descriptor. One that cannot be read, or

@@ -233,14 +233,19 @@ struct gds_resident gds_resident(const char *proc)
     return (struct gds_resident){total * 1024, anonymous * 1024};
 }
 
+static uint64_t page_size(void)
+{
+    return (uint64_t)getpagesize();
+}
+
 static uint64_t pages_by_mincore(uint64_t at, uint64_t end)
 {
     unsigned char pages[16384];
     uint64_t count = 0;
-    for (uint64_t size; (size = gds_min(end - at, sizeof pages * GDS_PAGE)); at += size) {
+    for (uint64_t size; (size = gds_min(end - at, sizeof pages * page_size())); at += size) {
         if (mincore((void *)at, size, pages) != 0)
             return 0;
-        for (size_t i = 0; i < size / GDS_PAGE; i++)
+        for (size_t i = 0; i < size / page_size(); i++)
             count += pages[i] & 1;
     }
     return count;
@@ -252,7 +257,7 @@ static uint64_t pages_by_pagemap(const char *proc, uint64_t first, uint64_t last
     int fd = open_in(proc, "self/pagemap");
     if (fd < 0)
         return 0;
-    uint64_t at = first / GDS_PAGE * sizeof *entries, end = last / GDS_PAGE * sizeof *entries;
+    uint64_t at = first / page_size() * sizeof *entries, end = last / page_size() * sizeof *entries;
     for (ssize_t got; (got = pread(fd, entries, gds_min(end - at, sizeof entries), (off_t)at)) > 0;
          at += (uint64_t)got) {
         for (size_t i = 0; i < (size_t)got / sizeof *entries; i++)
@@ -266,8 +271,8 @@ uint64_t gds_resident_in(const char *proc, struct gds_range range)
 {
     uint64_t end = range.address + range.size;
     /* mincore is quicker, but a sandbox's list of usual system calls may lack it, and kill. */
-    return GDS_PAGE * (prctl(PR_GET_SECCOMP) == 0 ? pages_by_mincore(range.address, end)
-                                                  : pages_by_pagemap(proc, range.address, end));
+    return page_size() * (prctl(PR_GET_SECCOMP) == 0 ? pages_by_mincore(range.address, end)
+                                                     : pages_by_pagemap(proc, range.address, end));
 }
 
 struct reservation {

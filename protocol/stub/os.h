@@ -10,7 +10,7 @@
 #define GDS_SECOND (1000 * GDS_MS)
 #define GDS_NEVER UINT64_MAX
 #define GDS_MIB (UINT64_C(1) << 20)
-#define GDS_PAGE UINT64_C(4096)
+#define GDS_PAGE UINT64_C(4096) /* The smallest that a kernel has. */
 #define GDS_PRINTF(string, first) __attribute__((format(printf, string, first)))
 
 struct gds_range {

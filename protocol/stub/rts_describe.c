@@ -6,8 +6,12 @@
 
 #include <stdlib.h>
 
-#if !defined(__linux__) || !defined(__x86_64__)
-#error "ghcdebug-stub needs x86-64 Linux"
+#if defined(__linux__) && defined(__x86_64__)
+#define ARCHITECTURE "x86-64"
+#elif defined(__linux__) && defined(__AARCH64EL__)
+#define ARCHITECTURE "aarch64"
+#else
+#error "ghcdebug-stub needs Linux on x86-64 or aarch64"
 #endif
 
 #define HAS_IPE (__GLASGOW_HASKELL__ >= 902)
@@ -56,6 +60,7 @@ static void pack_layout(struct gds_group map)
     } layout = {
         .header_size = sizeof(StgHeader),
         .info_size = sizeof(StgInfoTable),
+        .srt_word_size = sizeof(StgRetInfoTable) - sizeof(StgInfoTable),
         .tso_size = sizeof(StgTSO),
         .tso_link = offsetof(StgTSO, _link),
         .tso_global_link = offsetof(StgTSO, global_link),
@@ -94,6 +99,7 @@ static void pack_layout(struct gds_group map)
 
 void gds_runtime_describe(struct gds_group reply)
 {
+    gds_pack_string(gds_field(reply, "architecture"), ARCHITECTURE);
     gds_pack_uint(gds_field(reply, "ghc"), __GLASGOW_HASKELL__);
     gds_pack_uint(gds_field(reply, "ghc_patch"), __GLASGOW_HASKELL_PATCHLEVEL1__);
     gds_pack_bool(gds_field(reply, "threaded"), gds_runtime_threaded());

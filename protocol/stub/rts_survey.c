@@ -9,7 +9,11 @@
 #include <malloc.h>
 #include <string.h>
 
+#ifdef __aarch64__
+#define USUAL_SPACE (UINT64_C(1) << 38)
+#else
 #define USUAL_SPACE (UINT64_C(1) << 40)
+#endif
 
 extern bool keeps_cafs GDS_OPTIONAL(keepCAFs);
 extern void *dynamic_cafs GDS_OPTIONAL(dyn_caf_list);

@@ -10,6 +10,7 @@ static void show_closures(void)
 {
     SHOW(header_size, sizeof(StgHeader));
     SHOW(info_size, sizeof(StgInfoTable));
+    SHOW(srt_word_size, sizeof(StgRetInfoTable) - sizeof(StgInfoTable));
     SHOW(tso_size, sizeof(StgTSO));
     SHOW(tso_link, offsetof(StgTSO, _link));
     SHOW(tso_global_link, offsetof(StgTSO, global_link));

@@ -47,7 +47,9 @@ START_TEST(a_binary_ends_with_the_last_page_of_its_file)
     struct gd_binaries binaries;
     gd_binaries_init(&binaries);
     gd_binaries_update(&binaries, g_array_append_val(gd_mappings_new(), mapping), BASE,
-                       &(struct gd_binaries_access){.open = open_program, .context = &flags});
+                       &(struct gd_binaries_access){.open = open_program,
+                                                    .context = &flags,
+                                                    .machine = {&gd_x86_64, GD_PAGE}});
     uint8_t bytes[2 * GD_PAGE];
     memset(bytes, 1, sizeof bytes);
     ck_assert_uint_eq(gd_binaries_read(&binaries, BASE, bytes, sizeof bytes), GD_PAGE);

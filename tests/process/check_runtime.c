@@ -34,7 +34,7 @@ static bool identify(struct gd_build *build)
     g_array_append_vals(constants, &(struct gd_extent){CONSTANTS, END}, 1);
     g_array_append_vals(code, &(struct gd_extent){CODE, CONSTANTS}, 1);
     struct gd_memory memory;
-    gd_memory_init(&memory, NULL, peek, NULL, NULL);
+    gd_memory_init(&memory, &gd_x86_64, NULL, peek, NULL, NULL);
     bool found = gd_identify_build(&memory, constants, code, build);
     gd_memory_deinit(&memory);
     return found;
@@ -80,8 +80,8 @@ START_TEST(a_patch_release_has_its_own_layout)
     const struct {
         struct gd_build build;
         uint32_t weak_list;
-    } known[] = {{{902, 5, 0}, 1168}, {{902, 6, 0}, 1176}, {{904, 4, 0}, 1168},
-                 {{904, 8, 0}, 1176}, {{906, 1, 0}, 1168}, {{906, 2, 0}, 1176}};
+    } known[] = {{{902, 5, 0, NULL}, 1168}, {{902, 6, 0, NULL}, 1176}, {{904, 4, 0, NULL}, 1168},
+                 {{904, 8, 0, NULL}, 1176}, {{906, 1, 0, NULL}, 1168}, {{906, 2, 0, NULL}, 1176}};
     struct gd_runtime_layout layout;
     assert_ok(gd_runtime_layout_of(&known[_i].build, &layout));
     ck_assert_uint_eq(layout.capability_weak_list, known[_i].weak_list);
@@ -108,18 +108,19 @@ START_TEST(a_moment_is_safe_only_with_every_thread_saved)
 {
     struct gd_runtime runtime;
     struct gd_state state;
-    assert_ok(gd_runtime_init(&runtime, &(struct gd_build){906, 6, GHCDEBUG_WAY_THREADED}));
+    assert_ok(
+        gd_runtime_init(&runtime, &(struct gd_build){906, 6, GHCDEBUG_WAY_THREADED, &gd_x86_64}));
     g_array_append_vals(runtime.variables, &(struct gd_extent){VARIABLES, VARIABLES + 128}, 1);
     gd_state_init(&state);
     state.collecting = moments[_i].collecting;
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct gd_os_thread));
     for (const char *doing = moments[_i].capabilities; *doing; doing++) {
-        struct gd_os_thread thread = {.id = threads->len + 1};
-        thread.registers[gd_arch.thread_pointer] = (uint64_t)thread.id;
-        thread.registers[gd_arch.call] = *doing == 'F'          ? 202
-                                         : strchr("DO", *doing) ? 14
-                                                                : UINT64_MAX;
-        thread.registers[gd_arch.call_arguments[1]] = *doing == 'D' ? VARIABLES : CONSTANTS;
+        struct gd_os_thread thread = {.id = threads->len + 1, .arch = &gd_x86_64};
+        thread.registers[gd_x86_64.thread_pointer] = (uint64_t)thread.id;
+        thread.registers[gd_x86_64.call] = *doing == 'F'          ? 202
+                                           : strchr("DO", *doing) ? 14
+                                                                  : UINT64_MAX;
+        thread.registers[gd_x86_64.call_arguments[1]] = *doing == 'D' ? VARIABLES : CONSTANTS;
         struct gd_capability capability = {.owner = *doing == 'I' ? 0 : (uint64_t)thread.id,
                                            .in_haskell = *doing == 'H'};
         g_array_append_val(threads, thread);

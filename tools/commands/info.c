@@ -38,6 +38,8 @@ static void print_program(FILE *out, const struct ghcdebug_facts *facts)
     cli_print(out, facts->pid ? "Program     %s, pid %" PRId64 "\n" : "Program     %s\n",
               facts->program, facts->pid);
     cli_print(out, "GHC         %s\n", ghc->str);
+    if (facts->architecture)
+        cli_print(out, "Processor   %s\n", facts->architecture);
     if (time)
         cli_print(out, "Time        %s\n", time);
     if (facts->rss)

@@ -35,12 +35,12 @@ static char *hash_around(uint8_t *code, size_t size, const char *holes)
     return g_compute_checksum_for_data(G_CHECKSUM_SHA256, code, size);
 }
 
-static void append_holes(GString *out, Elf_Data *relocations)
+static void append_holes(GString *out, const struct gd_arch *arch, Elf_Data *relocations)
 {
     g_autoptr(GArray) holes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     GElf_Rela relocation;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
-        int spill = gd_relocation_spill(GELF_R_TYPE(relocation.r_info));
+        int spill = arch->relocation_spill(GELF_R_TYPE(relocation.r_info));
         g_array_append_val(holes, relocation.r_offset);
         if (spill)
             g_array_append_vals(holes, &(uint64_t){relocation.r_offset + (uint64_t)spill}, 1);
@@ -63,12 +63,13 @@ static char *digest_of(Elf *elf, size_t section)
     Elf_Data *code = g_strcmp0(name, ".text") == 0 && header.sh_size <= MOST_CODE_BYTES
                          ? elf_getdata(elf_getscn(elf, section), NULL)
                          : NULL;
-    if (!code || !code->d_buf)
+    const struct gd_arch *arch = gd_arch_of_elf(elf64_getehdr(elf)->e_machine);
+    if (!code || !code->d_buf || !arch)
         return NULL;
     g_autoptr(GString) holes = g_string_new(NULL);
     for (Elf_Scn *other = NULL; !holes->len && (other = elf_nextscn(elf, other));)
         if (gelf_getshdr(other, &header) && header.sh_type == SHT_RELA && header.sh_info == section)
-            append_holes(holes, elf_getdata(other, NULL));
+            append_holes(holes, arch, elf_getdata(other, NULL));
     g_autofree char *hash = hash_around(code->d_buf, code->d_size, holes->str);
     return g_strdup_printf("%zx %s%s", code->d_size, hash, holes->str);
 }

@@ -34,7 +34,7 @@ struct ghcdebug_error *ghcdebug_heap_info_json(struct ghcdebug_heap *heap, char 
     GD_JSON(json, "ghc", ghc);
     put_bits(json, "way", ways, facts->way);
     GD_JSON(json, "timestamp", time);
-    GD_JSON_FIELDS(json, facts, pid, rss);
+    GD_JSON_FIELDS(json, facts, pid, rss, architecture);
     GD_JSON(json, "block_size", block_size);
     put_bits(json, "lacks", lacks, facts->lacks | (symbols->missing ? GHCDEBUG_LACKS_SYMBOLS : 0));
     GD_JSON_FIELDS(json, symbols, build_id, debug_link);

@@ -1,13 +1,14 @@
 /* x86-64, as Linux and GHC use it. */
-#ifdef __x86_64__
 #include "base/cursor.h"
 #include "rts/arch.h"
 #include "rts/live/memory.h"
 
 #include <elf.h>
-#include <sys/syscall.h>
 
 #define BIT(index) (UINT64_C(1) << (index))
+#define REFERENCE_BYTES 4
+#define CALL_ALIGNMENT UINT64_C(16)
+#define MOST_ARGUMENT_BYTES 256
 
 /* clang-format off */
 enum {
@@ -20,50 +21,25 @@ static const int by_encoding[] =
     {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15};
 /* clang-format on */
 
-const struct gd_arch gd_arch = {
-    .name = "x86-64",
-    .elf_machine = EM_X86_64,
-    .page_size = 4096,
-    .register_count = REGISTER_COUNT,
-    .general_count = ORIG_RAX,
-    .pc = RIP,
-    .machine_sp = RSP,
-    .thread_pointer = FS_BASE,
-    .kept_by_calls = BIT(RBX) | BIT(RBP) | BIT(RSP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
-    .by_dwarf = by_dwarf,
-    .dwarf_count = G_N_ELEMENTS(by_dwarf),
-    .red_zone = 128,
-    .sp = RBP,
-    .hp = R12,
-    .base = R13,
-    .arguments = {RBX, R14, RSI, RDI, R8, R9},
-    .call = ORIG_RAX,
-    .call_arguments = {RDI, RSI, RDX, R10, R8, R9},
-    .call_result = RAX,
-    .event_waits = {SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6, SYS_pause, SYS_rt_sigsuspend},
-    .run_frame_bytes = 0x4030, /* RESERVED_C_STACK_BYTES, and room for six registers. */
-    .call_frame_bytes = 16,
-};
-
 /* An operand is an address, or in position-independent code a distance from its own end. */
-void gd_references_at(const uint8_t *code, uint64_t address, uint64_t out[2])
+static void references_at(const uint8_t *code, uint64_t address, uint64_t out[2])
 {
     out[0] = gd_load32(code);
-    out[1] = address + GD_REFERENCE_BYTES + (uint64_t)(int32_t)out[0];
+    out[1] = address + REFERENCE_BYTES + (uint64_t)(int32_t)out[0];
 }
 
-ptrdiff_t gd_last_reference(const uint8_t *code, size_t size, uint64_t address, uint64_t target)
+static ptrdiff_t last_reference(const uint8_t *code, size_t size, uint64_t address, uint64_t target)
 {
     for (size_t i = size; i-- > 0;) {
         uint64_t targets[2];
-        gd_references_at(code + i, address + i, targets);
+        references_at(code + i, address + i, targets);
         if (targets[0] == target || targets[1] == target)
             return (ptrdiff_t)i;
     }
     return -1;
 }
 
-bool gd_follows_call_of_stg_run(struct gd_memory *memory, uint64_t address)
+static bool follows_call_of_stg_run(struct gd_memory *memory, uint64_t address)
 {
     static const uint8_t prologue[] = {
         0x48, 0x83, 0xec, 0x30,             /* sub $0x30,%rsp */
@@ -75,6 +51,19 @@ bool gd_follows_call_of_stg_run(struct gd_memory *memory, uint64_t address)
            gd_peek(memory, address + (uint64_t)(int32_t)gd_load32(call + 1), callee,
                    sizeof callee) &&
            memcmp(callee, prologue, sizeof callee) == 0;
+}
+
+/* Only the call's arguments, and padding, lie between its return address and `haskell_sp`. */
+static uint64_t foreign_caller(struct gd_memory *memory, const uint64_t *registers,
+                               uint64_t haskell_sp)
+{
+    uint64_t lowest = MAX(registers[RSP], haskell_sp - MOST_ARGUMENT_BYTES);
+    for (uint64_t at = haskell_sp - CALL_ALIGNMENT; at >= lowest; at -= CALL_ALIGNMENT) {
+        uint64_t word = gd_peek_word(memory, at);
+        if (memory->region(memory->context, word) == GD_REGION_CODE)
+            return word;
+    }
+    return 0;
 }
 
 enum {
@@ -288,8 +277,7 @@ static enum gd_flow flow_of(const struct decoding *d)
     return op == 0xc3 ? GD_FLOW_RETURN : GD_FLOW_NEXT;
 }
 
-bool gd_decode_instruction(const uint8_t code[GD_MOST_INSTRUCTION_BYTES], uint64_t address,
-                           struct gd_instruction *out)
+static bool decode_instruction(const uint8_t *code, uint64_t address, struct gd_instruction *out)
 {
     struct decoding d = {
         {code, GD_MOST_INSTRUCTION_BYTES, false}, .rm = GD_NO_REGISTER, .out = out};
@@ -309,11 +297,44 @@ bool gd_decode_instruction(const uint8_t code[GD_MOST_INSTRUCTION_BYTES], uint64
     return !d.code.overrun && (d.opcode != 0xff || d.extension <= 2 || d.extension == 4);
 }
 
-int gd_relocation_spill(uint64_t type)
+static int relocation_spill(uint64_t type)
 {
     /* An instruction that loads through the table of addresses may be rewritten. */
     if (type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX)
         return -3;
     return type == R_X86_64_64 || type == R_X86_64_PC64 ? 4 : 0;
 }
-#endif
+
+const struct gd_arch gd_x86_64 = {
+    .name = "x86-64",
+    .elf_machine = EM_X86_64,
+    .register_count = REGISTER_COUNT,
+    .general_count = ORIG_RAX,
+    .pc = RIP,
+    .machine_sp = RSP,
+    .thread_pointer = FS_BASE,
+    .kept_by_calls = BIT(RBX) | BIT(RBP) | BIT(RSP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
+    .by_dwarf = by_dwarf,
+    .dwarf_count = G_N_ELEMENTS(by_dwarf),
+    .red_zone = 128,
+    .sp = RBP,
+    .hp = R12,
+    .base = R13,
+    .arguments = {RBX, R14, RSI, RDI, R8, R9},
+    .info_alignment = GD_WORD,
+    .call = ORIG_RAX,
+    .call_arguments = {RDI, RSI, RDX, R10, R8, R9},
+    .call_result = RAX,
+    .rt_sigprocmask = 14,
+    .clock_gettime = 228,
+    /* poll, ppoll, select, pselect6, pause, rt_sigsuspend */
+    .event_waits = {7, 271, 23, 270, 34, 130},
+    .run_frame_bytes = 0x4030, /* RESERVED_C_STACK_BYTES, and room for six registers. */
+    .follows_call_of_stg_run = follows_call_of_stg_run,
+    .foreign_caller = foreign_caller,
+    .reference_bytes = REFERENCE_BYTES,
+    .references_at = references_at,
+    .last_reference = last_reference,
+    .decode_instruction = decode_instruction,
+    .relocation_spill = relocation_spill,
+};

@@ -7,15 +7,11 @@
 #define CALL_TASK 40
 #define MOST_CALLS 256
 
-#define CALL_ALIGNMENT UINT64_C(16)
-#define MOST_ARGUMENT_BYTES 256
-
 /* Without -threaded there is one capability, and nothing says which thread holds it. */
 static bool is_owner(const struct gd_runtime *runtime, const struct gd_os_thread *thread,
                      uint64_t owner)
 {
-    return gd_is_threaded(runtime) ? thread->registers[gd_arch.thread_pointer] == owner
-                                   : owner && thread->is_main;
+    return gd_is_threaded(runtime) ? gd_is_pthread(thread, owner) : owner && thread->is_main;
 }
 
 /* The TSO whose safe foreign call the thread is making, among those of one capability. */
@@ -37,7 +33,7 @@ static bool runs_on(const struct gd_runtime *runtime, const struct gd_capability
     uint64_t base = capability->address + runtime->offsets.capability_registers;
     return is_owner(runtime, thread, capability->owner) ||
            (!gd_is_threaded(runtime) && capability->in_haskell &&
-            thread->registers[gd_arch.base] == base);
+            thread->registers[thread->arch->base] == base);
 }
 
 struct gd_activity gd_find_activity(const struct gd_runtime *runtime, struct gd_memory *memory,
@@ -66,7 +62,7 @@ bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory
                               struct gd_activity *out)
 {
     const struct gd_runtime_layout *at = &runtime->offsets;
-    uint64_t address = owner->registers[gd_arch.base] - at->capability_registers;
+    uint64_t address = owner->registers[owner->arch->base] - at->capability_registers;
     for (guint i = 0; i < state->capabilities->len; i++) {
         struct gd_capability *capability =
             &g_array_index(state->capabilities, struct gd_capability, i);
@@ -93,25 +89,12 @@ static bool is_code(struct gd_memory *memory, uint64_t address)
 
 uint64_t gd_find_haskell_machine_sp(struct gd_memory *memory, const struct gd_os_thread *owner)
 {
-    uint64_t end = gd_machine_stack(owner).end - gd_arch.run_frame_bytes, word;
-    for (uint64_t sp = owner->registers[gd_arch.machine_sp];
-         sp < end && gd_peek(memory, sp + gd_arch.run_frame_bytes, &word, sizeof word);
+    uint64_t end = gd_machine_stack(owner).end - owner->arch->run_frame_bytes, word;
+    for (uint64_t sp = owner->registers[owner->arch->machine_sp];
+         sp < end && gd_peek(memory, sp + owner->arch->run_frame_bytes, &word, sizeof word);
          sp += GD_WORD) {
-        if (is_code(memory, word) && gd_follows_call_of_stg_run(memory, word))
+        if (is_code(memory, word) && owner->arch->follows_call_of_stg_run(memory, word))
             return sp;
-    }
-    return 0;
-}
-
-/* Only the call's arguments, and padding, lie between. */
-uint64_t gd_find_foreign_caller(struct gd_memory *memory, const struct gd_os_thread *owner,
-                                uint64_t haskell_sp)
-{
-    uint64_t lowest = MAX(owner->registers[gd_arch.machine_sp], haskell_sp - MOST_ARGUMENT_BYTES);
-    for (uint64_t at = haskell_sp - gd_arch.call_frame_bytes; at >= lowest; at -= CALL_ALIGNMENT) {
-        uint64_t word = gd_peek_word(memory, at);
-        if (is_code(memory, word))
-            return word;
     }
     return 0;
 }

@@ -32,9 +32,6 @@ bool gd_find_haskell_activity(const struct gd_runtime *runtime, struct gd_memory
 /* The machine's stack pointer as it is while this thread runs Haskell code, or 0 if the thread has
  * not come from there or is too deep in C. */
 uint64_t gd_find_haskell_machine_sp(struct gd_memory *memory, const struct gd_os_thread *owner);
-/* Where in Haskell code the unsafe foreign call under way will return, or 0 if there is none. */
-uint64_t gd_find_foreign_caller(struct gd_memory *memory, const struct gd_os_thread *owner,
-                                uint64_t haskell_sp);
 
 /* Whether the runtime's function of this name serves its collector alone. */
 bool gd_is_collector_function(const char *name);

@@ -2,14 +2,12 @@
  * that uses the banner of +RTS --info goes on to use the version and the way, so we find that. */
 #include "rts/live/build.h"
 
-#include "rts/arch.h"
-
 #include <ghcdebug/heap.h>
 
 #define CHUNK (64 * UINT64_C(1024))
-#define OVERLAP 32
+#define OVERLAP GD_MOST_REFERENCE_BYTES
 #define CODE_BEFORE 32
-#define CODE_AFTER 256
+#define CODE_AFTER 320
 /* A program that reads the output of +RTS --info may hold the banner too. */
 #define MOST_BANNERS 8
 
@@ -33,11 +31,17 @@ static gssize match_text(const uint8_t *bytes, size_t size, size_t available, ui
     return last;
 }
 
+struct reference {
+    const struct gd_arch *arch;
+    uint64_t target;
+};
+
 static gssize match_reference(const uint8_t *bytes, size_t size, size_t available, uint64_t address,
-                              const void *target)
+                              const void *sought)
 {
-    size_t whole = available - MIN(available, GD_REFERENCE_BYTES - 1);
-    return gd_last_reference(bytes, MIN(size, whole), address, *(const uint64_t *)target);
+    const struct reference *reference = sought;
+    size_t whole = available - MIN(available, reference->arch->reference_bytes - 1);
+    return reference->arch->last_reference(bytes, MIN(size, whole), address, reference->target);
 }
 
 /* The last match below `limit`, or 0. The runtime is linked last, so it is soon met this way. */
@@ -104,9 +108,9 @@ static bool parse_nearby(struct gd_memory *memory, const GArray *constants, uint
     uint64_t start = reference - CODE_BEFORE;
     if (!gd_peek(memory, start, code, sizeof code))
         return false;
-    for (size_t i = 0; i + GD_REFERENCE_BYTES <= sizeof code; i++) {
+    for (size_t i = 0; i + memory->arch->reference_bytes <= sizeof code; i++) {
         uint64_t targets[2];
-        gd_references_at(code + i, start + i, targets);
+        memory->arch->references_at(code + i, start + i, targets);
         for (size_t j = 0; j < G_N_ELEMENTS(targets); j++) {
             char text[32];
             if (gd_within_any(constants, targets[j]) &&
@@ -122,6 +126,7 @@ bool gd_identify_build(struct gd_memory *memory, const GArray *constants, const 
                        struct gd_build *out)
 {
     bool has_runtime = false;
+    out->arch = memory->arch;
     uint64_t text = GD_ADDRESS_LIMIT;
     for (int i = 0; i < MOST_BANNERS; i++) {
         text = search_back(memory, constants, text, match_text, banner);
@@ -130,7 +135,8 @@ bool gd_identify_build(struct gd_memory *memory, const GArray *constants, const 
         /* In a large program, other code may hold the same four bytes by chance. */
         uint64_t use = GD_ADDRESS_LIMIT;
         for (int j = 0; j < MOST_BANNERS; j++) {
-            use = search_back(memory, code, use, match_reference, &text);
+            use = search_back(memory, code, use, match_reference,
+                              &(struct reference){memory->arch, text});
             if (!use)
                 break;
             if (!parse_nearby(memory, constants, use, parse_way, out))
@@ -140,6 +146,6 @@ bool gd_identify_build(struct gd_memory *memory, const GArray *constants, const 
                 return true;
         }
     }
-    *out = (struct gd_build){0};
+    *out = (struct gd_build){.arch = memory->arch};
     return has_runtime;
 }

@@ -8,6 +8,7 @@ struct gd_build {
     uint32_t version; /* 906 for 9.6.6. 0 if the runtime does not say. */
     uint32_t patch;
     uint64_t way; /* ghcdebug_way bits, but for GHCDEBUG_WAY_NONMOVING. */
+    const struct gd_arch *arch;
 };
 
 /* Reads what +RTS --info would print. `constants` are the module's segments that are not writable,

@@ -22,6 +22,7 @@ struct path {
 };
 
 struct tracing {
+    const struct gd_arch *arch;
     struct gd_memory *memory;
     struct gd_liveness *out;
     uint64_t procedure;
@@ -29,18 +30,18 @@ struct tracing {
     GHashTable *seen; /* A place in the code and on the stack, to what was intact there. */
 };
 
-static int register_of(enum gd_space space)
+static int register_of(const struct gd_arch *arch, enum gd_space space)
 {
-    return space == GD_SPACE_STACK  ? gd_arch.sp
-           : space == GD_SPACE_HEAP ? gd_arch.hp
-                                    : gd_arch.machine_sp;
+    return space == GD_SPACE_STACK  ? arch->sp
+           : space == GD_SPACE_HEAP ? arch->hp
+                                    : arch->machine_sp;
 }
 
-static uint64_t argument_registers(size_t first, size_t end)
+static uint64_t argument_registers(const struct gd_arch *arch, size_t first, size_t end)
 {
     uint64_t mask = 0;
-    for (size_t i = first; i < MIN(end, G_N_ELEMENTS(gd_arch.arguments)); i++)
-        mask |= BIT(gd_arch.arguments[i]);
+    for (size_t i = first; i < MIN(end, G_N_ELEMENTS(arch->arguments)); i++)
+        mask |= BIT(arch->arguments[i]);
     return mask;
 }
 
@@ -110,7 +111,7 @@ static void give_up(struct tracing *tracing, const struct path *path)
 {
     struct gd_liveness *out = tracing->out;
     out->doubtful[GD_SPACE_REGISTERS] |=
-        path->intact[GD_SPACE_REGISTERS] & argument_registers(0, SIZE_MAX);
+        path->intact[GD_SPACE_REGISTERS] & argument_registers(tracing->arch, 0, SIZE_MAX);
     out->lost |= !path->has_left;
     for (size_t space = 0; !path->has_left && space < GD_SPACES; space++)
         out->doubtful[space] |= path->intact[space];
@@ -127,7 +128,8 @@ static void enqueue(struct tracing *tracing, const struct path *path)
         news |= path->intact[space] & ~known[space];
         known[space] |= path->intact[space];
     }
-    uint64_t undecided = path->intact[GD_SPACE_REGISTERS] & argument_registers(0, SIZE_MAX) &
+    uint64_t undecided = path->intact[GD_SPACE_REGISTERS] &
+                         argument_registers(tracing->arch, 0, SIZE_MAX) &
                          ~tracing->out->live[GD_SPACE_REGISTERS];
     if (news && (!path->has_left || path->collects || undecided))
         (path->has_left ? g_queue_push_tail : g_queue_push_head)(&tracing->waiting,
@@ -142,7 +144,8 @@ static void jump(struct tracing *tracing, struct path path, uint64_t target)
     if (entry && gd_find_procedure(tracing->memory, target, target - GD_WORD)) {
         bool is_static = entry->public.type == GHCDEBUG_FUN_STATIC, collected = path.collects;
         leave(tracing, &path);
-        path.intact[GD_SPACE_REGISTERS] &= argument_registers(is_static, 1 + entry->bitmap_size);
+        path.intact[GD_SPACE_REGISTERS] &=
+            argument_registers(tracing->arch, is_static, 1 + entry->bitmap_size);
         /* Such a function's SRT is its own closure, which only its code names. */
         path.collects = collected && is_static && entry->public.pointers;
     } else if (!path.has_left &&
@@ -164,10 +167,10 @@ static void jump_indirectly(struct tracing *tracing, struct path *path,
         return;
     }
     leave(tracing, path);
-    bool enters = step->base == gd_arch.arguments[0] && !step->offset;
+    bool enters = step->base == tracing->arch->arguments[0] && !step->offset;
     /* The collector would keep the arguments, which the branch that has room reads as well. */
-    bool collects_garbage = step->base == gd_arch.base && path->has_branched;
-    if (step->base == gd_arch.sp && !step->offset && (path->pc = top_header(tracing, path)))
+    bool collects_garbage = step->base == tracing->arch->base && path->has_branched;
+    if (step->base == tracing->arch->sp && !step->offset && (path->pc = top_header(tracing, path)))
         enqueue(tracing, path);
     else if (!enters && !collects_garbage)
         give_up(tracing, path);
@@ -197,7 +200,7 @@ static bool execute(struct tracing *tracing, struct path *path, const struct gd_
 {
     uint64_t *registers = &path->intact[GD_SPACE_REGISTERS];
     tracing->out->live[GD_SPACE_REGISTERS] |= *registers & step->reads;
-    *registers &= step->flow == GD_FLOW_CALL ? gd_arch.kept_by_calls : ~step->writes;
+    *registers &= step->flow == GD_FLOW_CALL ? tracing->arch->kept_by_calls : ~step->writes;
     mention(tracing, path, step->constant);
     if (step->has_memory && step->base == GD_NO_REGISTER) {
         mention(tracing, path, step->offset);
@@ -205,7 +208,7 @@ static bool execute(struct tracing *tracing, struct path *path, const struct gd_
             mention(tracing, path, gd_peek_word(tracing->memory, step->offset));
     }
     for (enum gd_space space = GD_SPACE_STACK; space < GD_SPACES; space++) {
-        int pointer = register_of(space);
+        int pointer = register_of(tracing->arch, space);
         if (!path->pointer[space])
             continue;
         if (step->has_memory && step->base == pointer && !use_memory(tracing, path, space, step))
@@ -221,13 +224,26 @@ static bool execute(struct tracing *tracing, struct path *path, const struct gd_
     return step->flow != GD_FLOW_RETURN || path->has_left;
 }
 
-static void follow(struct tracing *tracing, struct path *path, unsigned *steps)
+static bool decode(struct gd_memory *memory, uint64_t pc, struct gd_instruction *out)
 {
     uint8_t code[GD_MOST_INSTRUCTION_BYTES];
+    return gd_peek(memory, pc, code, sizeof code) &&
+           memory->arch->decode_instruction(code, pc, out);
+}
+
+static uint64_t start_of_instruction(struct gd_memory *memory, uint64_t pc)
+{
+    uint64_t half = memory->arch->half_instruction_bytes;
+    struct gd_instruction step;
+    return half && decode(memory, pc - half, &step) && step.size > half ? pc - half : pc;
+}
+
+static void follow(struct tracing *tracing, struct path *path, unsigned *steps)
+{
     struct gd_instruction step;
     do {
-        if (++*steps > MOST_STEPS || !gd_peek(tracing->memory, path->pc, code, sizeof code) ||
-            !gd_decode_instruction(code, path->pc, &step) || !execute(tracing, path, &step)) {
+        if (++*steps > MOST_STEPS || !decode(tracing->memory, path->pc, &step) ||
+            !execute(tracing, path, &step)) {
             give_up(tracing, path);
             return;
         }
@@ -250,11 +266,13 @@ static void follow(struct tracing *tracing, struct path *path, unsigned *steps)
 struct gd_liveness gd_trace_liveness(struct gd_memory *memory, const uint64_t *registers,
                                      bool in_call)
 {
-    struct path first = {.pc = registers[gd_arch.pc], .collects = true};
+    const struct gd_arch *arch = memory->arch;
+    struct path first = {.pc = start_of_instruction(memory, registers[arch->pc]), .collects = true};
     for (enum gd_space space = 0; space < GD_SPACES; space++) {
-        first.pointer[space] = space == GD_SPACE_REGISTERS ? 0 : registers[register_of(space)];
+        first.pointer[space] =
+            space == GD_SPACE_REGISTERS ? 0 : registers[register_of(arch, space)];
         first.intact[space] =
-            space == GD_SPACE_REGISTERS && in_call ? gd_arch.kept_by_calls : UINT64_MAX;
+            space == GD_SPACE_REGISTERS && in_call ? arch->kept_by_calls : UINT64_MAX;
     }
     struct gd_liveness out = {
         .start[GD_SPACE_STACK] = first.pointer[GD_SPACE_STACK] - WORDS_BELOW_SP * GD_WORD,
@@ -263,8 +281,8 @@ struct gd_liveness gd_trace_liveness(struct gd_memory *memory, const uint64_t *r
         .constants = g_array_new(false, false, sizeof(uint64_t)),
     };
     g_autoptr(GHashTable) seen = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct tracing tracing = {memory, &out, gd_find_procedure(memory, first.pc, 0), G_QUEUE_INIT,
-                              seen};
+    struct tracing tracing = {arch,         memory, &out, gd_find_procedure(memory, first.pc, 0),
+                              G_QUEUE_INIT, seen};
     enqueue(&tracing, &first);
     unsigned steps = 0;
     for (struct path *path; (path = g_queue_pop_head(&tracing.waiting)); g_free(path))

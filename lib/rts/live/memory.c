@@ -46,11 +46,13 @@ static struct ghcdebug_error *find_info(struct gd_access *access, uint64_t point
     return NULL;
 }
 
-void gd_memory_init(struct gd_memory *memory, const struct gd_layout *layout, gd_peek_fn *peek,
-                    gd_region_fn *region, void *context)
+void gd_memory_init(struct gd_memory *memory, const struct gd_arch *arch,
+                    const struct gd_layout *layout, gd_peek_fn *peek, gd_region_fn *region,
+                    void *context)
 {
     *memory = (struct gd_memory){
         .access = {.layout = layout, .read = read_bytes, .info = find_info},
+        .arch = arch,
         .peek = peek,
         .region = region,
         .context = context,
@@ -79,7 +81,8 @@ enum ghcdebug_type gd_peek_info_type(struct gd_memory *memory, uint64_t info_poi
 {
     /* Every info table ends with the type and the SRT, of 32 bits each, just before its code. */
     uint32_t type;
-    if (info_pointer % GD_WORD || memory->region(memory->context, info_pointer) != GD_REGION_CODE ||
+    if (info_pointer % memory->arch->info_alignment ||
+        memory->region(memory->context, info_pointer) != GD_REGION_CODE ||
         !gd_peek(memory, info_pointer - GD_WORD, &type, sizeof type) || type > GHCDEBUG_ANN_FRAME)
         return GHCDEBUG_INVALID_OBJECT;
     return (enum ghcdebug_type)type;

@@ -3,6 +3,7 @@
 #ifndef GD_RTS_LIVE_MEMORY_H
 #define GD_RTS_LIVE_MEMORY_H
 
+#include "rts/arch.h"
 #include "rts/info.h"
 
 #include <glib.h>
@@ -32,14 +33,16 @@ typedef enum gd_region gd_region_fn(void *context, uint64_t address);
 /* For one thread at a time. */
 struct gd_memory {
     struct gd_access access; /* For the decoder. It refuses an info pointer that is not in code. */
+    const struct gd_arch *arch;
     gd_peek_fn *peek;
     gd_region_fn *region;
     void *context;
     GHashTable *infos;
 };
 
-void gd_memory_init(struct gd_memory *memory, const struct gd_layout *layout, gd_peek_fn *peek,
-                    gd_region_fn *region, void *context);
+void gd_memory_init(struct gd_memory *memory, const struct gd_arch *arch,
+                    const struct gd_layout *layout, gd_peek_fn *peek, gd_region_fn *region,
+                    void *context);
 void gd_memory_deinit(struct gd_memory *memory);
 
 /* Whether all of it exists. */

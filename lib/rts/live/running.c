@@ -26,6 +26,7 @@ enum verdict {
 };
 
 struct flight {
+    const struct gd_arch *arch;
     const struct gd_runtime *runtime;
     struct gd_memory *memory;
     const struct gd_capability *capability;
@@ -36,8 +37,8 @@ struct flight {
 
 struct gd_extent gd_machine_stack(const struct gd_os_thread *owner)
 {
-    uint64_t sp = owner->registers[gd_arch.machine_sp];
-    return (struct gd_extent){sp - gd_arch.red_zone, sp + FOREIGN_BYTES};
+    uint64_t sp = owner->registers[owner->arch->machine_sp];
+    return (struct gd_extent){sp - owner->arch->red_zone, sp + FOREIGN_BYTES};
 }
 
 /* Whether whole frames lead from `at` to the end of the chunk. */
@@ -85,12 +86,12 @@ static uint64_t find_sp(struct gd_memory *memory, const struct gd_os_thread *own
 {
     struct word_search search = {.range = chunk};
     struct gd_extent pushed = gd_machine_stack(owner);
-    pushed.start = owner->registers[gd_arch.machine_sp];
-    consider_word(&search, 0, owner->registers[gd_arch.sp]);
+    pushed.start = owner->registers[owner->arch->machine_sp];
+    consider_word(&search, 0, owner->registers[owner->arch->sp]);
     search.except = chunk.start + RESERVED_STACK_BYTES;
     if (!search.found)
         gd_each_word(memory, pushed, consider_word, &search);
-    for (int i = 0; i < gd_arch.general_count; i++)
+    for (int i = 0; i < owner->arch->general_count; i++)
         consider_word(&search, 0, owner->registers[i]);
     return search.found;
 }
@@ -228,8 +229,9 @@ static uint64_t skip_stale_frames(struct flight *flight)
 static void add_code_references(struct flight *flight, uint64_t pc)
 {
     unsigned tables = 0;
-    for (uint64_t at = gd_untag(pc); pc - at < MOST_CODE_BYTES && tables < MOST_CODE_TABLES;
-         at -= GD_WORD) {
+    uint64_t step = flight->arch->info_alignment;
+    for (uint64_t at = pc - pc % step; pc - at < MOST_CODE_BYTES && tables < MOST_CODE_TABLES;
+         at -= step) {
         const struct gd_info *info = gd_peek_info(flight->memory, at);
         if (!info)
             continue;
@@ -252,7 +254,7 @@ static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine,
                           uint64_t value)
 {
     struct word_search search = {.range = {value, value + 1}};
-    machine.start = flight->registers[gd_arch.machine_sp];
+    machine.start = flight->registers[flight->arch->machine_sp];
     if (flight->registers[which] == value)
         return machine.start;
     gd_each_word(flight->memory, machine, consider_word, &search);
@@ -263,17 +265,17 @@ static uint64_t pushed_at(const struct flight *flight, struct gd_extent machine,
 static void doubt_everything(struct flight *flight, const struct gd_os_thread *owner,
                              uint64_t top_end)
 {
-    for (int i = 0; i < gd_arch.general_count; i++)
+    for (int i = 0; i < flight->arch->general_count; i++)
         add_candidate(flight, flight->registers[i], DOUBTFUL);
     struct gd_extent machine = gd_machine_stack(owner);
-    uint64_t sp_at = pushed_at(flight, machine, gd_arch.sp, flight->stack.sp);
-    uint64_t base_at = pushed_at(flight, machine, gd_arch.base, base_register(flight));
+    uint64_t sp_at = pushed_at(flight, machine, flight->arch->sp, flight->stack.sp);
+    uint64_t base_at = pushed_at(flight, machine, flight->arch->base, base_register(flight));
     machine.end = MIN(machine.end, MAX(sp_at, base_at) + SPILL_BYTES);
     gd_each_word(flight->memory, machine, doubt, flight);
     uint64_t floor = flight->stack.chunk + flight->runtime->layout.stack_payload;
     struct gd_extent top = {MAX(floor, flight->stack.sp - UNSAVED_BYTES), top_end};
     gd_each_word(flight->memory, top, doubt, flight);
-    add_code_references(flight, flight->registers[gd_arch.pc]);
+    add_code_references(flight, flight->registers[flight->arch->pc]);
 }
 
 /* The newest frame may be the one that the code has returned to, and is about to pop or replace; or
@@ -287,7 +289,7 @@ static bool is_spent(struct flight *flight, const struct gd_liveness *liveness)
         return true;
     return gd_find_procedure(flight->memory, gd_peek_word(flight->memory, flight->stack.frames),
                              0) ==
-           gd_find_procedure(flight->memory, flight->registers[gd_arch.pc], 0);
+           gd_find_procedure(flight->memory, flight->registers[flight->arch->pc], 0);
 }
 
 static void skip_spent_frames(struct flight *flight, const struct gd_liveness *liveness)
@@ -304,6 +306,13 @@ static void skip_spent_frames(struct flight *flight, const struct gd_liveness *l
     }
 }
 
+/* An info pointer stands for its SRT. */
+static uint64_t closure_for(struct flight *flight, uint64_t word)
+{
+    const struct gd_info *info = gd_peek_info(flight->memory, word);
+    return info ? info->public.srt : word;
+}
+
 static void judge_words(struct flight *flight, const struct gd_liveness *liveness,
                         enum gd_space space, uint64_t end)
 {
@@ -313,10 +322,10 @@ static void judge_words(struct flight *flight, const struct gd_liveness *livenes
         enum verdict verdict = liveness->live[space] >> i & 1 ? LIVE
                                : doubtful >> i & 1            ? DOUBTFUL
                                                               : DEAD;
-        if (verdict != DEAD && (space != GD_SPACE_REGISTERS || (int)i != gd_arch.hp))
+        if (verdict != DEAD && (space != GD_SPACE_REGISTERS || (int)i != flight->arch->hp))
             add_candidate(flight,
                           space == GD_SPACE_REGISTERS
-                              ? flight->registers[i]
+                              ? closure_for(flight, flight->registers[i])
                               : gd_peek_word(flight->memory, liveness->start[space] + i * GD_WORD),
                           verdict);
     }
@@ -326,7 +335,7 @@ static void judge_by_code(struct flight *flight, bool in_call)
 {
     struct gd_liveness liveness = gd_trace_liveness(flight->memory, flight->registers, in_call);
     skip_spent_frames(flight, &liveness);
-    judge_words(flight, &liveness, GD_SPACE_REGISTERS, gd_arch.general_count * GD_WORD);
+    judge_words(flight, &liveness, GD_SPACE_REGISTERS, flight->arch->general_count * GD_WORD);
     judge_words(flight, &liveness, GD_SPACE_STACK, flight->stack.frames);
     judge_words(flight, &liveness, GD_SPACE_HEAP, UINT64_MAX);
     judge_words(flight, &liveness, GD_SPACE_SPILLS, UINT64_MAX);
@@ -334,11 +343,10 @@ static void judge_by_code(struct flight *flight, bool in_call)
     gd_each_word(flight->memory, (struct gd_extent){beyond, flight->stack.frames}, doubt, flight);
     for (guint i = 0; i < liveness.constants->len; i++) {
         uint64_t address = g_array_index(liveness.constants, uint64_t, i);
-        const struct gd_info *info = gd_peek_info(flight->memory, address);
-        add_candidate(flight, info ? info->public.srt : address, LIVE);
+        add_candidate(flight, closure_for(flight, address), LIVE);
     }
     if (liveness.lost)
-        add_code_references(flight, flight->registers[gd_arch.pc]);
+        add_code_references(flight, flight->registers[flight->arch->pc]);
     g_array_unref(liveness.constants);
 }
 
@@ -419,11 +427,13 @@ bool gd_settle_running(const struct gd_runtime *runtime, struct gd_memory *memor
                        struct gd_settlement *settlement)
 {
     g_autoptr(GHashTable) candidates = g_hash_table_new(NULL, NULL);
-    struct flight flight = {runtime, memory, capability, unwound->registers, {0}, candidates};
+    struct flight flight = {owner->arch,        runtime, memory,    capability,
+                            unwound->registers, {0},     candidates};
     bool in_haskell_code =
-        flight.registers[gd_arch.pc] && flight.registers[gd_arch.base] == base_register(&flight) &&
+        flight.registers[flight.arch->pc] &&
+        flight.registers[flight.arch->base] == base_register(&flight) &&
         gd_find_running_stack(runtime, memory, capability, unwound, &flight.stack) &&
-        flight.stack.sp == flight.registers[gd_arch.sp];
+        flight.stack.sp == flight.registers[flight.arch->sp];
     if (!in_haskell_code &&
         !gd_find_running_stack(runtime, memory, capability, owner, &flight.stack))
         return false;
@@ -431,7 +441,8 @@ bool gd_settle_running(const struct gd_runtime *runtime, struct gd_memory *memor
     if (!top_end)
         return false;
     if (in_haskell_code) {
-        judge_by_code(&flight, flight.registers[gd_arch.pc] != owner->registers[gd_arch.pc]);
+        judge_by_code(&flight,
+                      flight.registers[flight.arch->pc] != owner->registers[flight.arch->pc]);
     } else {
         flight.registers = owner->registers;
         doubt_everything(&flight, owner, top_end);

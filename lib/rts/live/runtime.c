@@ -39,7 +39,9 @@ struct ghcdebug_error *gd_runtime_init(struct gd_runtime *runtime, const struct 
     const struct gd_series *series;
     GD_TRY(gd_series_nearest(build->version, build->patch, &series));
     GD_TRY(gd_runtime_layout_of(build, &runtime->offsets));
-    return gd_layout_of_series(series->version, build->way, &runtime->layout);
+    GD_TRY(gd_layout_of_series(series->version, build->way, &runtime->layout));
+    runtime->layout.srt_word_size = build->version < build->arch->inline_srt_since ? GD_WORD : 0;
+    return NULL;
 }
 
 void gd_runtime_deinit(struct gd_runtime *runtime)

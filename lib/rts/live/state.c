@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 
-#include <sys/syscall.h>
 #include <time.h>
 
 #define MOST_GENERATIONS 256
@@ -121,8 +120,8 @@ const struct gd_os_thread *gd_capability_owner(const struct gd_runtime *runtime,
     for (guint i = 0; i < threads->len; i++) {
         const struct gd_os_thread *thread = &g_array_index(threads, struct gd_os_thread, i);
         if (gd_is_threaded(runtime)
-                ? thread->registers[gd_arch.thread_pointer] == capability->owner
-                : capability->in_haskell && thread->registers[gd_arch.base] == base)
+                ? gd_is_pthread(thread, capability->owner)
+                : capability->in_haskell && thread->registers[thread->arch->base] == base)
             return thread;
         if (thread->is_main && !gd_is_threaded(runtime))
             main_thread = thread;
@@ -135,20 +134,21 @@ const struct gd_os_thread *gd_capability_owner(const struct gd_runtime *runtime,
 static bool at_collectors_door(const struct gd_runtime *runtime, const struct gd_state *state,
                                const uint64_t *registers)
 {
-    if (registers[gd_arch.call] == SYS_rt_sigprocmask)
-        return gd_within_any(runtime->variables, registers[gd_arch.call_arguments[1]]);
+    const struct gd_arch *arch = runtime->build.arch;
+    if (registers[arch->call] == arch->rt_sigprocmask)
+        return gd_within_any(runtime->variables, registers[arch->call_arguments[1]]);
     /* Under --install-signal-handlers=no there remains the clock, which it reads at both too. The
      * workers of a parallel collection also read it, in the middle. */
-    return registers[gd_arch.call] == SYS_clock_gettime &&
-           (uint32_t)registers[gd_arch.call_arguments[0]] == CLOCK_PROCESS_CPUTIME_ID &&
+    return registers[arch->call] == arch->clock_gettime &&
+           (uint32_t)registers[arch->call_arguments[0]] == CLOCK_PROCESS_CPUTIME_ID &&
            state->capabilities->len == 1 && !state->collecting;
 }
 
 /* As the scheduler does without -threaded, when no thread can run. */
-static bool awaits_events(const uint64_t *registers)
+static bool awaits_events(const struct gd_arch *arch, const uint64_t *registers)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(gd_arch.event_waits); i++) {
-        if (registers[gd_arch.call] == (uint64_t)gd_arch.event_waits[i])
+    for (size_t i = 0; i < G_N_ELEMENTS(arch->event_waits); i++) {
+        if (registers[arch->call] == (uint64_t)arch->event_waits[i])
             return true;
     }
     return false;
@@ -174,7 +174,9 @@ static enum activity activity_of(const struct gd_runtime *runtime, const struct 
         return IN_RUNTIME;
     if (at_collectors_door(runtime, state, owner->registers))
         return AT_DOOR;
-    return !gd_is_threaded(runtime) && awaits_events(owner->registers) ? IDLE : IN_SYSTEM_CALL;
+    return !gd_is_threaded(runtime) && awaits_events(owner->arch, owner->registers)
+               ? IDLE
+               : IN_SYSTEM_CALL;
 }
 
 enum gd_moment gd_judge_moment(const struct gd_runtime *runtime, const struct gd_state *state,

@@ -2,7 +2,6 @@
 #ifndef GD_RTS_LIVE_STATE_H
 #define GD_RTS_LIVE_STATE_H
 
-#include "rts/arch.h"
 #include "rts/live/runtime.h"
 
 #include <ghcdebug/heap.h>
@@ -11,12 +10,19 @@
 struct gd_os_thread {
     int64_t id;
     bool is_main;
+    const struct gd_arch *arch;
     uint64_t registers[GD_MOST_REGISTERS];
 };
 
 static inline bool gd_in_system_call(const struct gd_os_thread *thread)
 {
-    return (int64_t)thread->registers[gd_arch.call] >= 0;
+    return (int64_t)thread->registers[thread->arch->call] >= 0;
+}
+
+static inline bool gd_is_pthread(const struct gd_os_thread *thread, uint64_t pthread)
+{
+    const struct gd_arch *arch = thread->arch;
+    return thread->registers[arch->thread_pointer] - pthread <= arch->most_thread_bytes;
 }
 
 struct gd_capability {

@@ -1,5 +1,6 @@
 #include "snapshot/read/source.h"
 
+#include "rts/arch.h"
 #include "snapshot/read/memory.h"
 #include "snapshot/read/modules.h"
 #include "snapshot/read/table.h"
@@ -289,6 +290,8 @@ static struct ghcdebug_error *take_facts(void *context, struct gd_cursor *entry)
         facts->lacks |= GHCDEBUG_LACKS_RETURNED;
     facts->returned_rss = gd_take_number(entry);
     snapshot->build_id = gd_take_string(entry);
+    g_autofree char *architecture = entry->left ? gd_take_string(entry) : g_strdup(gd_x86_64.name);
+    facts->architecture = gd_known_arch_name(architecture);
     return NULL;
 }
 

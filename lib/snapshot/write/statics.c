@@ -3,8 +3,8 @@
 #include "base/sort.h"
 #include "haskell/types.h"
 
-/* Linux loads no program this high, and the runtime puts no heap there. */
-#define POOL_ADDRESS (GD_ADDRESS_LIMIT - 256 * GD_MIB)
+/* Linux loads no program here on either processor, and the runtime puts no heap there. */
+#define POOL_ADDRESS UINT64_C(0x7ffff0000000)
 #define MOST_STATIC_BYTES GD_MEGABLOCK
 
 /* A static constructor without pointers. */

@@ -279,6 +279,7 @@ static struct ghcdebug_error *write_facts(struct gd_snapshot_writer *writer,
     gd_entry_number(output, facts->returned_rss);
     gd_entry_string(output, gd_source_build_id(gd_heap_lock_source(writer->heap)));
     gd_heap_unlock_source(writer->heap);
+    gd_entry_string(output, facts->architecture);
     return gd_end_entry(output, GD_RECORD_FACTS, 0);
 }
 

@@ -119,7 +119,7 @@ static struct ghcdebug_error *copy_heap(struct copier *copier)
 /* The other pages are as in their file, or zeros, and reading them would make them resident. */
 static struct ghcdebug_error *copy_written(struct copier *copier, struct gd_extent extent)
 {
-    uint64_t entries[512], page = gd_arch.page_size;
+    uint64_t entries[512], page = (uint64_t)getpagesize();
     for (uint64_t at = extent.start; at < extent.end; at += G_N_ELEMENTS(entries) * page) {
         size_t count = MIN(G_N_ELEMENTS(entries), (extent.end - at) / page);
         bool known = gd_read_at(copier->pagemap, at / page * GD_WORD, entries, count * GD_WORD) ==
@@ -198,7 +198,8 @@ static struct ghcdebug_error *reserve_heap(struct copier *copier)
         for (uint64_t base = mapping->extent.start; base < mapping->extent.end;) {
             uint64_t entry = 0;
             GD_TRY(check(copier));
-            gd_read_at(copier->pagemap, base / gd_arch.page_size * GD_WORD, &entry, sizeof entry);
+            gd_read_at(copier->pagemap, base / (uint64_t)getpagesize() * GD_WORD, &entry,
+                       sizeof entry);
             if (entry & PAGE_PRESENT)
                 GD_TRY(copy_megablock(copier, base, mapping->extent.end, &base));
             else

@@ -176,6 +176,16 @@ static struct ghcdebug_error *find_runtime(struct core *core)
     return NULL;
 }
 
+static void find_calls(struct core *core)
+{
+    const struct gd_arch *arch = core->file.machine.arch;
+    for (guint i = 0; arch->call_by_code && i < core->file.threads->len; i++) {
+        uint64_t *registers = g_array_index(core->file.threads, struct gd_os_thread, i).registers;
+        uint64_t code = gd_peek_word(&core->program.memory, registers[arch->pc] - GD_WORD / 2);
+        registers[arch->call] = arch->call_by_code(registers, code);
+    }
+}
+
 static struct ghcdebug_error *taken_during(const struct core *core, const char *what)
 {
     return gd_error(GHCDEBUG_ERR_BAD_FILE,
@@ -215,9 +225,12 @@ struct ghcdebug_error *gd_open_core(const struct gd_env *env, const char *name, 
     struct core *core = g_new(struct core, 1);
     *core = (struct core){.origin.ops = &ops, .env = env, .path = g_strdup(name)};
     gd_state_init(&core->state);
-    gd_program_init(&core->program, &(struct gd_binaries_access){peek, open_mapped, core, env});
+    struct ghcdebug_error *err = gd_core_file_open(&core->file, name, fd);
+    gd_program_init(&core->program,
+                    &(struct gd_binaries_access){peek, open_mapped, core, env, core->file.machine});
     *out = &core->origin;
-    GD_TRY(gd_core_file_open(&core->file, name, fd));
+    GD_TRY(err);
     GD_TRY(find_runtime(core));
+    find_calls(core);
     return check_moment(core);
 }

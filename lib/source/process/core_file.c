@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "rts/live/state.h"
 #include "source/elf_file.h"
+#include "source/mirror.h"
 #include "source/process/proc.h"
 
 #include <errno.h>
@@ -66,10 +67,12 @@ static struct ghcdebug_error *read_segments(struct parser *parser)
 {
     Elf64_Ehdr header;
     GD_TRY(read_whole(parser, 0, &header, sizeof header));
-    if (!gd_is_native_elf(&header))
+    parser->core->machine.arch = gd_elf_arch(&header);
+    if (!parser->core->machine.arch)
         return gd_error(GHCDEBUG_ERR_UNSUPPORTED,
-                        "%s is not a core of %s; on other machines use ghcdebug-stub", parser->name,
-                        gd_arch.name);
+                        "%s is a core of neither x86-64 nor aarch64, and no other processor is "
+                        "supported",
+                        parser->name);
     Elf64_Shdr first = {.sh_info = header.e_phnum};
     if (header.e_phnum == PN_XNUM)
         GD_TRY(read_whole(parser, header.e_shoff, &first, sizeof first));
@@ -92,13 +95,31 @@ static struct ghcdebug_error *read_segments(struct parser *parser)
 
 static void add_thread(struct gd_core_file *core, const struct gd_elf_note *note)
 {
-    struct gd_os_thread thread = {0};
-    size_t size = gd_arch.register_count * sizeof *thread.registers;
+    struct gd_os_thread thread = {.arch = core->machine.arch};
+    size_t size = thread.arch->register_count * sizeof *thread.registers;
     if (note->size < STATUS_REGISTERS + size)
         return;
     thread.id = gd_load32(note->bytes + STATUS_ID);
     memcpy(thread.registers, note->bytes + STATUS_REGISTERS, size);
     g_array_append_val(core->threads, thread);
+}
+
+/* It follows the thread's other registers. */
+static void add_thread_pointer(struct gd_core_file *core, const struct gd_elf_note *note)
+{
+    if (!core->threads->len || note->size < GD_WORD)
+        return;
+    struct gd_os_thread *thread =
+        &g_array_index(core->threads, struct gd_os_thread, core->threads->len - 1);
+    thread->registers[thread->arch->thread_pointer] = gd_load64(note->bytes);
+}
+
+static void take_auxv(struct gd_core_file *core, const struct gd_elf_note *note)
+{
+    uint64_t page_size = gd_auxv_value(note->bytes, note->size, AT_PAGESZ);
+    core->entry = gd_auxv_value(note->bytes, note->size, AT_ENTRY);
+    if (page_size >= GD_PAGE && GD_MEGABLOCK % page_size == 0)
+        core->machine.page_size = page_size;
 }
 
 static void add_files(struct gd_core_file *core, const struct gd_elf_note *note)
@@ -123,12 +144,17 @@ static void add_files(struct gd_core_file *core, const struct gd_elf_note *note)
 static void take_note(void *context, const struct gd_elf_note *note)
 {
     struct gd_core_file *core = context;
+    if (strcmp(note->owner, "LINUX") == 0 && note->type &&
+        note->type == core->machine.arch->thread_pointer_note)
+        add_thread_pointer(core, note);
+    if (strcmp(note->owner, "CORE") != 0)
+        return;
     if (note->type == NT_PRSTATUS)
         add_thread(core, note);
     else if (note->type == NT_FILE)
         add_files(core, note);
     else if (note->type == NT_AUXV)
-        core->entry = gd_entry_of_auxv(note->bytes, note->size);
+        take_auxv(core, note);
     else if (note->type == NT_PRPSINFO && note->size >= INFO_PID + 4)
         core->pid = gd_load32(note->bytes + INFO_PID);
 }
@@ -143,7 +169,7 @@ static struct ghcdebug_error *read_all_notes(struct parser *parser)
             continue;
         if ((total += segment->p_filesz) > MOST_NOTE_BYTES)
             return corrupt(parser, "its notes are too large");
-        gd_elf_notes(elf, segment, "CORE", take_note, parser->core);
+        gd_elf_notes(elf, segment, take_note, parser->core);
     }
     if (!parser->core->threads->len || !parser->core->mappings->len)
         return corrupt(parser, "it lists no threads or no files");
@@ -195,6 +221,7 @@ struct ghcdebug_error *gd_core_file_open(struct gd_core_file *core, const char *
 {
     *core = (struct gd_core_file){
         .fd = fd,
+        .machine.page_size = GD_PAGE,
         .stored = g_array_new(false, false, sizeof(struct stored)),
         .mappings = gd_mappings_new(),
         .threads = g_array_new(false, false, sizeof(struct gd_os_thread)),

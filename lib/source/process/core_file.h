@@ -2,13 +2,14 @@
 #ifndef GD_SOURCE_PROCESS_CORE_FILE_H
 #define GD_SOURCE_PROCESS_CORE_FILE_H
 
-#include "source/process/mapping.h"
+#include "source/process/loaded.h"
 
 struct gd_core_file {
     int fd;
     GArray *stored;   /* Where in the file the memory lies. */
     GArray *mappings; /* struct gd_mapping */
     GArray *threads;  /* struct gd_os_thread */
+    struct gd_machine machine;
     int64_t pid;
     uint64_t entry;
     int64_t timestamp_ns;

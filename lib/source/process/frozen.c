@@ -147,6 +147,7 @@ void gd_frozen_init(struct gd_frozen *frozen, const struct gd_frozen_kind *kind,
                          .ghc_version = build->version,
                          .ghc_patch = build->patch,
                          .way = build->way,
+                         .architecture = build->arch->name,
                          .lacks = GHCDEBUG_LACKS_SAVED},
         .source.layout = program->runtime.layout,
         .source.modules = (const void *)program->binaries.modules->data,
@@ -259,7 +260,8 @@ struct ghcdebug_error *gd_frozen_settle(struct gd_frozen *frozen, const struct g
 {
     struct settling settling = {.frozen = frozen};
     struct gd_memory memory;
-    gd_memory_init(&memory, &frozen->source.layout, peek, region, &settling);
+    gd_memory_init(&memory, frozen->program->memory.arch, &frozen->source.layout, peek, region,
+                   &settling);
     frozen->stable_pointers = stable_pointers;
     gd_runtime_roots(&frozen->program->runtime, &memory, state, frozen->settled.roots);
     if (uses_nonmoving(frozen, &memory))

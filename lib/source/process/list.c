@@ -58,7 +58,8 @@ static void consider_process(struct ghcdebug_programs *programs, struct gd_proc 
         return;
     struct gd_program program;
     struct gd_build build = {0};
-    gd_program_init(&program, &(struct gd_binaries_access){NULL, open_mapped, proc, NULL});
+    gd_program_init(&program,
+                    &(struct gd_binaries_access){NULL, open_mapped, proc, NULL, gd_this_machine()});
     gd_program_update(&program, g_array_ref(mappings), gd_proc_entry(proc));
     if (gd_program_identify(&program, &build) || gd_has_usual_heap(mappings))
         add_program(programs, proc, &program, &build);

@@ -2,17 +2,27 @@
 
 #include "base/file.h"
 #include "base/inputs.h"
-#include "rts/arch.h"
 #include "source/mirror.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define DELETED " (deleted)"
 #define MOST_FILES 4096
 
-static uint64_t page_down(uint64_t address)
+struct gd_machine gd_this_machine(void)
 {
-    return address - address % gd_arch.page_size;
+    return (struct gd_machine){GD_NATIVE_ARCH, (uint64_t)getpagesize()};
+}
+
+static uint64_t page_down(uint64_t address, uint64_t page_size)
+{
+    return address - address % page_size;
+}
+
+static uint64_t page_up(uint64_t address, uint64_t page_size)
+{
+    return page_down(address + page_size - 1, page_size);
 }
 
 static void free_loaded(void *data)
@@ -104,8 +114,10 @@ static struct gd_loaded *load(const GArray *mappings, const struct gd_mapping *m
     file->start = mapping->extent.start;
     file->inode = mapping->inode;
     file->fd = -1;
-    if (read_head(file, mapping, is_program, access)) {
-        file->module.bias = file->start - page_down(file->head.loads[0].p_vaddr);
+    /* An emulator maps the files of another processor. */
+    if (read_head(file, mapping, is_program, access) && file->head.arch == access->machine.arch) {
+        file->module.bias =
+            file->start - page_down(file->head.loads[0].p_vaddr, access->machine.page_size);
         if (is_loaded(file, mappings, mapping->path)) {
             describe(file, mapping->path);
             return file;
@@ -130,8 +142,8 @@ static void add_pieces(struct gd_binaries *binaries, const struct gd_loaded *fil
     for (size_t i = 0; i < file->head.load_count; i++) {
         const struct gd_segment *segment = &file->segments[i];
         struct gd_piece piece = {
-            {page_down(segment->address),
-             page_down(segment->address + segment->size + gd_arch.page_size - 1)},
+            {page_down(segment->address, binaries->page_size),
+             page_up(segment->address + segment->size, binaries->page_size)},
             file,
             &file->head.loads[i],
         };
@@ -166,6 +178,7 @@ void gd_binaries_update(struct gd_binaries *binaries, GArray *mappings, uint64_t
     gd_binaries_init(binaries);
     g_array_unref(binaries->mappings);
     binaries->mappings = mappings;
+    binaries->page_size = access->machine.page_size;
     const struct gd_mapping *program = gd_mapping_at(mappings, entry);
     for (guint i = 0; i < mappings->len && binaries->files->len < MOST_FILES; i++) {
         const struct gd_mapping *mapping = &g_array_index(mappings, struct gd_mapping, i);
@@ -197,27 +210,27 @@ enum gd_region gd_binaries_region(const struct gd_binaries *binaries, uint64_t a
     return mapping && mapping->executable ? GD_REGION_CODE : GD_REGION_OTHER;
 }
 
-static uint64_t end_of_file_pages(const struct gd_piece *piece)
+static uint64_t end_of_file_pages(const struct gd_binaries *binaries, const struct gd_piece *piece)
 {
     uint64_t end = piece->file->module.bias + piece->load->p_vaddr + piece->load->p_filesz;
-    return MIN(piece->extent.end, page_down(end + gd_arch.page_size - 1));
+    return MIN(piece->extent.end, page_up(end, binaries->page_size));
 }
 
 bool gd_binaries_began_as_zero(const struct gd_binaries *binaries, uint64_t address)
 {
     const struct gd_piece *piece = gd_binaries_piece(binaries, address);
-    return piece && address >= end_of_file_pages(piece);
+    return piece && address >= end_of_file_pages(binaries, piece);
 }
 
 size_t gd_binaries_read(const struct gd_binaries *binaries, uint64_t address, void *into,
                         size_t size)
 {
     const struct gd_piece *piece = gd_binaries_piece(binaries, address);
-    if (!piece || piece->file->fd < 0 || address >= end_of_file_pages(piece))
+    if (!piece || piece->file->fd < 0 || address >= end_of_file_pages(binaries, piece))
         return 0;
     const Elf64_Phdr *load = piece->load;
     uint64_t start = piece->file->module.bias + load->p_vaddr, stored_end = start + load->p_filesz;
-    size = MIN(size, end_of_file_pages(piece) - address);
+    size = MIN(size, end_of_file_pages(binaries, piece) - address);
     size_t stored = address < stored_end ? MIN(size, stored_end - address) : 0;
     ssize_t got = gd_read_at(piece->file->fd, load->p_offset + address - start, into, stored);
     if (got != (ssize_t)stored)

@@ -22,7 +22,15 @@ struct gd_piece {
     const Elf64_Phdr *load;
 };
 
+/* What a program runs on. */
+struct gd_machine {
+    const struct gd_arch *arch;
+    uint64_t page_size;
+};
+struct gd_machine gd_this_machine(void);
+
 struct gd_binaries {
+    uint64_t page_size;
     GArray *mappings; /* struct gd_mapping */
     GPtrArray *files; /* struct gd_loaded. The program itself is the first. */
     GArray *modules;  /* struct gd_module, in the same order. */
@@ -35,6 +43,7 @@ struct gd_binaries_access {
     int (*open)(void *context, const struct gd_mapping *mapping, bool is_program);
     void *context;
     const struct gd_env *env; /* The target whose inputs they are, or NULL. */
+    struct gd_machine machine;
 };
 
 void gd_binaries_init(struct gd_binaries *binaries);

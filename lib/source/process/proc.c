@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
-#include "rts/arch.h"
 #include "source/mirror.h"
 
 #include <dirent.h>
@@ -157,12 +156,12 @@ GArray *gd_proc_mappings(const struct gd_proc *proc)
     return mappings;
 }
 
-uint64_t gd_entry_of_auxv(const void *bytes, size_t size)
+uint64_t gd_auxv_value(const void *bytes, size_t size, uint64_t type)
 {
     struct gd_cursor cursor = {bytes, size, false};
     while (!cursor.overrun) {
         uint64_t key = gd_take_le(&cursor, GD_WORD), value = gd_take_le(&cursor, GD_WORD);
-        if (key == AT_ENTRY)
+        if (key == type)
             return value;
     }
     return 0;
@@ -171,7 +170,7 @@ uint64_t gd_entry_of_auxv(const void *bytes, size_t size)
 uint64_t gd_proc_entry(const struct gd_proc *proc)
 {
     g_autoptr(GString) auxv = gd_proc_read(proc, "auxv");
-    return auxv ? gd_entry_of_auxv(auxv->str, auxv->len) : 0;
+    return auxv ? gd_auxv_value(auxv->str, auxv->len, AT_ENTRY) : 0;
 }
 
 uint64_t gd_proc_rss(const struct gd_proc *proc)
@@ -201,16 +200,16 @@ uint64_t gd_proc_rss_of_ranges(const struct gd_proc *proc, const GArray *ranges)
 {
     /* The second bit rules out the kernel's page of zeros, which a debugger's reads leave. */
     const uint64_t present_and_own = UINT64_C(1) << 63 | UINT64_C(1) << 56;
-    uint64_t total = 0, pages[GD_MEGABLOCK / GD_PAGE];
+    uint64_t total = 0, page_size = (uint64_t)getpagesize(), pages[GD_MEGABLOCK / GD_PAGE];
     gd_autofd int fd = openat(proc->folder, "pagemap", O_RDONLY | O_CLOEXEC);
     for (guint i = 0; fd >= 0 && i < ranges->len; i++) {
         struct gd_range range = g_array_index(ranges, struct gd_range, i);
         for (uint64_t at = 0; at < range.size; at += GD_MEGABLOCK) {
             ssize_t got =
-                gd_read_at(fd, (range.address + at) / gd_arch.page_size * sizeof *pages, pages,
-                           MIN(range.size - at, GD_MEGABLOCK) / gd_arch.page_size * sizeof *pages);
+                gd_read_at(fd, (range.address + at) / page_size * sizeof *pages, pages,
+                           MIN(range.size - at, GD_MEGABLOCK) / page_size * sizeof *pages);
             for (ssize_t page = 0; page < got / (ssize_t)sizeof *pages; page++)
-                total += (pages[page] & present_and_own) == present_and_own ? gd_arch.page_size : 0;
+                total += (pages[page] & present_and_own) == present_and_own ? page_size : 0;
         }
     }
     return total;

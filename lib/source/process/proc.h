@@ -47,7 +47,8 @@ GArray *gd_proc_mappings(const struct gd_proc *proc);
 /* The address of its first instruction, or 0. */
 uint64_t gd_proc_entry(const struct gd_proc *proc);
 /* The same from an auxiliary vector. */
-uint64_t gd_entry_of_auxv(const void *bytes, size_t size);
+/* That of a type, such as AT_ENTRY, in an auxiliary vector; or 0. */
+uint64_t gd_auxv_value(const void *bytes, size_t size, uint64_t type);
 uint64_t gd_proc_rss(const struct gd_proc *proc);
 uint64_t gd_proc_rss_within(const struct gd_proc *proc, struct gd_extent extent);
 /* The same of parts of mappings, as struct gd_range. Pages shared with a child do not count. */

@@ -1,7 +1,6 @@
 #include "source/process/process.h"
 
 #include "base/file.h"
-#include "rts/arch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -120,7 +119,7 @@ static struct ghcdebug_error *find_runtime(struct gd_process *process)
     GD_TRY(gd_process_check(process));
     return gd_error(GHCDEBUG_ERR_NOT_FOUND,
                     "%s is not a Haskell program for %s; 'ghcdebug list' shows those that are",
-                    process->title, gd_arch.name);
+                    process->title, GD_NATIVE_ARCH->name);
 }
 
 struct ghcdebug_error *gd_process_open(const struct gd_env *env, int64_t pid,
@@ -133,8 +132,8 @@ struct ghcdebug_error *gd_process_open(const struct gd_env *env, int64_t pid,
     *process = (struct gd_process){
         .env = env, .proc = proc, .name = gd_proc_name(&proc), .memory_fd = -1, .exit_fd = -1};
     process->title = g_strdup_printf("%s (pid %" PRId64 ")", process->name, pid);
-    gd_program_init(&process->program,
-                    &(struct gd_binaries_access){peek, open_mapped, process, env});
+    gd_program_init(&process->program, &(struct gd_binaries_access){peek, open_mapped, process, env,
+                                                                    gd_this_machine()});
     struct ghcdebug_error *err = open_memory(process);
     if (!err)
         err = find_runtime(process);

@@ -35,7 +35,8 @@ void gd_program_init(struct gd_program *program, const struct gd_binaries_access
 {
     *program = (struct gd_program){.access = *access};
     gd_binaries_init(&program->binaries);
-    gd_memory_init(&program->memory, &program->runtime.layout, peek, region, program);
+    gd_memory_init(&program->memory, access->machine.arch, &program->runtime.layout, peek, region,
+                   program);
 }
 
 void gd_program_deinit(struct gd_program *program)

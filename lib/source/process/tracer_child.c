@@ -9,7 +9,6 @@
 #include "base/thread.h"
 #include "source/process/restart.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -18,7 +17,6 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,6 +41,7 @@ struct tracee {
     bool asked;   /* To stop, since it last resumed. */
     bool leaving; /* To be let go as soon as it can be. */
     bool timed;   /* We restarted its call, which has a timeout. */
+    struct gd_restart restart;
     /* Of its stop: */
     uint64_t since_ns;
     bool reported, suspended, entering;
@@ -61,13 +60,6 @@ static volatile sig_atomic_t seizing;
 static long request(int what, const struct tracee *tracee, intptr_t data)
 {
     return ptrace(what, (pid_t)tracee->thread.id, NULL, (void *)data);
-}
-
-static void move_registers(int what, struct gd_os_thread *thread)
-{
-    struct iovec registers = {thread->registers,
-                              gd_arch.register_count * sizeof *thread->registers};
-    ptrace(what, (pid_t)thread->id, (void *)NT_PRSTATUS, &registers);
 }
 
 static struct tracee *find(pid_t id)
@@ -95,8 +87,10 @@ static void follow_exec(struct tracee *tracee)
     if (was_first || ptrace(PTRACE_INTERRUPT, process, NULL, NULL) != 0)
         return;
     struct tracee *first = find(process);
-    *(first ? first : end++) = (struct tracee){
-        .thread = {.id = process, .is_main = true}, .process = process, .leaving = true};
+    *(first ? first : end++) =
+        (struct tracee){.thread = {.id = process, .is_main = true, .arch = GD_NATIVE_ARCH},
+                        .process = process,
+                        .leaving = true};
 }
 
 static void interrupt(struct tracee *tracee)
@@ -130,23 +124,30 @@ static void let_go(struct tracee *tracee)
 static void note_stop(struct tracee *tracee, int status)
 {
     struct gd_os_thread *thread = &tracee->thread;
-    uint64_t last_call = thread->registers[gd_arch.call];
+    uint64_t last_call = thread->registers[GD_NATIVE_ARCH->call];
     int signal = status & 0xff;
     bool is_event = status >> 8 == PTRACE_EVENT_STOP;
-    move_registers(PTRACE_GETREGSET, thread);
+    gd_fetch_registers(thread, signal == CALL_STOP);
     tracee->motion = STOPPED;
     tracee->since_ns = gd_monotonic_ns();
     tracee->reported = false;
     tracee->suspended = is_event && signal != SIGTRAP;
     tracee->entering = signal == CALL_STOP && gd_is_entering_call(thread);
     tracee->signal = is_event || signal == CALL_STOP ? 0 : signal;
-    if (gd_restart_call(thread)) {
-        move_registers(PTRACE_SETREGSET, thread);
+    if (gd_restart_call(thread, signal == CALL_STOP)) {
         tracee->timed = gd_call_kind(thread) == GD_CALL_TIMED;
     } else if (signal == CALL_STOP) {
-        tracee->timed &= tracee->entering && thread->registers[gd_arch.call] == last_call;
+        tracee->timed &= tracee->entering && thread->registers[GD_NATIVE_ARCH->call] == last_call;
     }
-    if (tracee->leaving)
+    /* The stop that we asked for is behind a thread that we have led back into its call. */
+    tracee->asked &= !(tracee->restart.is_rewound && signal == CALL_STOP);
+    if (gd_restart_by_hand(&tracee->restart, thread, is_event && !tracee->suspended,
+                           signal == CALL_STOP)) {
+        /* It stops again as it enters the call, and that is the stop to report. */
+        tracee->timed = gd_call_kind(thread) == GD_CALL_TIMED;
+        tracee->motion = RUNNING;
+        request(PTRACE_SYSCALL, tracee, 0);
+    } else if (tracee->leaving)
         let_go(tracee);
     else if (tracee->signal && !tracee->asked)
         resume(tracee);
@@ -216,8 +217,10 @@ static int seize(pid_t id)
     seizing = false;
     if (failure)
         return failure;
-    *end = (struct tracee){.thread = {.id = id, .is_main = id == desk->process},
-                           .process = desk->process};
+    *end = (struct tracee){
+        .thread = {.id = id, .is_main = id == desk->process, .arch = GD_NATIVE_ARCH},
+        .process = desk->process};
+    gd_note_call(&end->restart, id);
     interrupt(end++);
     return 0;
 }

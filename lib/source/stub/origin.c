@@ -1,3 +1,4 @@
+#include "rts/arch.h"
 #include "source/ghc_debug/guard.h"
 #include "source/origins.h"
 #include "source/stub/stub.h"
@@ -114,6 +115,7 @@ static uint64_t way_of(struct gd_value reply)
 static struct ghcdebug_error *take_description(struct gd_stub *stub, struct gd_value reply)
 {
     stub->program = gd_value_string(gd_value_field(reply, "program"));
+    g_autofree char *architecture = gd_value_string(gd_value_field(reply, "architecture"));
     stub->facts = (struct ghcdebug_facts){
         .program = stub->program,
         .origin = "stub",
@@ -121,6 +123,7 @@ static struct ghcdebug_error *take_description(struct gd_stub *stub, struct gd_v
         .ghc_patch = small_number(reply, "ghc_patch"),
         .way = way_of(reply),
         .pid = small_number(reply, "pid"),
+        .architecture = architecture ? gd_known_arch_name(architecture) : gd_x86_64.name,
     };
     stub->facts.instance = stub->instance = gd_value_uint(gd_value_field(reply, "instance"));
     stub->lease_ms = gd_value_uint(gd_value_field(reply, "lease_ms"));

@@ -26,7 +26,8 @@ static void search(struct gd_core_file *core)
 {
     struct gd_program program;
     struct gd_build build;
-    gd_program_init(&program, &(struct gd_binaries_access){peek, open_mapped, core, NULL});
+    gd_program_init(&program,
+                    &(struct gd_binaries_access){peek, open_mapped, core, NULL, core->machine});
     gd_program_update(&program, g_array_ref(core->mappings), core->entry);
     const struct gd_loaded *file = gd_program_identify(&program, &build);
     if (file && gd_succeeded(gd_program_adopt(&program, file, &build)))
