@@ -8,6 +8,18 @@
 #define RECORD sizeof(struct gd_triple)
 #define PAGE_RECORDS 512
 
+/* One sorted run of the first file, as the merge reads it. */
+struct run {
+    struct gd_triple *window, *at, *window_end;
+    uint64_t next, end;
+};
+
+/* A tournament between the runs. Each match keeps its loser, and place 0 the winner of all. */
+struct player {
+    uint64_t key; /* The first word of its next record, or the largest if it has none. */
+    struct run *run;
+};
+
 struct gd_sorted {
     struct gd_triple *buffer; /* The records from number `start` on. */
     uint64_t start;
@@ -15,13 +27,11 @@ struct gd_sorted {
     size_t run_length;
     uint64_t count;
     struct gd_temp runs, merged;
-};
-
-/* One sorted run of the first file, as the merge reads it. */
-struct run {
-    struct gd_triple *window;
-    size_t at, length, capacity;
-    uint64_t next, end;
+    /* During the merge. */
+    struct gd_triple *windows;
+    struct run *run_list;
+    struct player *matches;
+    size_t run_count, window_length;
 };
 
 struct gd_sorted *gd_sorted_new(const char *tmpdir, uint64_t memory)
@@ -70,51 +80,61 @@ struct ghcdebug_error *gd_sorted_add(struct gd_sorted *sorted, struct gd_triple 
 
 static struct ghcdebug_error *refill(struct gd_sorted *sorted, struct run *run)
 {
-    run->at = 0;
-    run->length = MIN(run->capacity, run->end - run->next);
-    GD_TRY(gd_temp_read(&sorted->runs, run->next * RECORD, run->window, run->length * RECORD));
-    run->next += run->length;
+    size_t length = MIN(sorted->window_length, run->end - run->next);
+    GD_TRY(gd_temp_read(&sorted->runs, run->next * RECORD, run->window, length * RECORD));
+    run->at = length ? run->window : NULL;
+    run->window_end = run->window + length;
+    run->next += length;
     return NULL;
 }
 
-static bool precedes(const struct run *a, const struct run *b)
+static inline bool beats(struct player a, struct player b)
 {
-    return is_less(&a->window[a->at], &b->window[b->at]);
+    if (__builtin_expect(a.key != b.key, 1))
+        return a.key < b.key;
+    return a.run->at && (!b.run->at || is_less(a.run->at, b.run->at));
 }
 
-/* Restores the order of a binary heap of runs below `at`. */
-static void sift(struct run *runs, size_t count, size_t at)
+/* Plays a run's next record up to the top, or to the first match that still lacks a player. */
+static inline void play(struct gd_sorted *sorted, struct run *run)
 {
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && precedes(&runs[child + 1], &runs[child]);
-        if (!precedes(&runs[child], &runs[at]))
-            break;
-        struct run parent = runs[at];
-        runs[at] = runs[child];
-        runs[child] = parent;
+    struct player player = {run->at ? run->at->key : UINT64_MAX, run}, *matches = sorted->matches;
+    size_t at = (sorted->run_count + (size_t)(run - sorted->run_list)) / 2;
+    for (; at && matches[at].run; at /= 2) {
+        /* They swap by a mask, since a branch would be mispredicted half of the time. */
+        struct player other = matches[at];
+        uint64_t mask = -(uint64_t)beats(other, player), keys = (player.key ^ other.key) & mask;
+        ptrdiff_t step = (other.run - player.run) & (ptrdiff_t)mask;
+        matches[at] = (struct player){other.key ^ keys, other.run - step};
+        player = (struct player){player.key ^ keys, player.run + step};
     }
+    matches[at] = player;
 }
 
-static struct ghcdebug_error *merge(struct gd_sorted *sorted, struct run *runs, size_t count)
+/* Moves the buffer on to the next records of the merge. */
+static struct ghcdebug_error *merge_more(struct gd_sorted *sorted)
 {
-    for (size_t i = count; i-- > 0;) {
-        GD_TRY(refill(sorted, &runs[i]));
-        sift(runs, count, i);
+    sorted->start += sorted->length;
+    size_t length = MIN(sorted->capacity, sorted->count - sorted->start);
+    for (sorted->length = 0; sorted->length < length;) {
+        struct run *run = sorted->matches[0].run;
+        sorted->buffer[sorted->length++] = *run->at++;
+        if (run->at == run->window_end)
+            GD_TRY(refill(sorted, run));
+        play(sorted, run);
     }
-    while (count) {
-        sorted->buffer[sorted->length++] = runs->window[runs->at++];
-        if (sorted->length == sorted->capacity)
-            GD_TRY(flush(sorted, &sorted->merged));
-        if (runs->at == runs->length && runs->next == runs->end)
-            runs[0] = runs[--count];
-        else if (runs->at == runs->length)
-            GD_TRY(refill(sorted, runs));
-        sift(runs, count, 0);
-    }
-    return flush(sorted, &sorted->merged);
+    return NULL;
 }
 
-struct ghcdebug_error *gd_sorted_finish(struct gd_sorted *sorted)
+static void end_merge(struct gd_sorted *sorted)
+{
+    g_clear_pointer(&sorted->windows, g_free);
+    g_clear_pointer(&sorted->run_list, g_free);
+    g_clear_pointer(&sorted->matches, g_free);
+    gd_temp_deinit(&sorted->runs);
+}
+
+struct ghcdebug_error *gd_sorted_finish_for_one_pass(struct gd_sorted *sorted)
 {
     gd_sort_triples((uint64_t *)sorted->buffer, sorted->length);
     if (sorted->start == 0) {
@@ -123,22 +143,31 @@ struct ghcdebug_error *gd_sorted_finish(struct gd_sorted *sorted)
     }
     GD_TRY(flush(sorted, &sorted->runs));
     sorted->start = 0;
-    size_t count = (sorted->count + sorted->run_length - 1) / sorted->run_length;
-    size_t each = MAX(sorted->run_length / count, 16);
-    struct gd_triple *windows = g_new(struct gd_triple, count * each);
-    struct run *runs = g_new(struct run, count);
-    for (size_t i = 0; i < count; i++)
-        runs[i] = (struct run){.window = windows + i * each,
-                               .capacity = each,
-                               .next = i * sorted->run_length,
-                               .end = MIN((i + 1) * sorted->run_length, sorted->count)};
-    struct ghcdebug_error *err = merge(sorted, runs, count);
-    g_free(runs);
-    g_free(windows);
     resize(sorted, PAGE_RECORDS);
-    gd_temp_deinit(&sorted->runs);
-    gd_temp_init(&sorted->runs, sorted->merged.folder);
-    return err;
+    size_t count = sorted->run_count = (sorted->count - 1) / sorted->run_length + 1;
+    sorted->window_length = MAX(sorted->run_length / count, 16);
+    sorted->windows = g_new(struct gd_triple, count * sorted->window_length);
+    sorted->run_list = g_new(struct run, count);
+    sorted->matches = g_new0(struct player, count);
+    for (size_t i = 0; i < count; i++) {
+        sorted->run_list[i] = (struct run){.window = sorted->windows + i * sorted->window_length,
+                                           .next = i * sorted->run_length,
+                                           .end = MIN((i + 1) * sorted->run_length, sorted->count)};
+        GD_TRY(refill(sorted, &sorted->run_list[i]));
+        play(sorted, &sorted->run_list[i]);
+    }
+    return NULL;
+}
+
+struct ghcdebug_error *gd_sorted_finish(struct gd_sorted *sorted)
+{
+    GD_TRY(gd_sorted_finish_for_one_pass(sorted));
+    while (sorted->matches && sorted->start < sorted->count) {
+        GD_TRY(merge_more(sorted));
+        GD_TRY(flush(sorted, &sorted->merged));
+    }
+    end_merge(sorted);
+    return NULL;
 }
 
 uint64_t gd_sorted_count(const struct gd_sorted *sorted)
@@ -154,7 +183,9 @@ uint64_t gd_sorted_memory(const struct gd_sorted *sorted)
 struct ghcdebug_error *gd_sorted_get(struct gd_sorted *sorted, uint64_t index,
                                      struct gd_triple *out)
 {
-    if (index - sorted->start >= sorted->length) {
+    if (index - sorted->start >= sorted->length && sorted->matches) {
+        GD_TRY(merge_more(sorted));
+    } else if (index - sorted->start >= sorted->length) {
         sorted->start = index - index % PAGE_RECORDS;
         sorted->length = 0;
         GD_TRY(gd_temp_read(&sorted->merged, sorted->start * RECORD, sorted->buffer,
@@ -193,7 +224,7 @@ void gd_sorted_free(struct gd_sorted *sorted)
 {
     if (!sorted)
         return;
-    gd_temp_deinit(&sorted->runs);
+    end_merge(sorted);
     gd_temp_deinit(&sorted->merged);
     g_free(sorted->buffer);
     g_free(sorted);

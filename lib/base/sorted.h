@@ -16,6 +16,8 @@ struct gd_sorted *gd_sorted_new(const char *tmpdir, uint64_t memory);
 struct ghcdebug_error *gd_sorted_add(struct gd_sorted *sorted, struct gd_triple record);
 /* Ends the adding, and allows the reading. */
 struct ghcdebug_error *gd_sorted_finish(struct gd_sorted *sorted);
+/* Likewise, for a reader that gets each record in turn. That reading then does the long work. */
+struct ghcdebug_error *gd_sorted_finish_for_one_pass(struct gd_sorted *sorted);
 uint64_t gd_sorted_count(const struct gd_sorted *sorted);
 /* The bytes that it holds in memory. */
 uint64_t gd_sorted_memory(const struct gd_sorted *sorted);

@@ -43,6 +43,24 @@ static bool is_positional(const struct ghcdebug_info *info)
            (type && type->kind == GD_KIND_CELL);
 }
 
+static bool is_mutable(const struct ghcdebug_info *info)
+{
+    switch (info->type) {
+    case GHCDEBUG_MUT_VAR_CLEAN:
+    case GHCDEBUG_MUT_VAR_DIRTY:
+    case GHCDEBUG_MVAR_CLEAN:
+    case GHCDEBUG_MVAR_DIRTY:
+    case GHCDEBUG_TVAR:
+    case GHCDEBUG_MUT_ARR_PTRS_CLEAN:
+    case GHCDEBUG_MUT_ARR_PTRS_DIRTY:
+    case GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN:
+    case GHCDEBUG_SMALL_MUT_ARR_PTRS_DIRTY:
+        return true;
+    default:
+        return false;
+    }
+}
+
 static uint32_t add(struct gd_classes *classes, struct gd_class class)
 {
     g_array_append_val(classes->all, class);
@@ -55,6 +73,7 @@ static uint32_t add_in_heap(struct gd_classes *classes, const struct ghcdebug_in
     struct gd_class class = {.info = info, .weight = weight, .is_indirection = !weight};
     class.element_fields = weight ? element_fields(info) : 0;
     class.is_positional = weight && is_positional(info);
+    class.is_mutable = is_mutable(info);
     class.pointers = class.is_positional ? info->pointers : 0;
     class.is_data = class.is_positional || gd_class_family(&class) == GHCDEBUG_FAMILY_ARRAY;
     uint32_t number = add(classes, class);
@@ -145,24 +164,6 @@ struct ghcdebug_error *gd_classes_label(struct gd_classes *classes, struct ghcde
         free(name);
     }
     return NULL;
-}
-
-bool gd_class_is_mutable(const struct gd_class *class)
-{
-    switch (class->weight ? class->info->type : GHCDEBUG_INVALID_OBJECT) {
-    case GHCDEBUG_MUT_VAR_CLEAN:
-    case GHCDEBUG_MUT_VAR_DIRTY:
-    case GHCDEBUG_MVAR_CLEAN:
-    case GHCDEBUG_MVAR_DIRTY:
-    case GHCDEBUG_TVAR:
-    case GHCDEBUG_MUT_ARR_PTRS_CLEAN:
-    case GHCDEBUG_MUT_ARR_PTRS_DIRTY:
-    case GHCDEBUG_SMALL_MUT_ARR_PTRS_CLEAN:
-    case GHCDEBUG_SMALL_MUT_ARR_PTRS_DIRTY:
-        return true;
-    default:
-        return false;
-    }
 }
 
 bool gd_class_is_box(const struct gd_class *outer, const struct gd_class *inner)

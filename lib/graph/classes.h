@@ -30,6 +30,7 @@ struct gd_class {
     uint8_t element_fields; /* Of a list cell or a map node: its first fields, which are data. */
     bool is_positional;     /* A constructor or cell: it has an edge for each pointer, in order. */
     bool is_data;           /* That, an array of pointers or a CAF. */
+    bool is_mutable;        /* An IORef, MVar, TVar or array that the program can write to. */
     bool is_element;        /* See gd_element_class. */
     bool is_indirection;    /* One in the heap. */
     bool has_edges;         /* Some node of it has. */
@@ -95,8 +96,6 @@ static inline bool gd_class_is_code(const struct gd_class *class)
     return class->weight && gd_info_is_code(class->info);
 }
 
-/* An IORef, MVar, TVar or array that the program can write to. */
-bool gd_class_is_mutable(const struct gd_class *class);
 /* Whether `outer` is the constructor around the primitive cell `inner`, as STRef is. */
 bool gd_class_is_box(const struct gd_class *outer, const struct gd_class *inner);
 

@@ -29,7 +29,7 @@ struct gd_store {
     struct gd_page *pages;
     uint32_t *cache;
     size_t set_count;
-    struct ghcdebug_error *failure;
+    struct ghcdebug_error *_Atomic failure;
     uint32_t nowhere; /* Stands in for every paged word after a failure. */
 };
 
@@ -174,7 +174,7 @@ static struct gd_column *find_victim(struct gd_store *store, uint64_t priority, 
     *staying = store->used;
     for (guint i = 0; i < store->columns->len; i++) {
         struct gd_column *column = store->columns->pdata[i];
-        if (!column->flat || column->priority >= priority)
+        if (!column->flat || column->is_held || column->priority >= priority)
             continue;
         *staying -= column->flat_length * sizeof(uint32_t);
         if (!victim || column->priority < victim->priority)

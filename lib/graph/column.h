@@ -24,6 +24,7 @@ struct gd_column {
     uint64_t priority; /* Lower ones give up their memory first. */
     uint64_t misses;   /* Of the cache, since it was last in focus. */
     bool on_disk;      /* Part of it was written to `file`. */
+    bool is_held;      /* It keeps its memory, so other threads may read it. */
     bool is_sealed;    /* It changes no more. */
     bool is_saved;     /* That, and `file` has all of it. */
     uint64_t offset;   /* Of its first word in `file`. */

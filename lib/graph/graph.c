@@ -14,13 +14,6 @@
 #define LEAST_AIM (16 * GD_MIB)
 #define MOST_INDIRECTIONS 1000
 
-struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
-                                         uint64_t done, uint64_t total)
-{
-    GD_TRY(gd_store_error(graph->store));
-    return gd_progress(graph->env, phase, done, total);
-}
-
 /* Returns the most that its columns may take. */
 static uint64_t open_store(struct ghcdebug_graph *graph, uint64_t infos)
 {

@@ -52,8 +52,9 @@ struct ghcdebug_graph {
     struct gd_column *owner;  /* Likewise. */
     struct gd_column *link;   /* By node. Small. See links.h. */
     struct gd_links *links;
-    GHashTable *lengths;  /* By node: those of some long containers. */
-    struct gd_tree *tree; /* NULL until it is asked for. */
+    GHashTable *lengths;      /* By node: those of some long containers. */
+    struct gd_beside *beside; /* While a helper has the graph. */
+    struct gd_tree *tree;     /* NULL until it is asked for. */
 };
 
 /* The steps of building, in their order. */

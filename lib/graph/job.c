@@ -4,6 +4,7 @@
 #include "heap/parts.h"
 
 #define RANGE 65536
+#define PROGRESS_MICROSECONDS 50000
 
 struct team {
     struct ghcdebug_graph *graph;
@@ -107,4 +108,60 @@ struct ghcdebug_error *gd_each_range(struct ghcdebug_graph *graph, const char *p
                                               .workers = gd_workers_for(graph, columns, count),
                                               .context = &ranges,
                                               .work = do_range});
+}
+
+struct gd_beside {
+    GThread *caller;
+    gd_task_fn *task;
+    void *context;
+    GAsyncQueue *ended;
+    /* How far the helper is, which only the caller's thread may report. */
+    const char *_Atomic phase;
+    _Atomic uint64_t done, total;
+};
+
+struct ghcdebug_error *gd_graph_progress(struct ghcdebug_graph *graph, const char *phase,
+                                         uint64_t done, uint64_t total)
+{
+    struct gd_beside *beside = graph->beside;
+    GD_TRY(gd_store_error(graph->store));
+    if (!beside || beside->caller == g_thread_self())
+        return gd_progress(graph->env, phase, done, total);
+    beside->phase = phase;
+    beside->done = done;
+    beside->total = total;
+    return gd_check_cancel(graph->env);
+}
+
+static void *work_beside(void *context)
+{
+    struct gd_beside *beside = context;
+    struct ghcdebug_error *err = beside->task(beside->context);
+    g_async_queue_push(beside->ended, beside);
+    return err;
+}
+
+struct ghcdebug_error *gd_side_by_side(struct ghcdebug_graph *graph, gd_task_fn *reading,
+                                       gd_task_fn *searching, void *context,
+                                       struct gd_column *const *columns, size_t count)
+{
+    g_autoptr(GAsyncQueue) ended = g_async_queue_new();
+    struct gd_beside beside = {g_thread_self(), searching, context, ended, .phase = "searching"};
+    GThread *helper = NULL;
+    gd_focus(columns, count);
+    bool may_share = !graph->env->memory_limit_given && gd_workers_for(graph, columns, count) > 1;
+    for (size_t i = 0; i < count; i++)
+        columns[i]->is_held = may_share;
+    graph->beside = &beside;
+    if (may_share)
+        ghcdebug_error_free(gd_start_thread("graph", work_beside, &beside, &helper));
+    struct ghcdebug_error *err = reading(context);
+    while (helper && !g_async_queue_timeout_pop(ended, PROGRESS_MICROSECONDS))
+        err = gd_first_error(err, gd_progress(graph->env, beside.phase, beside.done, beside.total));
+    if (helper || !err)
+        err = gd_first_error(err, helper ? g_thread_join(helper) : searching(context));
+    graph->beside = NULL;
+    for (size_t i = 0; i < count; i++)
+        columns[i]->is_held = false;
+    return err;
 }

@@ -31,4 +31,12 @@ struct ghcdebug_error *gd_each_range(struct ghcdebug_graph *graph, const char *p
                                      gd_range_fn *each, void *context,
                                      struct gd_column *const *columns, size_t count);
 
+typedef struct ghcdebug_error *gd_task_fn(void *context);
+/* Does two things, side by side if there is a thread and no memory limit, and else in this order.
+ * `reading` runs on the caller's thread. It may use a reader of its own, the classes, gd_visit_live
+ * and the columns named, but none of the rest of the graph, which is for `searching`. */
+struct ghcdebug_error *gd_side_by_side(struct ghcdebug_graph *graph, gd_task_fn *reading,
+                                       gd_task_fn *searching, void *context,
+                                       struct gd_column *const *columns, size_t count);
+
 #endif

@@ -83,7 +83,9 @@ static struct ghcdebug_error *read_in_page(struct ghcdebug_reader *reader, uint6
         bytes = gd_reader_peek(reader, address, size);
     }
     if (!bytes) {
-        GD_TRY(load_line(reader, address, size));
+        /* Who reads the header of a pinned array mostly wants its bytes next. */
+        GD_TRY(load_line(reader, address,
+                         gd_is_pinned(&heap->blocks, window, address) ? GD_PAGE : size));
         bytes = find_in_lines(reader, address, size);
     }
     if (!bytes)

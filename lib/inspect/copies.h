@@ -5,17 +5,19 @@
 #define GD_INSPECT_COPIES_H
 
 #include "base/sorted.h"
+#include "graph/visit.h"
 #include "inspect/fingerprint.h"
 
 #include <ghcdebug/duplicates.h>
-#include <ghcdebug/graph.h>
-#include <ghcdebug/walk.h>
 
 #define GD_COPY_SIZE_MASK ((UINT64_C(1) << 40) - 1)
 #define GD_MEETING_PLACES (UINT64_C(1) << 17)
 
 struct gd_copies {
     struct ghcdebug_heap *heap;
+    struct ghcdebug_reader *reader; /* Its own. */
+    struct gd_visited visited;
+    struct gd_column *large;                     /* See gd_find_large_values. May be NULL. */
     struct ghcdebug_duplicates_overview summary; /* Only `live` and `complete`. */
     struct gd_sorted *values;                    /* The result. */
     GArray *cache;                               /* For gd_fingerprint_closure. */

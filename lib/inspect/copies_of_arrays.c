@@ -78,7 +78,7 @@ static struct ghcdebug_error *add_array(struct gd_copies *copies, const struct g
 
 struct ghcdebug_error *gd_copies_add_arrays(struct gd_copies *copies)
 {
-    GD_TRY(gd_sorted_finish(copies->arrays));
+    GD_TRY(gd_sorted_finish_for_one_pass(copies->arrays));
     uint64_t count = gd_sorted_count(copies->arrays), seen = 0;
     struct gd_triple notes[3] = {0};
     for (uint64_t i = 0; i <= count; i++, seen++) {

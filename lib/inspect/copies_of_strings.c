@@ -49,7 +49,7 @@ static struct ghcdebug_error *find_starts(struct gd_copies *copies)
 {
     for (size_t i = 0; i < GD_MEETING_PLACES; i++)
         GD_TRY(keep_sighting(copies, copies->meeting[i]));
-    GD_TRY(gd_sorted_finish(copies->sightings));
+    GD_TRY(gd_sorted_finish_for_one_pass(copies->sightings));
     uint64_t count = gd_sorted_count(copies->sightings);
     struct gd_triple start = {0};
     int64_t tails = 0; /* Less one for the cell itself. */
@@ -69,7 +69,7 @@ static struct ghcdebug_error *find_starts(struct gd_copies *copies)
         tails += next.first == TAIL ? 1 : -1;
     }
     g_clear_pointer(&copies->sightings, gd_sorted_free);
-    GD_TRY(gd_sorted_finish(copies->starts));
+    GD_TRY(gd_sorted_finish_for_one_pass(copies->starts));
     return gd_sorted_finish(copies->shared);
 }
 
@@ -88,7 +88,7 @@ static struct ghcdebug_error *is_shared(struct gd_copies *copies, uint64_t addre
  * damaged heap, in which the sightings were missed. */
 static struct ghcdebug_error *add_string(struct gd_copies *copies, uint64_t address)
 {
-    struct ghcdebug_reader *reader = ghcdebug_heap_reader(copies->heap);
+    struct ghcdebug_reader *reader = copies->reader;
     struct gd_term cell, rest;
     struct gd_fingerprint print = {0};
     uint64_t size = 0;

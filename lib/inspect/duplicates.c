@@ -13,6 +13,7 @@ struct search {
     struct gd_copies copies;
     struct ghcdebug_duplicates *result;
     uint64_t top;
+    struct ghcdebug_duplicate last; /* Of the top, once that is full. */
 };
 
 static int compare_entries(const void *left, const void *right)
@@ -38,9 +39,13 @@ static void add_entry(struct search *search, struct gd_triple first, uint64_t co
     entry.wasted = (count - 1) * entry.size;
     result->summary.values++;
     result->summary.wasted += entry.wasted;
+    if (compare_entries(&entry, &search->last) > 0)
+        return;
     g_array_append_val(result->entries, entry);
-    if (result->entries->len > 2 * search->top)
+    if (result->entries->len > 2 * search->top) {
         trim(search);
+        search->last = g_array_index(result->entries, struct ghcdebug_duplicate, search->top - 1);
+    }
 }
 
 static struct ghcdebug_error *count_copies(struct search *search)
@@ -81,7 +86,7 @@ static struct ghcdebug_error *find_kind(const struct gd_term *term, const char *
 static struct ghcdebug_error *describe_entry(struct search *search,
                                              struct ghcdebug_duplicate *entry)
 {
-    struct ghcdebug_reader *reader = ghcdebug_heap_reader(search->copies.heap);
+    struct ghcdebug_reader *reader = search->copies.reader;
     struct ghcdebug_show_opts opts = {.size = sizeof opts, .width = 8, .length = 100};
     struct gd_term term;
     g_autofree char *value = NULL;
@@ -106,6 +111,7 @@ static struct ghcdebug_error *run_search(struct search *search, struct ghcdebug_
 }
 
 struct ghcdebug_error *gd_heap_duplicates(struct ghcdebug_heap *heap, struct ghcdebug_graph *graph,
+                                          struct gd_column *large,
                                           const struct ghcdebug_duplicates_opts *opts,
                                           struct ghcdebug_duplicates **out)
 {
@@ -119,6 +125,7 @@ struct ghcdebug_error *gd_heap_duplicates(struct ghcdebug_heap *heap, struct ghc
     result->texts = g_string_chunk_new(4096);
     struct search search = {.result = result, .top = ours.top ? ours.top : 20};
     gd_copies_init(&search.copies, heap);
+    search.copies.large = large;
     struct ghcdebug_error *err = run_search(&search, graph);
     gd_copies_clear(&search.copies);
     if (err)
@@ -132,7 +139,7 @@ struct ghcdebug_error *ghcdebug_heap_duplicates(struct ghcdebug_heap *heap,
                                                 const struct ghcdebug_duplicates_opts *opts,
                                                 struct ghcdebug_duplicates **out)
 {
-    return gd_heap_duplicates(heap, NULL, opts, out);
+    return gd_heap_duplicates(heap, NULL, NULL, opts, out);
 }
 
 const struct ghcdebug_duplicates_overview *

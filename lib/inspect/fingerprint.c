@@ -4,7 +4,6 @@
 #include "haskell/records/records.h"
 #include "heap/reader.h"
 
-#define MOST_CLOSURES 12
 #define MOST_INNER_BYTES 512
 #define WORDS_PER_READ 512
 
@@ -88,6 +87,20 @@ struct ghcdebug_error *gd_fingerprint_bytes(struct ghcdebug_reader *reader, stru
 {
     uint64_t words[WORDS_PER_READ];
     gd_fingerprint_add(print, range.size);
+    size_t whole = range.size / GD_WORD, rest = range.size % GD_WORD;
+    const uint8_t *bytes = range.size - 1 < GD_BLOCK && !mask
+                               ? gd_reader_peek(reader, range.address, (whole + !!rest) * GD_WORD)
+                               : NULL;
+    if (bytes) {
+        struct gd_fingerprint ours = *print;
+        for (size_t i = 0; i < whole; i++)
+            gd_fingerprint_add(&ours, gd_load64(bytes + i * GD_WORD));
+        if (rest)
+            gd_fingerprint_add(&ours,
+                               gd_load64(bytes + whole * GD_WORD) & ~(UINT64_MAX << 8 * rest));
+        *print = ours;
+        return NULL;
+    }
     for (uint64_t done = 0; done < range.size; done += sizeof words) {
         size_t here = MIN(range.size - done, sizeof words), last = (here - 1) / GD_WORD;
         words[last] = 0;
@@ -146,7 +159,7 @@ static struct ghcdebug_error *read_part(struct ghcdebug_reader *reader, struct p
         return NULL;
     uint32_t pointers = part->closure.info->pointers;
     *count += pointers;
-    for (uint32_t i = 0; i < pointers && *count <= MOST_CLOSURES; i++) {
+    for (uint32_t i = 0; i < pointers && *count <= GD_MOST_PARTS; i++) {
         if (bytes)
             next[i].closure.address = gd_untag(gd_load64(bytes + first_pointer + i * GD_WORD));
         else
@@ -161,7 +174,7 @@ struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GA
                                               const struct ghcdebug_closure *closure,
                                               struct gd_fingerprint *print, bool *is_small)
 {
-    struct part parts[MOST_CLOSURES];
+    struct part parts[GD_MOST_PARTS];
     size_t count = 1;
     *is_small = false;
     if (!has_contents(closure))
@@ -169,7 +182,7 @@ struct ghcdebug_error *gd_fingerprint_closure(struct ghcdebug_reader *reader, GA
     parts[0].closure.address = closure->address;
     for (size_t done = 0; done < count; done++) {
         GD_TRY(read_part(reader, parts, done, &count));
-        if (count > MOST_CLOSURES)
+        if (count > GD_MOST_PARTS)
             return NULL;
     }
     for (const struct part *part = parts; part < parts + count; part++) {

@@ -4,6 +4,9 @@
 
 #include "haskell/slice.h"
 
+/* Of a value that is compared. */
+#define GD_MOST_PARTS 12
+
 /* Zero it to begin. */
 struct gd_fingerprint {
     uint64_t low, high;

@@ -237,8 +237,8 @@ static struct ghcdebug_error *take_audit(struct audit *audit, struct ghcdebug_gr
 {
     struct gd_visited visited;
     GD_TRY(ghcdebug_heap_blocks(audit->heap, prepare_block, audit));
-    GD_TRY(
-        gd_visit_live(audit->heap, graph, GHCDEBUG_WALK_PARALLEL, count_closure, audit, &visited));
+    GD_TRY(gd_visit_live(audit->heap, graph, NULL, GHCDEBUG_WALK_PARALLEL, count_closure, audit,
+                         &visited));
     audit->sizes[GHCDEBUG_PART_LIVE] = visited.size;
     audit->memory->summary.complete = visited.complete;
     GD_TRY(ghcdebug_heap_blocks(audit->heap, account_block, audit));

@@ -1,4 +1,5 @@
 /* Looks at a heap, has the suspects ranked, and the first few explained. */
+#include "graph/job.h"
 #include "inspect/with_graph.h"
 #include "leaks/mechanism.h"
 #include "leaks/past.h"
@@ -20,19 +21,38 @@ struct ghcdebug_leaks {
     struct ghcdebug_retainers *store;
 };
 
-/* These need little of the graph, and some of the share of a memory limit that it otherwise has. */
+/* Under a memory limit it needs some of the share that the graph otherwise has. */
+static struct ghcdebug_error *find_duplicates(void *context)
+{
+    struct gd_inquiry *inquiry = context;
+    struct ghcdebug_graph *graph = inquiry->graph;
+    if (ghcdebug_heap_facts(graph->heap)->lacks & GHCDEBUG_LACKS_PAYLOADS)
+        return NULL;
+    if (graph->env->memory_limit_given)
+        gd_store_vacate(graph->store);
+    struct ghcdebug_duplicates_opts opts = {.size = sizeof opts, .top = MOST_DUPLICATES};
+    return gd_heap_duplicates(graph->heap, graph, inquiry->large, &opts, &inquiry->duplicates);
+}
+
+static struct ghcdebug_error *find_sites(void *context)
+{
+    struct gd_inquiry *inquiry = context;
+    struct ghcdebug_graph *graph = inquiry->graph;
+    GD_FOCUS(gd_index_column(graph->index), graph->class_of);
+    GD_TRY(gd_heap_memory(graph->heap, graph, NULL, &inquiry->memory));
+    return gd_sites_init(&inquiry->sites, graph);
+}
+
 static struct ghcdebug_error *look_around(struct gd_inquiry *inquiry, struct ghcdebug_leaks *leaks)
 {
-    struct ghcdebug_heap *heap = inquiry->graph->heap;
-    if (inquiry->graph->env->memory_limit_given)
-        gd_store_vacate(inquiry->graph->store);
-    struct ghcdebug_duplicates_opts opts = {.size = sizeof opts, .top = MOST_DUPLICATES};
-    GD_TRY(gd_heap_memory(heap, inquiry->graph, NULL, &inquiry->memory));
-    if (ghcdebug_heap_facts(heap)->lacks & GHCDEBUG_LACKS_PAYLOADS)
+    struct ghcdebug_graph *graph = inquiry->graph;
+    GD_TRY(gd_find_large_values(graph, &inquiry->large));
+    GD_TRY(gd_side_by_side(
+        graph, find_duplicates, find_sites, inquiry,
+        GD_COLUMNS(gd_index_column(graph->index), graph->class_of, inquiry->large)));
+    if (!inquiry->duplicates)
         leaks->summary.skipped = "slices and duplicates, since the heap is redacted";
-    else
-        GD_TRY(gd_heap_duplicates(heap, inquiry->graph, &opts, &inquiry->duplicates));
-    return NULL;
+    return gd_measure(inquiry);
 }
 
 static const char *keep(struct ghcdebug_leaks *leaks, const char *text)
@@ -169,8 +189,6 @@ static struct ghcdebug_error *inquire(struct gd_inquiry *inquiry,
     GD_TRY(look_around(inquiry, leaks));
     summarise(leaks, ghcdebug_graph_summary(inquiry->graph), opts->earlier, is_series);
     inquiry->is_series = leaks->summary.heaps > 2;
-    GD_TRY(gd_sites_init(&inquiry->sites, inquiry->graph));
-    GD_TRY(gd_measure(inquiry));
     if (earlier)
         gd_past_compare(&inquiry->sites, earlier, is_series);
     leaks->past = gd_past_new(&inquiry->sites, earlier, is_series);
@@ -196,6 +214,7 @@ struct ghcdebug_error *ghcdebug_graph_leaks(struct ghcdebug_graph *graph,
     for (enum list list = 0; list < LISTS; list++)
         g_array_unref(suspects[list]);
     g_free(inquiry.claims);
+    gd_column_clear(&inquiry.large);
     gd_sites_clear(&inquiry.sites);
     ghcdebug_duplicates_free(inquiry.duplicates);
     ghcdebug_memory_free(inquiry.memory);

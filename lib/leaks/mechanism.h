@@ -28,6 +28,7 @@ struct gd_inquiry {
     struct ghcdebug_graph *graph;
     struct ghcdebug_memory *memory;
     struct ghcdebug_duplicates *duplicates; /* NULL if the target cannot tell. */
+    struct gd_column *large;                /* For the search for those. */
     struct gd_sites sites;
     struct gd_claim *claims; /* By site. */
     int64_t min_size;        /* The caller's, or 0. */

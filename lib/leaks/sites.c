@@ -10,13 +10,17 @@
 #define MOST_UNNAMED_STEPS 8
 #define TELLING_FRAMES 32
 #define WEIGHTS 64
+#define RECENT_STEPS 2048
 
 struct maker {
     struct gd_sites *sites;
     struct ghcdebug_graph *graph;
-    struct gd_column *next; /* By node: first its sibling, then the next that waits at its site. */
-    GHashTable *steps;      /* To the site that each leads to. */
-    GHashTable *members;    /* The sites in each structure that recurs, by local position. */
+    GHashTable *steps; /* To the site that each leads to. */
+    struct recent_step {
+        struct gd_site *from, *to;
+        uint32_t link, class;
+    } recent[RECENT_STEPS];
+    GHashTable *members;        /* The sites in each structure that recurs, by local position. */
     GPtrArray *queues[WEIGHTS]; /* Sites, by the logarithm of their `waiting_words`. */
     unsigned heaviest;
     uint64_t visited;
@@ -35,43 +39,54 @@ struct step {
     uint32_t node;
 };
 
-static const char phase[] = "looking for leaks";
-
-static void add_child(struct gd_sites *sites, struct gd_column *next, uint32_t owner, uint32_t node)
+static inline void set_kin(struct gd_sites *sites, uint32_t node, enum gd_kin kin, uint32_t value)
 {
-    uint32_t words = gd_get(sites->words, node), first = gd_get(sites->child, owner);
-    uint32_t *sum = gd_at(sites->words, owner);
-    *sum = (uint32_t)MIN((uint64_t)*sum + words, UINT32_MAX);
-    if (first && gd_get(sites->words, first) >= words) {
-        gd_set(next, node, gd_get(next, first));
-        gd_set(next, first, node);
+    gd_set(sites->family, (uint64_t)node * GD_KINS + kin, value);
+}
+
+static inline uint32_t add_words(struct gd_sites *sites, uint32_t node, uint64_t more)
+{
+    uint32_t words = (uint32_t)MIN(gd_kin(sites, node, GD_KIN_WORDS) + more, UINT32_MAX);
+    set_kin(sites, node, GD_KIN_WORDS, words);
+    return words;
+}
+
+static inline void add_child(struct gd_sites *sites, uint32_t owner, uint32_t node)
+{
+    uint32_t words = add_words(sites, node, gd_class_of(sites->graph, node)->weight / GD_WORD);
+    uint32_t first = gd_kin(sites, owner, GD_KIN_CHILD);
+    add_words(sites, owner, words);
+    if (first && gd_kin(sites, first, GD_KIN_WORDS) >= words) {
+        set_kin(sites, node, GD_KIN_NEXT, gd_kin(sites, first, GD_KIN_NEXT));
+        set_kin(sites, first, GD_KIN_NEXT, node);
     } else {
-        gd_set(next, node, first);
-        gd_set(sites->child, owner, node);
+        set_kin(sites, node, GD_KIN_NEXT, first);
+        set_kin(sites, owner, GD_KIN_CHILD, node);
     }
 }
 
-/* Adds each node to its owner once all of its own children are in. Roots go to node 0. */
-static struct ghcdebug_error *weigh(struct gd_sites *sites, struct gd_column *next)
+/* Adds each node to its owner once all of its own children are in. Roots go to node 0. Until then,
+ * a node's GD_KIN_NEXT counts the children that are missing. */
+static struct ghcdebug_error *weigh(struct gd_sites *sites)
 {
     struct ghcdebug_graph *graph = sites->graph;
-    GD_SCRATCH *missing = gd_column_new(graph->store, graph->end);
-    GD_FOCUS(missing, sites->words, sites->child, next, graph->owner);
+    GD_FOCUS(sites->family, graph->owner, graph->class_of);
     for (uint32_t node = 1; node < graph->end; node++) {
-        GD_TRY(gd_checkpoint(graph, phase, node, 3 * (uint64_t)graph->end));
-        uint64_t words = gd_class_of(graph, node)->weight / GD_WORD;
-        gd_set(sites->words, node, (uint32_t)MIN(words, UINT32_MAX));
+        GD_TRY(gd_checkpoint(graph, "weighing owners", node, 2 * (uint64_t)graph->end));
         uint32_t owner = gd_owner(graph, node);
-        ++*gd_at(missing, owner);
+        set_kin(sites, owner, GD_KIN_NEXT, gd_kin(sites, owner, GD_KIN_NEXT) + 1);
     }
     for (uint32_t start = 1; start < graph->end; start++) {
-        GD_TRY(gd_checkpoint(graph, phase, graph->end + start, 3 * (uint64_t)graph->end));
-        if (gd_get(missing, start) || !gd_get(graph->owner, start))
+        GD_TRY(
+            gd_checkpoint(graph, "weighing owners", graph->end + start, 2 * (uint64_t)graph->end));
+        if (gd_kin(sites, start, GD_KIN_NEXT) || !gd_get(graph->owner, start))
             continue;
         for (uint32_t node = start, owner;; node = owner) {
             owner = gd_owner(graph, node);
-            add_child(sites, next, owner, node);
-            if (!owner || --*gd_at(missing, owner) || owner > start)
+            add_child(sites, owner, node);
+            uint32_t missing = gd_kin(sites, owner, GD_KIN_NEXT) - 1;
+            set_kin(sites, owner, GD_KIN_NEXT, missing);
+            if (!owner || missing || owner > start)
                 break;
         }
     }
@@ -203,19 +218,19 @@ static struct gd_site *find_site(struct maker *maker, struct gd_site *from, stru
     return site;
 }
 
-static void wait_at(struct maker *maker, struct gd_site *site, uint32_t node)
+static inline void wait_at(struct maker *maker, struct gd_site *site, uint32_t node)
 {
-    gd_set(maker->sites->site_of, node, site->number);
+    gd_set_small(maker->sites->site_of, node, site->number);
     const struct gd_class *class = gd_class_of(maker->graph, node);
     site->now.own += (int64_t) class->weight;
-    site->is_mutable |= site->type && gd_class_is_mutable(class);
+    site->is_mutable |= site->type && class->is_mutable;
     site->now.closures++;
-    if (!gd_get(maker->sites->child, node) && site->kind != GD_SITE_THREAD)
+    if (!gd_kin(maker->sites, node, GD_KIN_CHILD) && site->kind != GD_SITE_THREAD)
         return;
-    gd_set(maker->next, node, site->waiting);
+    set_kin(maker->sites, node, GD_KIN_NEXT, site->waiting);
     unsigned before = site->waiting ? g_bit_storage(site->waiting_words) : 0;
     site->waiting = node;
-    site->waiting_words += gd_get(maker->sites->words, node);
+    site->waiting_words += gd_kin(maker->sites, node, GD_KIN_WORDS);
     unsigned weight = g_bit_storage(site->waiting_words);
     if (weight != before && site != maker->site)
         g_ptr_array_add(maker->queues[weight], site);
@@ -235,6 +250,21 @@ static struct gd_site *site_after(struct maker *maker, struct gd_site *from, str
     return site;
 }
 
+/* As site_after, for a node that is told apart by its link and class alone. */
+static inline struct gd_site *site_for(struct maker *maker, struct gd_site *from, uint32_t node)
+{
+    uint32_t link = gd_get_small(maker->graph->link, node);
+    uint32_t class = gd_get_small(maker->graph->class_of, node);
+    uint32_t hash = from->number * 0x9e3779b1 + link * 0x85ebca6b + class * 0xc2b2ae35;
+    struct recent_step *recent = &maker->recent[(hash >> 16) % RECENT_STEPS];
+    if (recent->from == from && recent->link == link && recent->class == class)
+        return recent->to;
+    struct gd_site *site = site_after(maker, from, step_to(maker->graph, node, 0));
+    if (site && g_hash_table_size(maker->steps) < MOST_KNOWN_STEPS)
+        *recent = (struct recent_step){from, site, link, class};
+    return site;
+}
+
 static void enter(struct maker *maker, struct gd_site *from, struct gd_site *site, uint32_t node)
 {
     struct gd_sites *sites = maker->sites;
@@ -245,13 +275,13 @@ static void enter(struct maker *maker, struct gd_site *from, struct gd_site *sit
     }
     site->now.values++;
     site->now.heads += site->parent == from || !gd_site_is_within(from, site);
-    if (!site->example ||
-        (site->parent == from && gd_get(sites->words, node) > gd_get(sites->words, site->example)))
+    if (!site->example || (site->parent == from && gd_kin(sites, node, GD_KIN_WORDS) >
+                                                       gd_kin(sites, site->example, GD_KIN_WORDS)))
         site->example = node;
     wait_at(maker, site, node);
 }
 
-static bool is_inside(struct maker *maker, const struct gd_site *site, uint32_t node)
+static inline bool is_inside(struct maker *maker, const struct gd_site *site, uint32_t node)
 {
     enum gd_via via = gd_link_of(maker->graph, node)->via;
     return via == GD_VIA_INSIDE || via == GD_VIA_BUFFER ||
@@ -262,10 +292,10 @@ static bool is_inside(struct maker *maker, const struct gd_site *site, uint32_t 
 /* Settles the site of a value that code points to, before the visit to that code's children. */
 static void place_early(struct maker *maker, struct gd_site *from, uint32_t node, uint64_t way)
 {
-    if (gd_get(maker->sites->site_of, node) || is_inside(maker, from, node))
+    if (gd_get_small(maker->sites->site_of, node) || is_inside(maker, from, node))
         return;
     struct gd_site *site = site_after(maker, from, step_to(maker->graph, node, way));
-    gd_set(maker->sites->site_of, node, site ? site->number : 0);
+    gd_set_small(maker->sites->site_of, node, site ? site->number : 0);
 }
 
 static bool place_slot(void *context, const struct ghcdebug_edge *edge)
@@ -306,8 +336,7 @@ static void place_captures(struct maker *maker, struct gd_site *site, uint32_t f
 static struct ghcdebug_error *visit(struct maker *maker, struct gd_site *site, uint32_t node)
 {
     struct ghcdebug_graph *graph = maker->graph;
-    GD_TRY(gd_checkpoint(graph, phase, 2 * (uint64_t)graph->end + maker->visited++,
-                         3 * (uint64_t)graph->end));
+    GD_TRY(gd_checkpoint(graph, "looking for leaks", maker->visited++, graph->end));
     if (site->kind == GD_SITE_FUNCTION) {
         place_captures(maker, site, node);
     } else if (site->kind == GD_SITE_THREAD &&
@@ -315,16 +344,29 @@ static struct ghcdebug_error *visit(struct maker *maker, struct gd_site *site, u
         GD_TRY(gd_each_frame(graph, node, place_frame, maker));
         GD_TRY(maker->err);
     }
-    for (uint32_t child = gd_get(maker->sites->child, node), next; child; child = next) {
-        next = gd_get(maker->next, child);
+    for (uint32_t child = gd_kin(maker->sites, node, GD_KIN_CHILD), next; child; child = next) {
+        next = gd_kin(maker->sites, child, GD_KIN_NEXT);
         if (is_inside(maker, site, child))
             wait_at(maker, site, child);
-        else if (gd_get(maker->sites->site_of, child))
+        else if (gd_get_small(maker->sites->site_of, child))
             enter(maker, site, gd_site_of(maker->sites, child), child);
         else
-            enter(maker, site, site_after(maker, site, step_to(graph, child, 0)), child);
+            enter(maker, site, site_for(maker, site, child), child);
     }
     return NULL;
+}
+
+/* The nodes that wait lie anywhere, so the words for the next visit are asked for during this. */
+GD_PREFETCHER void prefetch_visit(const struct gd_sites *sites, uint32_t node)
+{
+    if (!sites->family->flat)
+        return;
+    uint32_t child = gd_kin(sites, node, GD_KIN_CHILD);
+    gd_prefetch(sites->family, (uint64_t)gd_kin(sites, node, GD_KIN_NEXT) * GD_KINS);
+    gd_prefetch(sites->family, (uint64_t)child * GD_KINS);
+    gd_prefetch(sites->site_of, child);
+    gd_prefetch(sites->graph->link, child);
+    gd_prefetch(sites->graph->class_of, child);
 }
 
 static struct ghcdebug_error *visit_all(struct maker *maker)
@@ -338,7 +380,8 @@ static struct ghcdebug_error *visit_all(struct maker *maker)
         struct gd_site *site = g_ptr_array_steal_index_fast(queue, queue->len - 1);
         maker->site = site;
         for (uint32_t node; (node = site->waiting);) {
-            site->waiting = gd_get(maker->next, node);
+            site->waiting = gd_kin(maker->sites, node, GD_KIN_NEXT);
+            prefetch_visit(maker->sites, site->waiting);
             site->waiting_words = site->waiting ? site->waiting_words : 0;
             GD_TRY(visit(maker, site, node));
         }
@@ -360,7 +403,7 @@ static bool note_stable_pointer(void *context, const struct ghcdebug_root *root)
     struct ghcdebug_graph *graph = maker->graph;
     uint32_t node = gd_graph_value(graph, gd_index_node(graph->index, root->address));
     if (root->kind == GHCDEBUG_ROOT_STABLE_POINTER && node && !gd_owner(graph, node))
-        gd_set(maker->sites->site_of, node, GD_SITE_STABLE);
+        gd_set_small(maker->sites->site_of, node, GD_SITE_STABLE);
     return true;
 }
 
@@ -372,11 +415,11 @@ static struct ghcdebug_error *enter_roots(struct maker *maker)
     for (enum gd_site_kind kind = GD_SITE_OUTSIDE; kind <= GD_SITE_ROOTS; kind++)
         add_site(maker, top, (struct step){.kind = kind, .what = kind});
     GD_TRY(gd_unless_local(ghcdebug_heap_roots(maker->graph->heap, note_stable_pointer, maker)));
-    for (uint32_t node = gd_get(sites->child, 0), next; node; node = next) {
-        next = gd_get(maker->next, node);
+    for (uint32_t node = gd_kin(sites, 0, GD_KIN_CHILD), next; node; node = next) {
+        next = gd_kin(maker->sites, node, GD_KIN_NEXT);
         struct step step = step_to(maker->graph, node, 0);
         struct gd_site *from = gd_site_of(sites, node);
-        gd_set(sites->site_of, node, 0);
+        gd_set_small(sites->site_of, node, 0);
         if (step.kind == GD_SITE_THREAD && gd_flags(maker->graph, node) & GD_FLAG_ROOT) {
             maker->likeness = maker->frames = 0;
             GD_TRY(gd_each_frame(maker->graph, node, note_frame, maker));
@@ -427,9 +470,8 @@ static struct ghcdebug_error *make(struct maker *maker)
 {
     struct gd_sites *sites = maker->sites;
     GD_TRY(gd_owners_require(maker->graph));
-    GD_TRY(weigh(sites, maker->next));
-    GD_FOCUS(maker->next, sites->child, sites->site_of, maker->graph->link, maker->graph->class_of,
-             sites->words);
+    GD_TRY(weigh(sites));
+    GD_FOCUS(sites->site_of, maker->graph->link, maker->graph->class_of, sites->family);
     GD_TRY(enter_roots(maker));
     GD_TRY(visit_all(maker));
     add_up(sites);
@@ -438,16 +480,14 @@ static struct ghcdebug_error *make(struct maker *maker)
 
 struct ghcdebug_error *gd_sites_init(struct gd_sites *sites, struct ghcdebug_graph *graph)
 {
-    *sites = (struct gd_sites){.graph = graph,
-                               .all = g_ptr_array_new_with_free_func(g_free),
-                               .site_of = gd_column_new(graph->store, graph->end),
-                               .words = gd_column_new(graph->store, graph->end),
-                               .child = gd_column_new(graph->store, graph->end)};
-    GD_SCRATCH *next = gd_column_new(graph->store, graph->end);
+    *sites =
+        (struct gd_sites){.graph = graph,
+                          .all = g_ptr_array_new_with_free_func(g_free),
+                          .site_of = gd_column_new_small(graph->store, graph->end, MOST_SITES),
+                          .family = gd_column_new(graph->store, (uint64_t)graph->end * GD_KINS)};
     g_autoptr(GHashTable) steps = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
-    struct maker maker = {
-        .sites = sites, .graph = graph, .next = next, .steps = steps, .members = members};
+    struct maker maker = {.sites = sites, .graph = graph, .steps = steps, .members = members};
     for (int i = 0; i < WEIGHTS; i++)
         maker.queues[i] = g_ptr_array_new();
     struct ghcdebug_error *err = make(&maker);
@@ -460,6 +500,5 @@ void gd_sites_clear(struct gd_sites *sites)
 {
     g_clear_pointer(&sites->all, g_ptr_array_unref);
     gd_column_clear(&sites->site_of);
-    gd_column_clear(&sites->words);
-    gd_column_clear(&sites->child);
+    gd_column_clear(&sites->family);
 }

@@ -83,14 +83,19 @@ struct gd_site {
     uint64_t waiting_words;
 };
 
+enum gd_kin {
+    GD_KIN_WORDS, /* Of all that it owns, itself included. */
+    GD_KIN_CHILD, /* The largest that it owns directly. */
+    GD_KIN_NEXT,  /* First its sibling, then the next that waits at its site. */
+    GD_KINS
+};
+
 struct gd_sites {
     struct ghcdebug_graph *graph;
     GPtrArray *all; /* By number, in which a parent comes before its children. Up to GD_SITE_ROOTS,
                      * the number is the kind. */
-    /* By node. */
-    struct gd_column *site_of; /* 0 if it was lumped. */
-    struct gd_column *words;   /* Of all that it owns, itself included. */
-    struct gd_column *child;   /* The largest that it owns directly. */
+    struct gd_column *site_of; /* By node. Small. 0 if it was lumped. */
+    struct gd_column *family;  /* For each node, the words of gd_kin side by side. */
 };
 
 /* Clear it also after a failure. */
@@ -106,12 +111,17 @@ static inline struct gd_site *gd_site_at(const struct gd_sites *sites, uint32_t 
 
 static inline struct gd_site *gd_site_of(const struct gd_sites *sites, uint32_t node)
 {
-    return gd_site_at(sites, gd_get(sites->site_of, node));
+    return gd_site_at(sites, gd_get_small(sites->site_of, node));
+}
+
+static inline uint32_t gd_kin(const struct gd_sites *sites, uint32_t node, enum gd_kin kin)
+{
+    return gd_get(sites->family, (uint64_t)node * GD_KINS + kin);
 }
 
 static inline int64_t gd_owned_size(const struct gd_sites *sites, uint32_t node)
 {
-    return (int64_t)gd_get(sites->words, node) * (int64_t)GD_WORD;
+    return (int64_t)gd_kin(sites, node, GD_KIN_WORDS) * (int64_t)GD_WORD;
 }
 
 static inline bool gd_site_is(const struct gd_site *site, enum gd_kind kind)

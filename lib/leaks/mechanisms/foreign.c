@@ -15,12 +15,17 @@ static struct ghcdebug_error *measure(struct gd_inquiry *inquiry)
     struct gd_site *outside = gd_site_at(&inquiry->sites, GD_SITE_OUTSIDE);
     outside->now.size = outside->now.own = part->known ? part->size : 0;
     outside->now.heads = part->known;
+    g_autofree bool *may_count = g_new0(bool, graph->classes.all->len);
+    for (uint32_t number = 0; number < graph->classes.all->len; number++) {
+        const struct gd_class *class = gd_class(graph, number);
+        may_count[number] = gd_class_is(class, GHCDEBUG_WEAK) ||
+                            (class->weight && gd_is_foreign_memory(class->info));
+    }
     for (uint32_t node = 1; part->known && node < graph->end; node++) {
         GD_TRY(gd_checkpoint(graph, "counting ForeignPtrs", node, graph->end));
-        const struct gd_class *class = gd_class_of(graph, node);
-        bool is_dying =
-            gd_class_is(class, GHCDEBUG_WEAK) && gd_flags(graph, node) & GD_FLAG_FINALIZER;
-        if (is_dying || (class->weight && gd_is_foreign_memory(class->info)))
+        if (may_count[gd_get_small(graph->class_of, node)] &&
+            (!gd_class_is(gd_class_of(graph, node), GHCDEBUG_WEAK) ||
+             gd_flags(graph, node) & GD_FLAG_FINALIZER))
             gd_site_of(&inquiry->sites, node)->now.foreign++;
     }
     return NULL;

@@ -9,32 +9,42 @@
 #define KEPT_PER_USED 4
 #define ALL UINT32_MAX
 
+static bool is_foreign_ptr(const struct gd_class *class)
+{
+    return class->is_positional && gd_type_of(class->info) == &gd_type_foreign_ptr;
+}
+
+static bool is_buffer(const struct gd_class *class)
+{
+    return class->weight >= LEAST_BUFFER && (gd_class_is(class, GHCDEBUG_ARR_WORDS) ||
+                                             gd_class_family(class) == GHCDEBUG_FAMILY_ARRAY);
+}
+
 /* What a slice points to is the buffer, or a ForeignPtr's contents in front of it. */
 static uint32_t buffer_behind(struct ghcdebug_graph *graph, uint32_t node)
 {
-    const struct gd_class *class = gd_class_of(graph, node);
-    if (class->is_positional && gd_type_of(class->info) == &gd_type_foreign_ptr) {
+    if (is_foreign_ptr(gd_class_of(graph, node))) {
         struct gd_edges_of edges = gd_edges_of(graph, node);
         uint32_t pointer;
         if (!gd_next_edge(&edges, &node, &pointer))
             return GD_NO_NODE;
-        class = gd_class_of(graph, node);
     }
-    bool is_array =
-        gd_class_is(class, GHCDEBUG_ARR_WORDS) || gd_class_family(class) == GHCDEBUG_FAMILY_ARRAY;
-    return is_array && class->weight >= LEAST_BUFFER ? node : GD_NO_NODE;
+    return is_buffer(gd_class_of(graph, node)) ? node : GD_NO_NODE;
 }
 
-/* The slice that a pointer belongs to, which may be unpacked into a record. */
+/* The slice that a pointer belongs to, which may be unpacked into a record. One that is longer than
+ * `most` is left empty, which saves a look at its buffer, far away in the heap. */
 static struct ghcdebug_error *read_slice(struct ghcdebug_graph *graph, uint32_t node,
-                                         uint32_t pointer, struct gd_term *term,
+                                         uint32_t pointer, uint64_t most, struct gd_term *term,
                                          struct gd_slice *out)
 {
+    uint64_t length = 0;
     *out = (struct gd_slice){0};
     GD_TRY(gd_term_read(graph->reader, gd_index_address(graph->index, node), term));
     if (!term->form)
         GD_TRY(gd_term_member(term, pointer, term));
-    return term->form ? gd_term_slice(term, out) : NULL;
+    GD_TRY(gd_term_word_for(term, 'l', &length));
+    return term->form && length <= most ? gd_term_slice(term, out) : NULL;
 }
 
 /* Asking for a record's fields may run a compiler, so that is only for a buffer of some weight. */
@@ -68,7 +78,9 @@ static struct ghcdebug_error *add_uses(struct gd_inquiry *inquiry, struct gd_col
         struct gd_term term;
         struct gd_slice slice = {0};
         if (may_be_slice(inquiry, node, buffer))
-            GD_TRY(gd_unless_local(read_slice(graph, node, pointer, &term, &slice)));
+            GD_TRY(gd_unless_local(read_slice(graph, node, pointer,
+                                              gd_class_of(graph, buffer)->weight / KEPT_PER_USED,
+                                              &term, &slice)));
         uint64_t sum = slice.encoding ? MAX(gd_get(used, buffer), 1) + slice.used.size : ALL;
         gd_set(used, buffer, (uint32_t)MIN(sum, ALL));
     }
@@ -83,9 +95,17 @@ static struct ghcdebug_error *measure(struct gd_inquiry *inquiry)
         return NULL;
     GD_SCRATCH *used = gd_column_new(graph->store, graph->end);
     GD_FOCUS(gd_index_column(graph->index), graph->class_of, used, graph->first_edge, graph->edges);
-    for (uint32_t node = 1; node < graph->end; node++) {
+    g_autofree bool *may_lead = g_new0(bool, graph->classes.all->len);
+    for (uint32_t number = 0; number < graph->classes.all->len; number++)
+        may_lead[number] =
+            is_buffer(gd_class(graph, number)) || is_foreign_ptr(gd_class(graph, number));
+    for (uint32_t node = 1, edge = 0; node < graph->end; node++) {
         GD_TRY(gd_checkpoint(graph, "measuring slices", node, graph->end));
-        GD_TRY(add_uses(inquiry, used, node));
+        bool leads = false;
+        for (uint32_t end = gd_get(graph->first_edge, node + 1); edge < end; edge++)
+            leads |= may_lead[gd_get_small(graph->class_of, gd_get(graph->edges, edge))];
+        if (leads)
+            GD_TRY(add_uses(inquiry, used, node));
     }
     for (uint32_t node = 0; ++node < graph->end;) {
         uint64_t bytes = gd_get(used, node), size = bytes ? gd_class_of(graph, node)->weight : 0;
@@ -122,8 +142,8 @@ static const struct gd_type *type_of_owner(struct gd_draft *draft, uint32_t buff
     struct gd_term term;
     struct gd_slice slice = {0};
     if (owner)
-        gd_draft_try(draft,
-                     read_slice(graph, owner, gd_link_of(graph, part)->pointer, &term, &slice));
+        gd_draft_try(draft, read_slice(graph, owner, gd_link_of(graph, part)->pointer, UINT64_MAX,
+                                       &term, &slice));
     draft->node = slice.encoding && gd_link_of(graph, owner)->inside.type ? owner : part;
     return slice.encoding ? gd_term_type(&term) : NULL;
 }
@@ -148,7 +168,7 @@ static void explain(struct gd_draft *draft)
         GD_SAY(draft, " a buffer of %s alive.", GD_SIZE(used + slack));
     GD_ADVISE(draft, "Copy the slice when you store it%s.",
               type && type->copy ? gd_words(draft, ": %s", type->copy) : "");
-    if (gd_class_is_mutable(buffer))
+    if (buffer->is_mutable)
         GD_ADVISE(draft,
                   " If the array is to be used again, overwrite each cell that you give up.");
     draft->payload = site;

@@ -118,7 +118,7 @@ static void explain(struct gd_draft *draft)
     gd_say_payload(draft, "The frames hold");
     advise(draft, has_handlers, has_updates, is_method);
     if (draft->payload == site)
-        draft->node = gd_get(draft->inquiry->sites.child, site->example);
+        draft->node = gd_kin(&draft->inquiry->sites, site->example, GD_KIN_CHILD);
 }
 
 const struct gd_mechanism gd_stack = {"stack", 256 * GD_KIB, .detect = detect, .explain = explain};

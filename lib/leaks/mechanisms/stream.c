@@ -39,7 +39,7 @@ static int64_t unfinished_depth(const struct gd_sites *sites, const struct gd_si
 {
     uint32_t latest[NEAR_THE_END] = {0};
     int64_t depth = 0;
-    for (uint32_t node = site->example; node; node = gd_get(sites->child, node)) {
+    for (uint32_t node = site->example; node; node = gd_kin(sites, node, GD_KIN_CHILD)) {
         if (gd_site_of(sites, node)->type)
             break;
         latest[depth++ % NEAR_THE_END] = node;

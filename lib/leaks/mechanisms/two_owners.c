@@ -42,15 +42,14 @@ static struct ghcdebug_error *count_crossings(struct gd_sites *sites, const uint
 {
     struct ghcdebug_graph *graph = sites->graph;
     GD_FOCUS(sites->site_of, graph->class_of, graph->first_edge, graph->edges);
-    for (uint32_t node = 1; node < graph->end; node++) {
+    for (uint32_t node = 1, edge = 0; node < graph->end; node++) {
         GD_TRY(gd_checkpoint(graph, "looking for second owners", node, graph->end));
-        struct gd_site *from = gd_site_of(sites, node);
-        if (!from->class)
-            continue;
-        struct gd_edges_of edges = gd_edges_of(graph, node);
-        for (uint32_t target, pointer; gd_next_edge(&edges, &target, &pointer);) {
-            struct gd_site *to = gd_site_of(sites, gd_graph_value(graph, target));
-            if (suspect_of[to->number] && to != from && to->parent != from)
+        for (uint32_t end = gd_get(graph->first_edge, node + 1); edge < end; edge++) {
+            uint32_t target = gd_graph_value(graph, gd_get(graph->edges, edge));
+            if (!suspect_of[gd_get_small(sites->site_of, target)])
+                continue;
+            struct gd_site *from = gd_site_of(sites, node), *to = gd_site_of(sites, target);
+            if (from->class && to != from && to->parent != from)
                 cross(crossings, from, to);
         }
     }

@@ -7,7 +7,7 @@
 static bool is_being_read(const struct gd_sites *sites, const struct gd_site *site)
 {
     int64_t whole = gd_owned_size(sites, site->example);
-    int64_t larger_part = gd_owned_size(sites, gd_get(sites->child, site->example));
+    int64_t larger_part = gd_owned_size(sites, gd_kin(sites, site->example, GD_KIN_CHILD));
     return !site->type->broadcast && whole - larger_part > whole / 100;
 }
 
