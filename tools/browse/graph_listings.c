@@ -47,11 +47,10 @@ struct ghcdebug_error *list_dominated(struct subject *subject, const struct quer
 {
     CLI_TRY(subject_graph(subject));
     struct ghcdebug_dominators_opts opts = {.size = sizeof opts, .address = query->address};
-    struct ghcdebug_dominators *dominators;
+    g_autoptr(ghcdebug_dominators) dominators = NULL;
     CLI_TRY(ghcdebug_graph_dominators(subject->graph, &opts, &dominators));
     subject->sized = true;
     add_dominated(subject, ghcdebug_dominators_top(dominators), into);
-    ghcdebug_dominators_free(dominators);
     return NULL;
 }
 
@@ -72,10 +71,9 @@ struct ghcdebug_error *list_path(struct subject *subject, const struct query *qu
                                  struct node *into)
 {
     CLI_TRY(subject_graph(subject));
-    struct ghcdebug_retainers *paths;
+    g_autoptr(ghcdebug_retainers) paths = NULL;
     CLI_TRY(ghcdebug_graph_path(subject->graph, query->address, &paths));
     add_steps(subject, ghcdebug_retainers_path(paths, 0)->route, into);
-    ghcdebug_retainers_free(paths);
     return NULL;
 }
 
@@ -100,7 +98,7 @@ struct ghcdebug_error *list_key_paths(struct subject *subject, const struct quer
                                            .select = has_key,
                                            .context = (void *)query->text,
                                            .limit = MOST_PATHS};
-    struct ghcdebug_retainers *paths;
+    g_autoptr(ghcdebug_retainers) paths = NULL;
     CLI_TRY(ghcdebug_graph_retainers(subject->graph, &opts, &paths));
     struct ghcdebug_stats rest = ghcdebug_retainers_total(paths);
     const struct ghcdebug_path *path;
@@ -111,7 +109,6 @@ struct ghcdebug_error *list_key_paths(struct subject *subject, const struct quer
     }
     if (rest.count)
         add_group(subject, into, "(other paths)", 0, (uint64_t)rest.count)->size = rest.size;
-    ghcdebug_retainers_free(paths);
     return NULL;
 }
 

@@ -141,7 +141,7 @@ static struct ghcdebug_error *list_members(struct subject *subject, const struct
         .skip = query->skip,
         .limit = PAGE_ROWS + 1,
     };
-    struct ghcdebug_members *members;
+    g_autoptr(ghcdebug_members) members = NULL;
     CLI_TRY(ghcdebug_read_members(ghcdebug_heap_reader(subject->heap), query->address, &opts,
                                   &members));
     struct page page = {subject, query, into, query->skip, NULL};
@@ -153,7 +153,6 @@ static struct ghcdebug_error *list_members(struct subject *subject, const struct
         else
             node_add_closure(subject, into, prefix, member->address);
     }
-    ghcdebug_members_free(members);
     return NULL;
 }
 

@@ -40,9 +40,8 @@ struct ghcdebug_error *subject_size(struct subject *subject)
         return NULL;
     CLI_TRY(subject_graph(subject));
     struct ghcdebug_dominators_opts opts = {.size = sizeof opts, .depth = 1, .min_size = INT64_MAX};
-    struct ghcdebug_dominators *dominators;
+    g_autoptr(ghcdebug_dominators) dominators = NULL;
     CLI_TRY(ghcdebug_graph_dominators(subject->graph, &opts, &dominators));
-    ghcdebug_dominators_free(dominators);
     subject->sized = true;
     return NULL;
 }
@@ -89,10 +88,9 @@ static void add_extras(struct ghcdebug_reader *reader, const struct ghcdebug_clo
                        struct node *node)
 {
     struct ghcdebug_members_opts first = {.size = sizeof first, .limit = 1};
-    struct ghcdebug_members *members = NULL;
+    g_autoptr(ghcdebug_members) members = NULL;
     ghcdebug_error_free(ghcdebug_read_members(reader, closure->address, &first, &members));
     bool has_members = members && ghcdebug_members_entry(members, 0);
-    ghcdebug_members_free(members);
     node->query =
         (struct query){has_members ? LIST_MEMBERS : LIST_NOTHING, closure->address, NULL, 0};
     struct ghcdebug_show_opts opts = {.size = sizeof opts,

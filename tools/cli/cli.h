@@ -7,6 +7,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+/* So that `g_autoptr(ghcdebug_graph) graph = NULL;` is freed at the end of its block. */
+#define CLI_OWNED(type)                                                                            \
+    typedef struct type type;                                                                      \
+    G_DEFINE_AUTOPTR_CLEANUP_FUNC(type, type##_free)
+CLI_OWNED(ghcdebug_dominators)
+CLI_OWNED(ghcdebug_graph)
+CLI_OWNED(ghcdebug_members)
+CLI_OWNED(ghcdebug_retainers)
+
 enum cli_status {
     CLI_DONE = 0,
     CLI_FAILED = 1,
@@ -60,7 +69,6 @@ enum cli_trait {
 };
 
 typedef struct ghcdebug_error *cli_heap_fn(struct cli *cli, struct ghcdebug_heap *heap);
-typedef struct ghcdebug_error *cli_graph_fn(struct cli *cli, struct ghcdebug_graph *graph);
 
 struct cli_command {
     const char *name;
@@ -72,7 +80,7 @@ struct cli_command {
     struct ghcdebug_error *(*prepare)(struct cli *cli); /* Before any target is touched, or NULL. */
     /* One of these does the work: on the target's heap, on its graph, or in its own way. */
     cli_heap_fn *on_heap;
-    cli_graph_fn *on_graph;
+    struct ghcdebug_error *(*on_graph)(struct cli *cli, struct ghcdebug_graph *graph);
     int (*run)(struct cli *cli); /* Returns the exit status. */
 };
 
@@ -102,9 +110,8 @@ int cli_close(struct ghcdebug_target *target, int status);
 
 /* Opens and freezes the first target, calls `report`, and closes both. Returns the exit status. */
 int cli_with_heap(struct cli *cli, cli_heap_fn *report);
-/* Lets the program go, builds the heap's graph, and calls `report`. */
-struct ghcdebug_error *cli_with_graph(struct cli *cli, struct ghcdebug_heap *heap,
-                                      cli_graph_fn *report);
+/* Lets the program go, and builds the heap's graph. */
+struct ghcdebug_error *cli_graph_of(struct ghcdebug_heap *heap, struct ghcdebug_graph **out);
 
 /* One line on standard error, after the program's name. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -124,6 +131,9 @@ const char *cli_option_name(const char *name);
 
 /* Prints the JSON that the library made, as one line, and releases it. */
 void cli_put_result(struct cli *cli, char *json);
+/* Evaluates one of the two, as --format says: the JSON to print, or a call that prints a table. */
+#define CLI_REPORT(cli, to_json, print_table)                                                      \
+    (cli_clear_progress(), (cli)->json ? cli_put_result(cli, to_json) : (print_table))
 /* Makes all of it safe for a terminal, so arguments may be untrusted. It may end in a newline. */
 void cli_print(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 #define CLI_SIZE(bytes) (ghcdebug_format_size((int64_t)(bytes)).text)

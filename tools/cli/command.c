@@ -188,7 +188,9 @@ static struct ghcdebug_error *read_targets(const struct cli_command *command, ch
 
 static struct ghcdebug_error *use_graph(struct cli *cli, struct ghcdebug_heap *heap)
 {
-    return cli_with_graph(cli, heap, cli->command->on_graph);
+    g_autoptr(ghcdebug_graph) graph = NULL;
+    CLI_TRY(cli_graph_of(heap, &graph));
+    return cli->command->on_graph(cli, graph);
 }
 
 static int run_parsed(const struct cli_command *command, struct cli *cli)

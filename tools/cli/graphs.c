@@ -50,7 +50,7 @@ struct ghcdebug_error *cli_incomplete(bool complete, const char *problem)
 
 struct series {
     struct cli *cli;
-    cli_heap_fn *first, *later;
+    cli_heap_fn *look;
     size_t used;
     int64_t latest_ns;
 };
@@ -63,17 +63,16 @@ static struct ghcdebug_error *use_next(void *context, struct ghcdebug_heap *heap
     if (taken_ns && taken_ns < series->latest_ns)
         cli_say("the second heap is older than the first, so growth shows as shrinking; swap them");
     series->latest_ns = taken_ns;
-    CLI_TRY((series->used ? series->later : series->first)(series->cli, heap));
+    CLI_TRY(series->look(series->cli, heap));
     cli_clear_progress();
     series->used++;
     return NULL;
 }
 
-struct ghcdebug_error *cli_each_heap(struct cli *cli, uint64_t interval_ms, uint64_t samples,
-                                     cli_heap_fn *first, cli_heap_fn *later,
-                                     struct ghcdebug_target **target)
+static struct ghcdebug_error *each_heap(struct cli *cli, uint64_t interval_ms, uint64_t samples,
+                                        cli_heap_fn *look, struct ghcdebug_target **target)
 {
-    struct series series = {.cli = cli, first, later};
+    struct series series = {.cli = cli, look};
     for (size_t i = 0; i < cli->target_count + g_strv_length(cli->words) && series.used >= i; i++) {
         cli_close(g_steal_pointer(target), CLI_DONE);
         if (i >= cli->target_count)
@@ -88,12 +87,13 @@ struct ghcdebug_error *cli_each_heap(struct cli *cli, uint64_t interval_ms, uint
     return NULL;
 }
 
-int cli_with_two_heaps(struct cli *cli, uint64_t interval_ms, cli_heap_fn *earlier,
-                       cli_heap_fn *later)
+int cli_with_heaps(struct cli *cli, uint64_t interval_ms, uint64_t samples, cli_heap_fn *look,
+                   struct ghcdebug_error *(*report)(struct cli *cli))
 {
     if (!interval_ms == (cli->target_count == 1))
         return cli_usage("give two targets, or one and --interval");
     struct ghcdebug_target *target = NULL;
-    struct ghcdebug_error *err = cli_each_heap(cli, interval_ms, 2, earlier, later, &target);
-    return cli_close(target, cli_fail(err));
+    struct ghcdebug_error *err = each_heap(cli, interval_ms, samples, look, &target);
+    int status = cli_fail(err || !report ? err : report(cli));
+    return cli_close(target, status);
 }

@@ -17,14 +17,10 @@ void cli_print_path(FILE *out, const struct ghcdebug_path *path, bool raw, int i
 /* NULL if nothing was missed. Otherwise the error that a report ends with. */
 struct ghcdebug_error *cli_incomplete(bool complete, const char *problem);
 
-/* Calls `earlier` and then `later`, with only one heap open at a time: those of the two targets, or
- * two of one target, `interval_ms` apart. Returns the exit status. */
-int cli_with_two_heaps(struct cli *cli, uint64_t interval_ms, cli_heap_fn *earlier,
-                       cli_heap_fn *later);
-/* Likewise for `samples` heaps of one target, or for more targets, which are among the words. It is
- * an error if fewer than two come. Leaves the last target open. */
-struct ghcdebug_error *cli_each_heap(struct cli *cli, uint64_t interval_ms, uint64_t samples,
-                                     cli_heap_fn *first, cli_heap_fn *later,
-                                     struct ghcdebug_target **target);
+/* Calls `look` with only one heap open at a time: that of each target, of which those after the
+ * second are the words, or `samples` of one target, `interval_ms` apart. It is an error if fewer
+ * than two come. Then calls `report`, unless that is NULL, and returns the exit status. */
+int cli_with_heaps(struct cli *cli, uint64_t interval_ms, uint64_t samples, cli_heap_fn *look,
+                   struct ghcdebug_error *(*report)(struct cli *cli));
 
 #endif

@@ -59,13 +59,8 @@ int cli_with_heap(struct cli *cli, cli_heap_fn *report)
     return cli_close(target, cli_fail(err));
 }
 
-struct ghcdebug_error *cli_with_graph(struct cli *cli, struct ghcdebug_heap *heap,
-                                      cli_graph_fn *report)
+struct ghcdebug_error *cli_graph_of(struct ghcdebug_heap *heap, struct ghcdebug_graph **out)
 {
-    struct ghcdebug_graph *graph;
     CLI_TRY(ghcdebug_heap_detach(heap));
-    CLI_TRY(ghcdebug_heap_graph(heap, &graph));
-    struct ghcdebug_error *err = report(cli, graph);
-    ghcdebug_graph_free(graph);
-    return err;
+    return ghcdebug_heap_graph(heap, out);
 }

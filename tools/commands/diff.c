@@ -72,33 +72,25 @@ static void print_table(FILE *out)
     }
 }
 
-static struct ghcdebug_error *look_at_graph(struct cli *cli, struct ghcdebug_graph *graph)
+static struct ghcdebug_error *look(struct cli *cli, struct ghcdebug_heap *heap)
 {
     (void)cli;
+    g_autoptr(ghcdebug_graph) graph = NULL;
+    struct ghcdebug_census_opts census = {.size = sizeof census, .by = diff.by};
+    CLI_TRY(ghcdebug_heap_detach(heap));
+    CLI_TRY(ghcdebug_heap_census(heap, &census, diff.before ? &diff.after : &diff.before));
+    CLI_TRY(ghcdebug_heap_graph(heap, &graph));
     opts.baseline = diff.baseline;
     return diff.baseline ? ghcdebug_graph_retainers(graph, &opts, &diff.paths)
                          : ghcdebug_graph_baseline(graph, &opts, &diff.baseline);
 }
 
-static struct ghcdebug_error *look(struct cli *cli, struct ghcdebug_heap *heap)
+static struct ghcdebug_error *report(struct cli *cli)
 {
-    struct ghcdebug_census_opts census = {.size = sizeof census, .by = diff.by};
-    CLI_TRY(ghcdebug_heap_detach(heap));
-    CLI_TRY(ghcdebug_heap_census(heap, &census, diff.before ? &diff.after : &diff.before));
-    return cli_with_graph(cli, heap, look_at_graph);
-}
-
-static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap)
-{
-    CLI_TRY(look(cli, heap));
     diff.growth = ghcdebug_census_new();
     CLI_TRY(ghcdebug_census_merge(diff.growth, diff.after));
     ghcdebug_census_subtract(diff.growth, diff.before);
-    cli_clear_progress();
-    if (cli->json)
-        cli_put_result(cli, ghcdebug_diff_json(diff.growth, diff.after, diff.paths));
-    else
-        print_table(cli->out);
+    CLI_REPORT(cli, ghcdebug_diff_json(diff.growth, diff.after, diff.paths), print_table(cli->out));
     const struct ghcdebug_summary *summary = ghcdebug_census_summary(diff.growth);
     return cli_incomplete(summary->complete, summary->problem);
 }
@@ -107,7 +99,7 @@ static int run(struct cli *cli)
 {
     opts.limit = top ? top : DEFAULT_TOP;
     struct ghcdebug_error *err = by_name ? ghcdebug_parse_by(by_name, &diff.by) : NULL;
-    int status = err ? cli_fail(err) : cli_with_two_heaps(cli, interval_ms, look, report);
+    int status = err ? cli_fail(err) : cli_with_heaps(cli, interval_ms, 2, look, report);
     ghcdebug_census_free(diff.before);
     ghcdebug_census_free(diff.after);
     ghcdebug_census_free(diff.growth);

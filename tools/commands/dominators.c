@@ -41,6 +41,9 @@ static double percent(uint64_t part, uint64_t whole)
 static void print_entry(FILE *out, const struct ghcdebug_dominator *entry, uint64_t total,
                         int level)
 {
+    if (!level)
+        fprintf(out, "%10s %6s %10s  %-14s %s\n", "RETAINED", "SHARE", "OWN", "ADDRESS",
+                "CLOSURES");
     char address[24] = "";
     if (entry->address)
         g_snprintf(address, sizeof address, "0x%" PRIx64, entry->address);
@@ -67,19 +70,12 @@ static struct ghcdebug_error *choose_min_size(struct cli *cli, struct ghcdebug_g
 static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *graph)
 {
     const struct ghcdebug_summary *summary = ghcdebug_graph_summary(graph);
-    struct ghcdebug_dominators *dominators;
+    g_autoptr(ghcdebug_dominators) dominators = NULL;
     CLI_TRY(choose_min_size(cli, graph));
     CLI_TRY(ghcdebug_graph_dominators(graph, &opts, &dominators));
-    const struct ghcdebug_dominator *top = ghcdebug_dominators_top(dominators);
-    cli_clear_progress();
-    if (cli->json) {
-        cli_put_result(cli, ghcdebug_dominators_json(dominators));
-    } else {
-        fprintf(cli->out, "%10s %6s %10s  %-14s %s\n", "RETAINED", "SHARE", "OWN", "ADDRESS",
-                "CLOSURES");
-        print_entry(cli->out, top, (uint64_t)summary->total.size, 0);
-    }
-    ghcdebug_dominators_free(dominators);
+    CLI_REPORT(cli, ghcdebug_dominators_json(dominators),
+               print_entry(cli->out, ghcdebug_dominators_top(dominators),
+                           (uint64_t)summary->total.size, 0));
     return cli_incomplete(summary->complete, summary->problem);
 }
 

@@ -24,11 +24,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
     struct ghcdebug_duplicates *duplicates;
     CLI_TRY(ghcdebug_heap_detach(heap));
     CLI_TRY(ghcdebug_heap_duplicates(heap, &opts, &duplicates));
-    cli_clear_progress();
-    if (cli->json)
-        cli_put_result(cli, ghcdebug_duplicates_json(duplicates));
-    else
-        print_table(cli->out, duplicates);
+    CLI_REPORT(cli, ghcdebug_duplicates_json(duplicates), print_table(cli->out, duplicates));
     bool complete = ghcdebug_duplicates_summary(duplicates)->complete;
     ghcdebug_duplicates_free(duplicates);
     return cli_incomplete(complete, "a census of the same target tells more");

@@ -45,22 +45,17 @@ static struct ghcdebug_error *prepare(struct cli *cli)
     return compares(cli) ? ghcdebug_export_baseline_check(&opts) : ghcdebug_export_check(&opts);
 }
 
-static struct ghcdebug_error *take_baseline(struct cli *cli, struct ghcdebug_heap *heap)
-{
-    (void)cli;
-    return ghcdebug_heap_export_baseline(heap, &opts, &baseline);
-}
-
 static struct ghcdebug_error *export(struct cli *cli, struct ghcdebug_heap *heap)
 {
-    (void)cli;
+    if (compares(cli) && !baseline)
+        return ghcdebug_heap_export_baseline(heap, &opts, &baseline);
     opts.baseline = baseline;
     return ghcdebug_heap_export(heap, &opts);
 }
 
 static int run(struct cli *cli)
 {
-    int status = compares(cli) ? cli_with_two_heaps(cli, interval_ms, take_baseline, export)
+    int status = compares(cli) ? cli_with_heaps(cli, interval_ms, 2, export, NULL)
                                : cli_with_heap(cli, export);
     ghcdebug_export_baseline_free(baseline);
     return status;

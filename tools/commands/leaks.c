@@ -97,41 +97,27 @@ static void print_table(FILE *out)
         fprintf(out, "\nNot looked for: %s.\n", summary->skipped);
 }
 
+/* A series that is cut short still tells what it saw. */
 static struct ghcdebug_error *report(struct cli *cli)
 {
     const struct ghcdebug_leaks_overview *summary = ghcdebug_leaks_summary(latest);
-    cli_clear_progress();
-    if (cli->json)
-        cli_put_result(cli, ghcdebug_leaks_json(latest));
-    else
-        print_table(cli->out);
+    if (summary->heaps < samples)
+        cli_say("the run ended after %s heaps", CLI_COUNT(summary->heaps));
+    CLI_REPORT(cli, ghcdebug_leaks_json(latest), print_table(cli->out));
     return cli_incomplete(summary->complete, summary->problem);
-}
-
-static struct ghcdebug_error *look_at_graph(struct cli *cli, struct ghcdebug_graph *graph)
-{
-    (void)cli;
-    struct ghcdebug_leaks *leaks;
-    opts.earlier = latest;
-    CLI_TRY(ghcdebug_graph_leaks(graph, &opts, &leaks));
-    ghcdebug_leaks_free(latest);
-    latest = leaks;
-    return NULL;
 }
 
 static struct ghcdebug_error *look(struct cli *cli, struct ghcdebug_heap *heap)
 {
-    return cli_with_graph(cli, heap, look_at_graph);
-}
-
-/* A series that is cut short still tells what it saw. */
-static struct ghcdebug_error *look_and_report(struct cli *cli, struct ghcdebug_target **target)
-{
-    CLI_TRY(cli_each_heap(cli, interval_ms, samples ? samples : 2, look, look, target));
-    uint64_t heaps = ghcdebug_leaks_summary(latest)->heaps;
-    if (heaps < samples)
-        cli_say("the run ended after %s heaps", CLI_COUNT(heaps));
-    return report(cli);
+    (void)cli;
+    g_autoptr(ghcdebug_graph) graph = NULL;
+    struct ghcdebug_leaks *leaks;
+    opts.earlier = latest;
+    CLI_TRY(cli_graph_of(heap, &graph));
+    CLI_TRY(ghcdebug_graph_leaks(graph, &opts, &leaks));
+    ghcdebug_leaks_free(latest);
+    latest = leaks;
+    return NULL;
 }
 
 static struct ghcdebug_error *report_on_one(struct cli *cli, struct ghcdebug_heap *heap)
@@ -146,15 +132,11 @@ static int run_on_targets(struct cli *cli)
         return cli_usage("--samples needs --interval");
     if (samples == 1)
         return cli_usage("--samples takes a whole number, 2 or more, not '1'");
-    if (cli->target_count == 2 && interval_ms)
-        return cli_usage("give two targets, or one and --interval");
     if (*cli->words && !(cli->targets[0].name && cli->targets[1].name))
         return cli_usage("give each of more than two targets by its name");
     if (cli->target_count == 1 && !interval_ms)
         return cli_with_heap(cli, report_on_one);
-    struct ghcdebug_target *target = NULL;
-    int status = cli_fail(look_and_report(cli, &target));
-    return cli_close(target, status);
+    return cli_with_heaps(cli, interval_ms, samples ? samples : 2, look, report);
 }
 
 static int run(struct cli *cli)

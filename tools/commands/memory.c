@@ -67,11 +67,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
                                         .flags = no_keepers ? 0 : GHCDEBUG_MEMORY_KEEPERS};
     struct ghcdebug_memory *memory;
     CLI_TRY(ghcdebug_heap_memory(heap, &opts, &memory));
-    cli_clear_progress();
-    if (cli->json)
-        cli_put_result(cli, ghcdebug_memory_json(memory));
-    else
-        print_table(cli->out, memory);
+    CLI_REPORT(cli, ghcdebug_memory_json(memory), print_table(cli->out, memory));
     bool complete = ghcdebug_memory_summary(memory)->complete;
     ghcdebug_memory_free(memory);
     return cli_incomplete(complete, "a census of the same target tells more");

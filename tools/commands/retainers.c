@@ -89,14 +89,9 @@ static void print_table(FILE *out, const struct ghcdebug_retainers *retainers)
 static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_graph *graph)
 {
     const struct ghcdebug_summary *summary = ghcdebug_graph_summary(graph);
-    struct ghcdebug_retainers *retainers;
+    g_autoptr(ghcdebug_retainers) retainers = NULL;
     CLI_TRY(ghcdebug_graph_retainers(graph, &opts, &retainers));
-    cli_clear_progress();
-    if (cli->json)
-        cli_put_result(cli, ghcdebug_retainers_json(retainers));
-    else
-        print_table(cli->out, retainers);
-    ghcdebug_retainers_free(retainers);
+    CLI_REPORT(cli, ghcdebug_retainers_json(retainers), print_table(cli->out, retainers));
     return cli_incomplete(summary->complete, summary->problem);
 }
 

@@ -164,31 +164,6 @@ static void print_account(FILE *out, const struct ghcdebug_time_profile *profile
         fprintf(out, "and %s more; see --top\n", CLI_COUNT(count - rows));
 }
 
-static void put_account(FILE *out, const struct ghcdebug_time_profile *profile, enum layout layout)
-{
-    char *json = layout == JSON ? ghcdebug_time_profile_json(profile, top) : NULL;
-    if (json)
-        fprintf(out, "%s\n", json);
-    else
-        print_account(out, profile);
-    ghcdebug_free(json);
-    fflush(out);
-}
-
-static struct ghcdebug_error *save_account(const struct ghcdebug_time_profile *profile,
-                                           const struct output *output)
-{
-    CLI_TRY(ghcdebug_output_check(output->path));
-    FILE *out = fopen(output->path, "we");
-    if (out) {
-        put_account(out, profile, output->layout);
-        bool failed = ferror(out);
-        if (fclose(out) == 0 && !failed)
-            return NULL;
-    }
-    return cli_error(GHCDEBUG_ERR_IO, "cannot write %s: %s", output->path, g_strerror(errno));
-}
-
 static struct ghcdebug_error *write_output(const struct cli *cli,
                                            const struct ghcdebug_time_profile *profile,
                                            const struct output *output)
@@ -196,10 +171,18 @@ static struct ghcdebug_error *write_output(const struct cli *cli,
     if (output->layout == STACKS)
         return ghcdebug_stacks_write(ghcdebug_time_profile_stacks(profile), output->stacks,
                                      output->path);
-    if (is_file(output))
-        return save_account(profile, output);
-    put_account(output->path ? stdout : cli->out, profile, output->layout);
-    return NULL;
+    CLI_TRY(is_file(output) ? ghcdebug_output_check(output->path) : NULL);
+    FILE *out = is_file(output) ? fopen(output->path, "we") : output->path ? stdout : cli->out;
+    g_autofree char *json =
+        output->layout == JSON ? ghcdebug_time_profile_json(profile, top) : NULL;
+    if (out && json)
+        fprintf(out, "%s\n", json);
+    else if (out)
+        print_account(out, profile);
+    bool failed = !out || fflush(out) || ferror(out);
+    if (!is_file(output) || (out && fclose(out) == 0 && !failed))
+        return NULL;
+    return cli_error(GHCDEBUG_ERR_IO, "cannot write %s: %s", output->path, g_strerror(errno));
 }
 
 /* What is too little to change a reading of the profile is left to the JSON. */

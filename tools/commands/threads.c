@@ -73,11 +73,7 @@ static struct ghcdebug_error *report(struct cli *cli, struct ghcdebug_heap *heap
 {
     struct ghcdebug_threads *threads;
     CLI_TRY(ghcdebug_heap_threads(heap, &threads));
-    cli_clear_progress();
-    if (cli->json)
-        cli_put_result(cli, ghcdebug_threads_json(threads, top));
-    else
-        print_table(cli->out, threads);
+    CLI_REPORT(cli, ghcdebug_threads_json(threads, top), print_table(cli->out, threads));
     say_what_is_missing(ghcdebug_heap_facts(heap)->lacks);
     bool complete = ghcdebug_threads_summary(threads)->complete;
     ghcdebug_threads_free(threads);
