@@ -29,11 +29,11 @@ struct ghcdebug_job {
     struct ghcdebug_census *latest;
     struct ghcdebug_error *result; /* The thread's, until it is joined. */
 
+    /* What the sinks said of each sample: an error, or the job itself if all went well. */
+    GAsyncQueue *answers;
     GMutex lock; /* For the rest. */
-    GCond answered;
     struct mail mail;
-    bool awaiting_answer, abandoned, ended, triggered_by_us;
-    struct ghcdebug_error *answer; /* What the sinks said of the sample. */
+    bool ended, triggered_by_us;
 };
 
 static void post_progress(void *context, const char *phase, uint64_t done, uint64_t total)
@@ -66,15 +66,10 @@ static struct ghcdebug_error *post_sample(void *context, double time,
     g_mutex_lock(&job->lock);
     job->mail.census = census;
     job->mail.time = time;
-    job->awaiting_answer = true;
     eventfd_write(job->fd, 1);
-    while (job->awaiting_answer && !job->abandoned)
-        g_cond_wait(&job->answered, &job->lock);
-    struct ghcdebug_error *err = g_steal_pointer(&job->answer);
-    if (job->abandoned && !err)
-        err = gd_error(GHCDEBUG_ERR_CANCELLED, "cancelled");
     g_mutex_unlock(&job->lock);
-    return err;
+    void *answer = g_async_queue_pop(job->answers);
+    return answer == job ? NULL : answer;
 }
 
 static void *run(void *context)
@@ -120,7 +115,7 @@ static struct ghcdebug_error *start(struct gd_profile *profile, struct ghcdebug_
     struct ghcdebug_job *job = g_new0(struct ghcdebug_job, 1);
     job->profile = profile;
     g_mutex_init(&job->lock);
-    g_cond_init(&job->answered);
+    job->answers = g_async_queue_new_full((GDestroyNotify)ghcdebug_error_free);
     divert_callbacks(job);
     job->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     struct ghcdebug_error *err = job->fd < 0
@@ -182,11 +177,7 @@ static void deliver_sample(struct ghcdebug_job *job, double time, struct ghcdebu
     ghcdebug_census_free(job->latest);
     job->latest = census;
     struct ghcdebug_error *err = gd_write_sinks(job->profile->sinks, time, census);
-    g_mutex_lock(&job->lock);
-    job->answer = err;
-    job->awaiting_answer = false;
-    g_cond_signal(&job->answered);
-    g_mutex_unlock(&job->lock);
+    g_async_queue_push(job->answers, err ? (void *)err : job);
 }
 
 struct ghcdebug_error *ghcdebug_job_dispatch(struct ghcdebug_job *job, bool *done)
@@ -220,28 +211,21 @@ void ghcdebug_job_cancel(struct ghcdebug_job *job)
     g_mutex_unlock(&job->lock);
 }
 
-static void abandon(struct ghcdebug_job *job)
-{
-    ghcdebug_job_cancel(job);
-    g_mutex_lock(&job->lock);
-    job->abandoned = true;
-    g_cond_signal(&job->answered);
-    g_mutex_unlock(&job->lock);
-    join(job);
-}
-
 void ghcdebug_job_free(struct ghcdebug_job *job)
 {
     if (!job)
         return;
-    if (job->thread)
-        abandon(job);
+    if (job->thread) {
+        ghcdebug_job_cancel(job);
+        g_async_queue_push(job->answers, gd_error(GHCDEBUG_ERR_CANCELLED, "cancelled"));
+        join(job);
+    }
     free_mail(&job->mail);
     ghcdebug_error_free(job->result);
     ghcdebug_census_free(job->latest);
     gd_profile_free(job->profile);
     gd_close(&job->fd);
-    g_cond_clear(&job->answered);
+    g_async_queue_unref(job->answers);
     g_mutex_clear(&job->lock);
     g_free(job);
 }
