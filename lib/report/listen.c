@@ -3,9 +3,7 @@
 #include "base/thread.h"
 #include "report/format.h"
 #include "report/sink.h"
-
-#include <netdb.h>
-#include <uv.h>
+#include "transport/dial.h"
 
 #define MOST_CLIENTS 64
 #define LONGEST_REQUEST 8192
@@ -141,13 +139,6 @@ static struct ghcdebug_error *set_metrics(void *context, const struct ghcdebug_s
     return NULL;
 }
 
-static void close_handle(uv_handle_t *handle, void *context)
-{
-    (void)context;
-    if (!uv_is_closing(handle))
-        uv_close(handle, NULL);
-}
-
 static struct ghcdebug_error *close_server(void *context)
 {
     struct server *server = context;
@@ -157,9 +148,7 @@ static struct ghcdebug_error *close_server(void *context)
     }
     while (server->clients.length)
         drop(g_queue_peek_head(&server->clients));
-    uv_walk(&server->loop, close_handle, NULL);
-    uv_run(&server->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&server->loop);
+    gd_close_loop(&server->loop);
     ghcdebug_census_free(server->state.memory);
     g_mutex_clear(&server->lock);
     g_free(server->metrics);
@@ -169,13 +158,11 @@ static struct ghcdebug_error *close_server(void *context)
 
 static struct ghcdebug_error *resolve(const char *address, struct sockaddr_storage *out)
 {
-    const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
-    if (!g_ascii_string_to_unsigned(port, 10, 0, UINT16_MAX, NULL, NULL))
+    const char *port;
+    g_autofree char *host = gd_split_address(address, 0, &port);
+    if (!host)
         return gd_error(GHCDEBUG_ERR_USAGE,
                         "`ghcdebug_sink_listen` takes PORT or HOST:PORT, not '%s'", address);
-    size_t length = colon ? (size_t)(colon - address) : 0;
-    size_t bracket = length >= 2 && address[0] == '[' && colon[-1] == ']';
-    g_autofree char *host = g_strndup(address + bracket, length - 2 * bracket);
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
     int failure = getaddrinfo(*host ? host : "127.0.0.1", port, &hints, &found);
     if (failure)

@@ -10,7 +10,7 @@ struct gd_channel {
     struct ghcdebug_error *failure;
     uint64_t sent, answered; /* Counts of requests, whose ids rise from 1. */
 
-    GByteArray *request;
+    msgpack_sbuffer request;
     msgpack_packer packer;
     msgpack_unpacked reply;
     bool bad;
@@ -22,19 +22,12 @@ struct gd_channel {
     uint64_t renewal_interval_ms; /* 0 tells the thread to end. */
 };
 
-static int append(void *array, const char *bytes, size_t size)
-{
-    g_byte_array_append(array, (const uint8_t *)bytes, (unsigned)size);
-    return 0;
-}
-
 struct gd_channel *gd_channel_new(const char *name, struct gd_connection *connection)
 {
     struct gd_channel *self = g_new0(struct gd_channel, 1);
     self->name = g_strdup(name);
     self->connection = connection;
-    self->request = g_byte_array_new();
-    msgpack_packer_init(&self->packer, self->request, append);
+    msgpack_packer_init(&self->packer, &self->request, msgpack_sbuffer_write);
     msgpack_unpacked_init(&self->reply);
     g_mutex_init(&self->sending);
     g_cond_init(&self->changed);
@@ -50,7 +43,7 @@ void gd_channel_free(struct gd_channel *self)
     g_cond_clear(&self->changed);
     g_mutex_clear(&self->sending);
     msgpack_unpacked_destroy(&self->reply);
-    g_byte_array_unref(self->request);
+    msgpack_sbuffer_destroy(&self->request);
     ghcdebug_error_free(self->failure);
     g_free(self->name);
     g_free(self);
@@ -91,7 +84,8 @@ struct ghcdebug_error *gd_channel_check(struct gd_channel *self, bool sound)
 
 msgpack_packer *gd_channel_begin(struct gd_channel *self, const char *op, size_t fields)
 {
-    g_byte_array_set_size(self->request, GD_WIRE_LENGTH_SIZE);
+    msgpack_sbuffer_clear(&self->request);
+    msgpack_sbuffer_write(&self->request, (char[GD_WIRE_LENGTH_SIZE]){0}, GD_WIRE_LENGTH_SIZE);
     msgpack_pack_map(&self->packer, 2 + fields);
     gd_put_uint(&self->packer, "id", self->sent + 1);
     gd_put_string(&self->packer, "op", op);
@@ -101,12 +95,12 @@ msgpack_packer *gd_channel_begin(struct gd_channel *self, const char *op, size_t
 struct ghcdebug_error *gd_channel_send(struct gd_channel *self)
 {
     GD_TRY(repeat_failure(self));
-    uint32_t length = GUINT32_TO_BE(self->request->len - GD_WIRE_LENGTH_SIZE);
-    memcpy(self->request->data, &length, sizeof length);
+    uint32_t length = GUINT32_TO_BE(self->request.size - GD_WIRE_LENGTH_SIZE);
+    memcpy(self->request.data, &length, sizeof length);
     self->sent++;
     g_mutex_lock(&self->sending);
     struct ghcdebug_error *err =
-        gd_connection_send(self->connection, self->request->data, self->request->len);
+        gd_connection_send(self->connection, self->request.data, self->request.size);
     g_mutex_unlock(&self->sending);
     return break_on(self, err);
 }

@@ -20,30 +20,22 @@ struct gd_connection {
     uv_loop_t loop;
     uv_poll_t socket, cancel;
     uv_timer_t timer;
-    bool has_loop, ready, late, relayed;
+    bool has_loop, ready, relayed;
     uint64_t deadline_ns; /* Or 0. */
     int *descriptor;      /* Where to put one that comes with the next bytes, or NULL. */
     size_t start, end;
     uint8_t buffer[BUFFER_SIZE];
 };
 
-static void on_socket(uv_poll_t *handle, int status, int events)
+static void on_event(uv_poll_t *handle, int status, int events)
 {
-    (void)status;
-    (void)events;
-    ((struct gd_connection *)handle->loop->data)->ready = true;
-}
-
-static void on_cancel(uv_poll_t *handle, int status, int events)
-{
-    (void)status;
-    (void)events;
-    uv_stop(handle->loop);
+    (void)status, (void)events;
+    struct gd_connection *self = handle->loop->data;
+    self->ready |= handle == &self->socket;
 }
 
 static void on_timer(uv_timer_t *handle)
 {
-    ((struct gd_connection *)handle->loop->data)->late = true;
     uv_stop(handle->loop);
 }
 
@@ -58,7 +50,7 @@ static int start_loop(struct gd_connection *self)
     failure = uv_poll_init(&self->loop, &self->socket, self->fd);
     if (!failure)
         failure = uv_poll_init(&self->loop, &self->cancel, gd_cancel_fd(self->env));
-    return failure ? failure : uv_poll_start(&self->cancel, UV_READABLE, on_cancel);
+    return failure ? failure : uv_poll_start(&self->cancel, UV_READABLE, on_event);
 }
 
 struct ghcdebug_error *gd_connection_adopt(const struct gd_env *env, const char *name, int fd,
@@ -80,18 +72,23 @@ struct ghcdebug_error *gd_connection_adopt(const struct gd_env *env, const char 
 static void close_handle(uv_handle_t *handle, void *unused)
 {
     (void)unused;
-    uv_close(handle, NULL);
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+void gd_close_loop(uv_loop_t *loop)
+{
+    uv_walk(loop, close_handle, NULL);
+    uv_run(loop, UV_RUN_DEFAULT);
+    uv_loop_close(loop);
 }
 
 void gd_connection_close(struct gd_connection *self)
 {
     if (!self)
         return;
-    if (self->has_loop) {
-        uv_walk(&self->loop, close_handle, NULL);
-        uv_run(&self->loop, UV_RUN_DEFAULT);
-        uv_loop_close(&self->loop);
-    }
+    if (self->has_loop)
+        gd_close_loop(&self->loop);
     close(self->fd);
     g_free(self->name);
     g_free(self);
@@ -100,11 +97,12 @@ void gd_connection_close(struct gd_connection *self)
 /* Sets `ready` if one of the events, or an error, comes in time. */
 static struct ghcdebug_error *await(struct gd_connection *self, int events, uint64_t milliseconds)
 {
-    self->ready = self->late = false;
+    self->ready = false;
     uv_update_time(&self->loop);
     uv_timer_start(&self->timer, on_timer, milliseconds, 0);
-    uv_poll_start(&self->socket, events, on_socket);
-    while (!self->ready && !self->late && !ghcdebug_cancel_triggered(self->env->cancel))
+    uv_poll_start(&self->socket, events, on_event);
+    while (!self->ready && uv_is_active((uv_handle_t *)&self->timer) &&
+           !ghcdebug_cancel_triggered(self->env->cancel))
         uv_run(&self->loop, UV_RUN_ONCE);
     uv_timer_stop(&self->timer);
     return gd_check_cancel(self->env);

@@ -40,15 +40,15 @@ static void *run_lookup(void *context)
     return NULL;
 }
 
-static struct ghcdebug_error *split_name(const char *name, struct lookup *lookup)
+char *gd_split_address(const char *address, unsigned least_port, const char **port)
 {
-    const char *host = name + strlen(GD_TCP_PREFIX), *end = strrchr(host, ':');
-    if (!end || end == host || !g_ascii_string_to_unsigned(end + 1, 10, 1, 65535, NULL, NULL))
-        return gd_error(GHCDEBUG_ERR_USAGE, "%s is no address; write tcp://HOST:PORT", name);
-    size_t bracket = *host == '[' && end[-1] == ']';
-    lookup->host = g_strndup(host + bracket, (size_t)(end - host) - 2 * bracket);
-    lookup->port = g_strdup(end + 1);
-    return NULL;
+    const char *colon = strrchr(address, ':');
+    size_t length = colon ? (size_t)(colon - address) : 0;
+    size_t bracket = length >= 2 && address[0] == '[' && colon[-1] == ']';
+    *port = colon ? colon + 1 : address;
+    if (!g_ascii_string_to_unsigned(*port, 10, least_port, UINT16_MAX, NULL, NULL))
+        return NULL;
+    return g_strndup(address + bracket, length - 2 * bracket);
 }
 
 static struct ghcdebug_error *look_up_name(const struct gd_env *env, struct lookup *lookup)
@@ -77,11 +77,13 @@ static struct ghcdebug_error *look_up_name(const struct gd_env *env, struct look
 
 struct ghcdebug_error *gd_resolve(const struct gd_env *env, const char *name, struct addrinfo **out)
 {
-    struct lookup *lookup = g_atomic_rc_box_new0(struct lookup);
-    lookup->done = -1;
-    struct ghcdebug_error *err = split_name(name, lookup);
-    if (!err && look_up(lookup, AI_NUMERICHOST) != 0)
-        err = look_up_name(env, lookup);
+    const char *port;
+    g_autofree char *host = gd_split_address(name + strlen(GD_TCP_PREFIX), 1, &port);
+    if (!host || !*host)
+        return gd_error(GHCDEBUG_ERR_USAGE, "%s is no address; write tcp://HOST:PORT", name);
+    struct lookup *lookup = g_atomic_rc_box_new(struct lookup);
+    *lookup = (struct lookup){g_steal_pointer(&host), g_strdup(port), .done = -1};
+    struct ghcdebug_error *err = look_up(lookup, AI_NUMERICHOST) ? look_up_name(env, lookup) : NULL;
     if (!err)
         *out = g_steal_pointer(&lookup->addresses);
     g_atomic_rc_box_release_full(lookup, clear_lookup);
