@@ -1,6 +1,7 @@
 #include "sampler/account.h"
 
 #include "sampler/fold.h"
+#include "stacks/stacks.h"
 
 /* What a distinct beginning of a stack costs, here and in the stacks, with room for writing them
  * out and for the tables of symbols. */
@@ -13,17 +14,6 @@ static const char *const work_names[GD_WORK_COUNT] = {
     [GD_WORK_OTHER] = "(other thread)",
 };
 
-static guint hash_function(gconstpointer key)
-{
-    return g_str_hash(((const struct ghcdebug_time_function *)key)->name);
-}
-
-static gboolean same_function(gconstpointer left, gconstpointer right)
-{
-    const struct ghcdebug_time_function *a = left, *b = right;
-    return strcmp(a->name, b->name) == 0 && g_strcmp0(a->location, b->location) == 0;
-}
-
 struct ghcdebug_time_profile *gd_account_new(const char *program, uint64_t period_ns,
                                              uint64_t most_bytes)
 {
@@ -33,7 +23,7 @@ struct ghcdebug_time_profile *gd_account_new(const char *program, uint64_t perio
         .stacks = ghcdebug_stacks_new(GHCDEBUG_STACKS_TIME, program),
         .strings = g_string_chunk_new(4096),
         .functions = g_ptr_array_new_with_free_func(g_free),
-        .by_name = g_hash_table_new(hash_function, same_function),
+        .by_name = g_hash_table_new(gd_hash_frame, gd_same_frame),
         .prefixes = g_hash_table_new(NULL, NULL),
         .most_prefixes = most_bytes / BYTES_PER_PREFIX,
     };

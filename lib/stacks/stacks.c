@@ -1,12 +1,12 @@
 #include "stacks/stacks.h"
 
-static guint hash_frame(gconstpointer key)
+guint gd_hash_frame(gconstpointer key)
 {
     const struct ghcdebug_stack_frame *text = key;
     return g_str_hash(text->name) * 31 + (text->location ? g_str_hash(text->location) : 0);
 }
 
-static gboolean same_frame(gconstpointer left, gconstpointer right)
+gboolean gd_same_frame(gconstpointer left, gconstpointer right)
 {
     const struct ghcdebug_stack_frame *a = left, *b = right;
     return strcmp(a->name, b->name) == 0 && g_strcmp0(a->location, b->location) == 0;
@@ -32,7 +32,7 @@ struct ghcdebug_stacks *ghcdebug_stacks_new(enum ghcdebug_stacks_kind kind, cons
         .title = g_strdup(title ? title : ""),
         .frames = g_ptr_array_new_with_free_func(g_free),
         .nodes = g_ptr_array_new_with_free_func(g_free),
-        .frame_set = g_hash_table_new(hash_frame, same_frame),
+        .frame_set = g_hash_table_new(gd_hash_frame, gd_same_frame),
         .node_set = g_hash_table_new(hash_node, same_node),
         .strings = g_string_chunk_new(4096),
     };
@@ -102,8 +102,7 @@ struct gd_stack_node *gd_stacks_enter(struct ghcdebug_stacks *stacks, struct gd_
     struct gd_stack_node *node = g_hash_table_lookup(stacks->node_set, &wanted);
     if (node)
         return node;
-    node = g_new(struct gd_stack_node, 1);
-    *node = wanted;
+    node = g_memdup2(&wanted, sizeof wanted);
     g_ptr_array_add(stacks->nodes, node);
     g_hash_table_add(stacks->node_set, node);
     return node;

@@ -32,6 +32,9 @@ struct ghcdebug_stacks {
     GStringChunk *strings;
 };
 
+/* For a table of what begins with a name and a location, as a ghcdebug_stack_frame does. */
+guint gd_hash_frame(gconstpointer key);
+gboolean gd_same_frame(gconstpointer left, gconstpointer right);
 /* The node for one more frame inside `parent`, which may be NULL. It is made if need be. */
 struct gd_stack_node *gd_stacks_enter(struct ghcdebug_stacks *stacks, struct gd_stack_node *parent,
                                       const char *name, const char *location);
