@@ -65,11 +65,10 @@ static struct ghcdebug_error *check_types(const char *path)
     if (!path || strcmp(path, "none") == 0 || g_file_test(path, G_FILE_TEST_IS_DIR))
         return NULL;
     char head[sizeof GD_TYPES_MAGIC] = {0};
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    gd_autofd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return gd_error(GHCDEBUG_ERR_USAGE, "`types` %s: %s", path, g_strerror(errno));
     gd_read_at(fd, 0, head, sizeof head - 1);
-    close(fd);
     if (strcmp(head, GD_TYPES_MAGIC) != 0)
         return gd_error(GHCDEBUG_ERR_USAGE, "`types` %s is neither a folder nor a types file",
                         path);

@@ -56,30 +56,14 @@ struct ghcdebug_error *ghcdebug_error_new(enum ghcdebug_code code, const char *m
     return err;
 }
 
-GD_PRINTF(2, 0)
-static struct ghcdebug_error *format_error(enum ghcdebug_code code, const char *format,
-                                           va_list arguments)
-{
-    g_autofree char *message = gd_message(format, arguments);
-    return ghcdebug_error_new(code, message);
-}
-
-struct ghcdebug_error *gd_error(enum ghcdebug_code code, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    struct ghcdebug_error *err = format_error(code, format, arguments);
-    va_end(arguments);
-    return err;
-}
-
 struct ghcdebug_error *gd_error_at(enum ghcdebug_code code, uint64_t address, const char *format,
                                    ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    struct ghcdebug_error *err = format_error(code, format, arguments);
+    g_autofree char *message = gd_message(format, arguments);
     va_end(arguments);
+    struct ghcdebug_error *err = ghcdebug_error_new(code, message);
     err->address = address;
     return err;
 }

@@ -17,8 +17,7 @@ char *gd_message(const char *format, va_list arguments) GD_PRINTF(1, 0);
 const char *gd_option(const char *quoted);
 
 /* Untrusted text may be passed as it is: the whole message is escaped for a terminal. */
-struct ghcdebug_error *gd_error(enum ghcdebug_code code, const char *format, ...)
-    GD_PRINTF(2, 3) GD_ERROR_MAKER;
+#define gd_error(code, ...) gd_error_at(code, 0, __VA_ARGS__)
 struct ghcdebug_error *gd_error_at(enum ghcdebug_code code, uint64_t address, const char *format,
                                    ...) GD_PRINTF(3, 4) GD_ERROR_MAKER;
 /* Appends ": " and the text of errno `number`, and picks the code to match. */
@@ -33,7 +32,6 @@ static inline struct ghcdebug_error *gd_made(struct ghcdebug_error *err)
     return err;
 }
 #ifndef GD_DEFINING_ERRORS
-#define gd_error(...) gd_made(gd_error(__VA_ARGS__))
 #define gd_error_at(...) gd_made(gd_error_at(__VA_ARGS__))
 #define gd_error_errno(...) gd_made(gd_error_errno(__VA_ARGS__))
 #endif

@@ -49,13 +49,6 @@ static void append_blob(GString *out, sqlite3_value *value)
     g_string_append_c(out, '\'');
 }
 
-/* SQLite's own text for a real number loses its last digits. */
-static void append_real(GString *out, struct ghcdebug_query *query, double real)
-{
-    struct gd_number number = {GD_FLOATING, 64, .floating = real};
-    ghcdebug_error_free(gd_append_number(out, query->sides->reader, &number));
-}
-
 const char *ghcdebug_query_text(struct ghcdebug_query *query, size_t column)
 {
     sqlite3_value *value = sqlite3_column_value(query->statement, (int)column);
@@ -67,7 +60,8 @@ const char *ghcdebug_query_text(struct ghcdebug_query *query, size_t column)
         g_string_printf(cell, "%lld", sqlite3_value_int64(value));
         break;
     case SQLITE_FLOAT:
-        append_real(cell, query, sqlite3_value_double(value));
+        /* SQLite's own text for a real number loses its last digits. */
+        gd_append_floating(cell, sqlite3_value_double(value), false);
         break;
     case SQLITE_BLOB:
         if (!gd_append_reference(cell, query, value))
