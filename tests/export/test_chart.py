@@ -107,7 +107,7 @@ def test_growth_is_of_each_run_and_a_gap_stays_empty(browser, tmp_path):
     page = file.read_text(encoding="utf-8")
     for run, times in runs.items():
         for time in times:
-            page = re.sub(rf"\n(\[{time}\.0,\d+,0),0,", rf"\n\1,{run},", page)
+            page = re.sub(rf"(\[{time}\.0,\d+,0),0,", rf"\1,{run},", page)
     file.write_text(page, encoding="utf-8")
     readers.open_page(browser, file.as_uri())
     assert [table(browser)[LEAK][title] for title in ("Growth", "Change")] == ["+1.0 KiB/s", "+50.0 KiB"]
