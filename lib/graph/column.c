@@ -9,6 +9,7 @@
 #define HUGE_PAGE_BYTES (2 << 20)
 #define FLAT_RUN_WORDS 65536
 #define WAYS 4
+#define LEAST_SETS 64
 #define MISSES_PER_PAGE 4
 #define MOST_IN_FOCUS 16
 
@@ -23,12 +24,12 @@ struct gd_page {
 struct gd_store {
     const char *tmpdir;
     GPtrArray *columns;
-    uint64_t budget, aim, used;
+    uint64_t budget, aim, used, aside;
     uint64_t clock;
     uint64_t focus; /* The least priority of the columns in focus. */
     struct gd_page *pages;
     uint32_t *cache;
-    size_t set_count;
+    size_t set_count, sets_in_use;
     struct ghcdebug_error *_Atomic failure;
     uint32_t nowhere; /* Stands in for every paged word after a failure. */
 };
@@ -40,6 +41,7 @@ struct gd_store *gd_store_new(const char *tmpdir, uint64_t cache_bytes)
     store->columns = g_ptr_array_new();
     store->aim = UINT64_MAX;
     store->set_count = MAX(cache_bytes / (PAGE_BYTES + sizeof(struct gd_page)) / WAYS, 1);
+    store->sets_in_use = store->set_count;
     store->pages = g_new0(struct gd_page, store->set_count * WAYS);
     store->failure = gd_map(store->set_count * WAYS * PAGE_BYTES, &store->cache);
     return store;
@@ -84,7 +86,7 @@ static struct gd_page *fetch(struct gd_column *column, uint64_t number)
 {
     struct gd_store *store = column->store;
     uint64_t hash = (number + ((uintptr_t)column << 20)) * UINT64_C(0x9e3779b97f4a7c15);
-    struct gd_page *set = &store->pages[((hash >> 32) * store->set_count >> 32) * WAYS];
+    struct gd_page *set = &store->pages[((hash >> 32) * store->sets_in_use >> 32) * WAYS];
     struct gd_page *oldest = set;
     for (struct gd_page *page = set; page < set + WAYS; page++) {
         if (page->column == column && page->number == number)
@@ -188,9 +190,10 @@ static bool make_room(struct gd_store *store, uint64_t bytes, uint64_t priority)
 {
     struct gd_column *victim;
     uint64_t staying;
-    while (store->used + bytes > store->budget) {
+    uint64_t budget = store->budget - MIN(store->aside, store->budget);
+    while (store->used + bytes > budget) {
         victim = find_victim(store, priority, &staying);
-        if (!victim || staying + bytes > store->budget)
+        if (!victim || staying + bytes > budget)
             return false;
         make_paged(victim);
     }
@@ -221,6 +224,18 @@ void gd_store_vacate(struct gd_store *store)
         store->pages[i] = (struct gd_page){0};
     }
     madvise(store->cache, store->set_count * WAYS * PAGE_BYTES, MADV_DONTNEED);
+}
+
+void gd_store_set_aside(struct gd_store *store, uint64_t bytes)
+{
+    uint64_t lacking = (bytes - MIN(bytes, store->budget)) / (WAYS * PAGE_BYTES);
+    size_t sets =
+        store->set_count - MIN(lacking, store->set_count - MIN(LEAST_SETS, store->set_count));
+    store->aside = bytes;
+    make_room(store, 0, UINT64_MAX);
+    if (sets != store->sets_in_use)
+        gd_store_vacate(store);
+    store->sets_in_use = sets;
 }
 
 /* Gives it flat memory for at least `words`, keeping what it has, from those below `priority`. */

@@ -38,6 +38,9 @@ struct gd_store *gd_store_new(const char *tmpdir, uint64_t cache_bytes);
 void gd_store_set_budget(struct gd_store *store, uint64_t bytes);
 /* Columns that are out of focus give up their memory to keep it below this. */
 void gd_store_set_aim(struct gd_store *store, uint64_t bytes);
+/* Leaves this much of its budget, and then of its cache, to tables elsewhere, until the next call.
+ */
+void gd_store_set_aside(struct gd_store *store, uint64_t bytes);
 /* Gives up all its memory for now. Columns come back as they are used. */
 void gd_store_vacate(struct gd_store *store);
 /* A copy of the first failure, or NULL. */

@@ -83,7 +83,7 @@ static struct ghcdebug_error *search_all(struct search *search)
 {
     struct ghcdebug_graph *graph = search->graph;
     GD_SCRATCH *stack = search->stack = gd_column_new(graph->store, 0);
-    GD_FOCUS(search->number_of, graph->first_edge, graph->edges, search->up, stack, search->joins);
+    GD_FOCUS(search->number_of, graph->first_edge, graph->edges, search->up, stack);
     for (uint64_t i = 0; i < graph->roots->length; i++) {
         uint32_t root = gd_get(graph->roots, i);
         if (arrive(search, root, 0))

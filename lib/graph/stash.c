@@ -8,6 +8,9 @@
 
 /* A smaller graph is built in about a tenth of a second. */
 #define LEAST_NODES 250000
+#define WORDS_PER_READ 32768
+
+static const char phase[] = "reading the saved graph";
 
 /* Fletcher's. */
 struct checksum {
@@ -47,14 +50,16 @@ struct gd_stash gd_stash_open(struct ghcdebug_graph *graph, const char *part)
     return stash;
 }
 
-static bool measure(struct gd_stash *stash, struct gd_column *column, struct checksum *out)
+/* Reads the next `length` words. */
+static bool measure(struct gd_stash *stash, uint64_t length, struct checksum *out)
 {
-    struct checksum checksum = {column->length, 0};
+    g_autofree uint32_t *words = g_new(uint32_t, WORDS_PER_READ);
+    struct checksum checksum = {length, 0};
     uint32_t largest = 0, half = 0, last = 0, falls = 0;
-    for (uint64_t from = 0, count; from < column->length; from += count) {
-        const uint32_t *words = gd_column_run(column, from, &count);
-        if (!words || !gd_succeeded(gd_checkpoint(stash->graph, "reading the saved graph",
-                                                  from + count - 1, column->length)))
+    for (uint64_t from = 0; from < length; from += WORDS_PER_READ) {
+        uint64_t count = MIN(length - from, WORDS_PER_READ);
+        if (!read_next(stash, words, count * sizeof *words) ||
+            !gd_succeeded(gd_checkpoint(stash->graph, phase, from + count - 1, length)))
             return false;
         for (uint64_t i = 0; i < count; last = words[i++]) {
             checksum.sum_of_sums += checksum.sum += words[i];
@@ -78,10 +83,8 @@ bool gd_stash_take(struct gd_stash *stash, uint64_t length, struct gd_column **o
         (length != GD_ANY_LENGTH && words != length))
         return false;
     *out = gd_column_new(stash->graph->store, words);
-    if (!gd_column_adopt(*out, stash->fd, stash->offset))
-        return false;
-    stash->offset += words * sizeof(uint32_t);
-    return read_next(stash, &written, sizeof written) && measure(stash, *out, &found) &&
+    return gd_column_adopt(*out, stash->fd, stash->offset) && measure(stash, words, &found) &&
+           read_next(stash, &written, sizeof written) &&
            memcmp(&written, &found, sizeof found) == 0;
 }
 
@@ -122,10 +125,12 @@ bool gd_stash_take_forest(struct gd_stash *stash, struct gd_column **out)
         return false;
     GD_SCRATCH *ends = gd_column_new(graph->store, graph->end / 32 + 1);
     GD_FOCUS(ends, *out);
-    for (uint32_t node = 1; node < graph->end; node++)
-        if (!gd_succeeded(gd_checkpoint(graph, "reading the saved graph", node, graph->end)) ||
+    for (uint32_t node = 1; node < graph->end; node++) {
+        struct ghcdebug_error *err = gd_checkpoint(graph, phase, node, graph->end);
+        if ((err && !gd_succeeded(err)) ||
             (gd_get(*out, node) > node && !climb_ends(*out, ends, node)))
             return false;
+    }
     return true;
 }
 

@@ -1,6 +1,8 @@
 #include "base/ledger.h"
 #include "heap/reader.h"
 
+#include <malloc.h>
+
 #define MOST_CACHE_PANES 256
 
 static void share_out_memory(struct ghcdebug_heap *heap)
@@ -65,6 +67,11 @@ void ghcdebug_heap_close(struct ghcdebug_heap *heap)
     gd_infos_clear(&heap->infos);
     g_mutex_clear(&heap->source_lock);
     g_free(heap);
+#ifdef __GLIBC__
+    /* What was freed stays resident below any result that lives on, and would add to the next heap.
+     */
+    malloc_trim(0);
+#endif
 }
 
 const struct ghcdebug_facts *ghcdebug_heap_facts(struct ghcdebug_heap *heap)

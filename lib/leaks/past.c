@@ -20,14 +20,20 @@ enum likeness {
 /* A site of an earlier heap. */
 struct gd_past_site {
     uint64_t keys[LIKENESSES];
-    union gd_tally now, change;
-    int32_t grown_kib[MOST_POINTS]; /* At each point of the series. */
+    union gd_tally now;
+    struct growth *growth; /* NULL in the first heap. */
+};
+
+struct growth {
+    union gd_tally change;
+    int32_t kib[MOST_POINTS]; /* At each point of the series. */
 };
 
 /* A long series keeps every `stride`th heap as a point, and its latest heap. */
 struct gd_past {
     uint32_t count, points;
     uint64_t stride, heaps[MOST_POINTS];
+    struct growth *growths;
     struct gd_past_site sites[];
 };
 
@@ -174,8 +180,8 @@ void gd_past_compare(struct gd_sites *sites, const struct gd_past *earlier, bool
     discount_turnover(sites);
     for (guint i = 0; is_series && i < sites->all->len; i++) {
         struct gd_site *site = gd_site_at(sites, i);
-        if (site->earlier)
-            add(&site->change, &site->earlier->change, 1);
+        if (site->earlier && site->earlier->growth)
+            add(&site->change, &site->earlier->growth->change, 1);
     }
 }
 
@@ -203,6 +209,7 @@ struct gd_past *gd_past_new(const struct gd_sites *sites, const struct gd_past *
     past->count = sites->all->len;
     past->stride = 1;
     past->points = !series;
+    past->growths = series ? g_new0(struct growth, past->count) : NULL;
     unsigned kept = series ? carry_points(past, series) : 0;
     for (uint32_t i = 0; i < past->count; i++) {
         const struct gd_site *site = gd_site_at(sites, i);
@@ -212,11 +219,13 @@ struct gd_past *gd_past_new(const struct gd_sites *sites, const struct gd_past *
         memory->now = site->now;
         if (!series)
             continue;
-        memory->change = site->change;
-        for (uint32_t from = 0, to = 0; is_series && site->earlier && from < series->points; from++)
+        const struct growth *before = is_series && site->earlier ? site->earlier->growth : NULL;
+        memory->growth = &past->growths[i];
+        memory->growth->change = site->change;
+        for (uint32_t from = 0, to = 0; before && from < series->points; from++)
             if (kept & 1U << from)
-                memory->grown_kib[to++] = site->earlier->grown_kib[from];
-        memory->grown_kib[past->points - 1] =
+                memory->growth->kib[to++] = before->kib[from];
+        memory->growth->kib[past->points - 1] =
             (int32_t)((site->change.size + site->change.lost) / (int64_t)GD_KIB);
     }
     return past;
@@ -225,7 +234,7 @@ struct gd_past *gd_past_new(const struct gd_sites *sites, const struct gd_past *
 /* Its growth goes on in the second half, and came in more than one step. */
 bool gd_past_is_steady(const struct gd_past *past, const struct gd_site *site)
 {
-    const int32_t *grown = past->sites[site->number].grown_kib;
+    const int32_t *grown = past->growths[site->number].kib;
     struct gd_trend_point points[MOST_POINTS];
     int64_t lowest = 0, step = 0, total = grown[past->points - 1];
     for (uint32_t i = 0; i < past->points; i++) {
@@ -239,5 +248,7 @@ bool gd_past_is_steady(const struct gd_past *past, const struct gd_site *site)
 
 void gd_past_free(struct gd_past *past)
 {
+    if (past)
+        g_free(past->growths);
     g_free(past);
 }

@@ -10,6 +10,10 @@
 #define MOST_UNNAMED_STEPS 8
 #define TELLING_FRAMES 32
 #define WEIGHTS 64
+/* Of the memory limit: the site, the steps to it, and its like in an earlier heap and for a later.
+ */
+#define BYTES_PER_SITE UINT64_C(1024)
+#define SITES_PER_STEP 1024
 #define RECENT_STEPS 2048
 
 struct maker {
@@ -152,6 +156,8 @@ static struct gd_site *add_site(struct maker *maker, struct gd_site *parent, str
     *site = (struct gd_site){
         .kind = step.kind, .what = step.what, .number = maker->sites->all->len, .parent = parent};
     g_ptr_array_add(maker->sites->all, site);
+    if (site->number % SITES_PER_STEP == 0)
+        gd_store_set_aside(maker->graph->store, (site->number + SITES_PER_STEP) * BYTES_PER_SITE);
     if (parent) {
         site->position = position_below(parent, step.way);
         site->is_lazy = parent->is_lazy || step.kind == GD_SITE_THUNK;
@@ -501,4 +507,6 @@ void gd_sites_clear(struct gd_sites *sites)
     g_clear_pointer(&sites->all, g_ptr_array_unref);
     gd_column_clear(&sites->site_of);
     gd_column_clear(&sites->family);
+    if (sites->graph)
+        gd_store_set_aside(sites->graph->store, 0);
 }

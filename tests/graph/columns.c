@@ -97,6 +97,25 @@ START_TEST(the_aim_spares_what_is_in_focus_or_much_used)
     gd_store_free(store);
 }
 
+START_TEST(what_is_set_aside_comes_from_the_budget_and_then_the_cache)
+{
+    struct gd_store *store = gd_store_new(gd_default_tmpdir(), 32 * SMALL_CACHE);
+    struct gd_column *column = gd_column_new(store, 0);
+    gd_store_set_budget(store, 500000);
+    GD_FOCUS(column);
+    for (uint32_t i = 0; i < 3; i++) {
+        gd_store_set_aside(store, (uint64_t)i * 450000);
+        for (uint32_t word = 0; word < 100000; word++)
+            gd_push(column, word);
+        ck_assert(!column->flat == (i > 0));
+    }
+    gd_store_set_aside(store, 0);
+    for (uint32_t i = 0; i < 300000; i += 1000)
+        ck_assert_uint_eq(gd_get(column, i), i % 100000);
+    gd_column_clear(&column);
+    gd_store_free(store);
+}
+
 START_TEST(the_focus_takes_memory_from_the_others)
 {
     struct gd_store *store = gd_store_new(gd_default_tmpdir(), SMALL_CACHE);
@@ -128,6 +147,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, columns_agree_with_arrays_as_they_move, 0, 4);
     tcase_add_loop_test(tests, small_numbers_are_kept_when_a_large_one_comes, 0, 3);
     tcase_add_test(tests, the_aim_spares_what_is_in_focus_or_much_used);
+    tcase_add_test(tests, what_is_set_aside_comes_from_the_budget_and_then_the_cache);
     tcase_add_test(tests, the_focus_takes_memory_from_the_others);
     tcase_add_test(tests, a_file_that_cannot_be_written_is_an_error);
 }
