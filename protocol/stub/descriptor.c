@@ -18,7 +18,7 @@ bool gds_descriptor_send(int socket, int fd, const void *byte)
     struct msghdr message = {.msg_iov = &(struct iovec){(void *)byte, 1},
                              .msg_iovlen = 1,
                              .msg_control = &rights,
-                             .msg_controllen = fd < 0 ? 0 : sizeof rights};
+                             .msg_controllen = sizeof rights};
     return syscall(SYS_sendmsg, socket, &message, (long)MSG_NOSIGNAL) == 1;
 }
 

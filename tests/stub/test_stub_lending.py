@@ -33,7 +33,7 @@ def lent(client):
 
 
 def shared_mib(pid):
-    return int(re.search(r"Shared_Dirty: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
+    return int(re.findall(r"Shared_Dirty: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[0]) / 1024
 
 
 def test_the_descriptor_reads_what_the_socket_does_until_the_release():
