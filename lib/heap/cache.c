@@ -124,7 +124,7 @@ struct ghcdebug_error *gd_pane_fill(struct ghcdebug_heap *heap, struct gd_pane *
 
 void gd_cache_leave_out_pinned(struct gd_cache *cache, bool leave_out)
 {
-    static const uint64_t none[GD_BLOCKS_PER_MEGABLOCK / 64];
+    static const uint64_t none[GD_BLOCK_SET_WORDS];
     const struct gd_window *windows = cache->heap->blocks.windows;
     for (struct gd_pane *pane = cache->panes; pane < cache->panes + cache->panes_in_use; pane++) {
         if (cache->leaves_out_pinned && pane->window != GD_NO_WINDOW &&
@@ -139,7 +139,7 @@ void gd_cache_leave_out_pinned(struct gd_cache *cache, bool leave_out)
 
 static struct ghcdebug_error *fill(struct gd_cache *cache, struct gd_pane *pane, bool is_repeat)
 {
-    uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64];
+    uint64_t wanted[GD_BLOCK_SET_WORDS];
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
         wanted[i] = ~cache->heap->blocks.windows[pane->window].pinned[i];
     return gd_pane_fill(cache->heap, pane, pane->window, cache->leaves_out_pinned ? wanted : NULL,

@@ -13,11 +13,14 @@
 
 /* blocks.c: the block table, and the windows that it gives. */
 
+/* The words of a set of one window's blocks. */
+#define GD_BLOCK_SET_WORDS (GD_BLOCKS_PER_MEGABLOCK / 64)
+
 struct gd_window {
     uint64_t address;
-    uint64_t in_use[GD_BLOCKS_PER_MEGABLOCK / 64];
-    uint64_t compact[GD_BLOCKS_PER_MEGABLOCK / 64];
-    uint64_t pinned[GD_BLOCKS_PER_MEGABLOCK / 64];
+    uint64_t in_use[GD_BLOCK_SET_WORDS];
+    uint64_t compact[GD_BLOCK_SET_WORDS];
+    uint64_t pinned[GD_BLOCK_SET_WORDS];
 };
 
 struct gd_blocks {

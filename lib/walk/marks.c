@@ -15,7 +15,7 @@ struct ghcdebug_error *gd_marks_init(struct gd_marks *marks, const struct gd_blo
         .blocks = blocks,
         .windows = g_new0(struct gd_window_marks, blocks->window_count),
         .has_pending = g_new0(uint64_t, blocks->window_count / 64 + 1),
-        .has_put_off = g_new0(uint64_t, blocks->window_count / 64 + 1),
+        .pending_blocks = g_malloc0_n(blocks->window_count, sizeof *marks->pending_blocks),
         .owners = g_new0(struct gd_bitmap *, frames),
         .free_frames = g_new(uint32_t, frames),
         .frame_count = frames,
@@ -32,7 +32,7 @@ void gd_marks_clear(struct gd_marks *marks)
     gd_temp_deinit(&marks->file);
     g_free(marks->windows);
     g_free(marks->has_pending);
-    g_free(marks->has_put_off);
+    g_free(marks->pending_blocks);
     g_free(marks->owners);
     g_free(marks->free_frames);
 }
@@ -61,6 +61,7 @@ static struct ghcdebug_error *evict_one(struct gd_marks *marks)
             GD_TRY(gd_temp_write(&marks->file, file_offset(marks, bitmap), bitmap->bits,
                                  BITMAP_BYTES));
             bitmap->on_disk = true;
+            memset(bitmap->bits, 0, BITMAP_BYTES);
             give_up_frame(marks, bitmap);
             return NULL;
         }
@@ -79,8 +80,6 @@ static struct ghcdebug_error *bring_in(struct gd_marks *marks, struct gd_bitmap 
     if (bitmap->on_disk)
         GD_TRY(gd_temp_read(&marks->file, file_offset(marks, bitmap), marks->frames[frame],
                             BITMAP_BYTES));
-    else
-        memset(marks->frames[frame], 0, BITMAP_BYTES);
     marks->free_count--;
     marks->owners[frame] = bitmap;
     bitmap->bits = marks->frames[frame];
@@ -110,6 +109,21 @@ bool gd_marks_probably_known(const struct gd_marks *marks, uint32_t window, uint
            peek_bit(bitmaps->pending.bits, gd_word_in_window(address));
 }
 
+/* A word of the set of a window's blocks whose pending closures may be taken now. */
+static uint64_t ready_blocks(const struct gd_marks *marks, uint32_t window, size_t index)
+{
+    uint64_t put_off = marks->puts_off_pinned ? marks->blocks->windows[window].pinned[index] : 0;
+    return marks->pending_blocks[window][index] & ~put_off;
+}
+
+static void note_if_ready(struct gd_marks *marks, uint32_t window)
+{
+    uint64_t ready = 0;
+    for (size_t i = 0; i < GD_BLOCK_SET_WORDS; i++)
+        ready |= ready_blocks(marks, window, i);
+    marks->has_pending[window / 64] |= (uint64_t)(ready != 0) << (window % 64);
+}
+
 struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64_t *addresses,
                                             size_t count, size_t *fresh)
 {
@@ -118,8 +132,8 @@ struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64
         uint64_t base = addresses[i] - addresses[i] % GD_MEGABLOCK, *pending = NULL;
         uint32_t window = gd_blocks_window(marks->blocks, base);
         /* Leaving out what is visited saves empty sweeps, but is not worth a read of the file. */
-        const uint64_t *visited = NULL;
-        if (fresh || marks->windows[window].visited.bits)
+        const uint64_t *visited = marks->windows[window].visited.bits;
+        if (fresh)
             GD_TRY(gd_marks_visited(marks, window, &visited));
         for (; i < count && addresses[i] - base < GD_MEGABLOCK; i++) {
             uint64_t word = gd_word_in_window(addresses[i]);
@@ -132,55 +146,58 @@ struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64
             }
             added += !gd_bit(pending, word);
             gd_set_bit(pending, word);
-            bool put_off =
-                marks->puts_off_pinned && gd_is_pinned(marks->blocks, window, addresses[i]);
-            gd_set_bit(put_off ? marks->has_put_off : marks->has_pending, window);
+            gd_set_bit(marks->pending_blocks[window], gd_block_in_window(addresses[i]));
         }
+        if (pending && !gd_bit(marks->has_pending, window))
+            note_if_ready(marks, window);
     }
     if (fresh)
         *fresh = added;
     return NULL;
 }
 
-/* Moves the bits of the blocks that are not pinned. */
-static void take_unpinned(const struct gd_window *window, uint64_t *from, uint64_t *to)
+/* Moves the bits of one block, and tells if any is not visited yet. */
+static bool take_block(uint64_t *from, const uint64_t *visited, uint64_t *to, size_t block)
 {
-    for (size_t block = 0; block < GD_BLOCKS_PER_MEGABLOCK; block++) {
-        uint64_t keep = gd_bit(window->pinned, block) ? UINT64_MAX : 0;
-        for (size_t i = block * GD_MARKS_PER_BLOCK; i < (block + 1) * GD_MARKS_PER_BLOCK; i++) {
-            to[i] = from[i] & ~keep;
-            from[i] &= keep;
-        }
+    uint64_t any = 0;
+    for (size_t i = block * GD_MARKS_PER_BLOCK; i < (block + 1) * GD_MARKS_PER_BLOCK; i++) {
+        any |= to[i] = from[i] & ~visited[i];
+        from[i] = 0;
     }
+    return any;
 }
 
 struct ghcdebug_error *gd_marks_take(struct gd_marks *marks, uint32_t window,
-                                     uint64_t pending[GD_LIVE_WORDS], uint64_t **visited)
+                                     struct gd_pending *pending, uint64_t **visited)
 {
     struct gd_window_marks *bitmaps = &marks->windows[window];
-    GD_TRY(bring_in(marks, &bitmaps->pending));
-    if (gd_bit(marks->has_put_off, window)) {
-        take_unpinned(&marks->blocks->windows[window], bitmaps->pending.bits, pending);
-    } else {
-        memcpy(pending, bitmaps->pending.bits, BITMAP_BYTES);
-        give_up_frame(marks, &bitmaps->pending);
-        bitmaps->pending.on_disk = false;
-    }
-    gd_clear_bit(marks->has_pending, window);
-
     GD_TRY(bring_in(marks, &bitmaps->visited));
     bitmaps->visited.pinned = true;
     *visited = bitmaps->visited.bits;
+    GD_TRY(bring_in(marks, &bitmaps->pending));
+    uint64_t left = 0;
+    for (size_t i = 0; i < GD_BLOCK_SET_WORDS; i++) {
+        uint64_t ready = pending->blocks[i] = ready_blocks(marks, window, i);
+        left |= marks->pending_blocks[window][i] &= ~ready;
+        for (; ready; ready &= ready - 1) {
+            size_t block = i * 64 + (size_t)__builtin_ctzll(ready);
+            if (!take_block(bitmaps->pending.bits, *visited, pending->bits, block))
+                gd_clear_bit(pending->blocks, block);
+        }
+    }
+    gd_clear_bit(marks->has_pending, window);
+    if (!left) {
+        give_up_frame(marks, &bitmaps->pending);
+        bitmaps->pending.on_disk = false;
+    }
     return NULL;
 }
 
 void gd_marks_take_up_pinned(struct gd_marks *marks)
 {
-    for (size_t i = 0; i <= marks->blocks->window_count / 64; i++) {
-        marks->has_pending[i] |= marks->has_put_off[i];
-        marks->has_put_off[i] = 0;
-    }
     marks->puts_off_pinned = false;
+    for (uint32_t window = 0; window < marks->blocks->window_count; window++)
+        note_if_ready(marks, window);
 }
 
 void gd_marks_return(struct gd_marks *marks, uint32_t window)

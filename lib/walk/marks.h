@@ -22,16 +22,21 @@ struct gd_window_marks {
     struct gd_bitmap visited, pending;
 };
 
+/* What is pending in one window. Only the bits of the listed blocks are set to anything. */
+struct gd_pending {
+    uint64_t blocks[GD_BLOCK_SET_WORDS];
+    uint64_t bits[GD_LIVE_WORDS];
+};
+
 struct gd_marks {
     const struct gd_blocks *blocks;
     struct gd_window_marks *windows;
-    uint64_t *has_pending; /* A bit per window. */
-    /* While this is set, what is pending in a pinned block shows in `has_put_off` alone. */
-    bool puts_off_pinned;
-    uint64_t *has_put_off;
+    uint64_t (*pending_blocks)[GD_BLOCK_SET_WORDS]; /* Of each window. */
+    uint64_t *has_pending;                          /* A bit per window. */
+    bool puts_off_pinned; /* While set, what is pending in pinned blocks is not to be taken. */
     uint64_t (*frames)[GD_LIVE_WORDS];
     struct gd_bitmap **owners; /* Of each frame, or NULL. */
-    uint32_t *free_frames;
+    uint32_t *free_frames;     /* These hold only zeros. */
     size_t frame_count, free_count, clock_hand;
     struct gd_temp file;
     atomic_bool paging; /* Some bitmap has had to make room. */
@@ -48,7 +53,7 @@ struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64
 /* Moves a window's pending bits to `pending`, and pins its visited bitmap, which is then the
  * caller's alone to write until gd_marks_return. */
 struct ghcdebug_error *gd_marks_take(struct gd_marks *marks, uint32_t window,
-                                     uint64_t pending[GD_LIVE_WORDS], uint64_t **visited);
+                                     struct gd_pending *pending, uint64_t **visited);
 /* Makes all that was put off pending. */
 void gd_marks_take_up_pinned(struct gd_marks *marks);
 void gd_marks_return(struct gd_marks *marks, uint32_t window);

@@ -147,7 +147,7 @@ static struct ghcdebug_error *scout(struct gd_worker *worker)
 static struct ghcdebug_error *sweep(struct gd_worker *worker, uint32_t window)
 {
     struct gd_walker *walker = worker->walker;
-    GD_TRY(gd_marks_take(&walker->live->marks, window, worker->pending, &worker->visited));
+    GD_TRY(gd_marks_take(&walker->live->marks, window, &worker->pending, &worker->visited));
     gd_set_bit(walker->owned, window);
     bool is_revisit = gd_bit(walker->ever_swept, window);
     walker->windows_swept += !is_revisit;

@@ -8,6 +8,9 @@
 #define REFILL_CLOSURES 256
 #define MOST_SINGLE_BLOCKS 64
 #define MOST_BLOCK_REQUESTS 4
+/* Where a read of one block costs little more than its share of a whole window. */
+#define MOST_CHEAP_BLOCKS 192
+#define MOST_CHEAP_REQUESTS 128
 #define PREFETCH_BYTES 1024
 #define MOST_STATIC_BYTES (1024 * GD_MIB)
 
@@ -308,18 +311,26 @@ static __attribute__((noinline)) struct ghcdebug_error *tell_simple(struct gd_wo
     return visit_simple(worker, pane, true);
 }
 
-/* Moves the next few pending closures to the queue, and tells if there were any. */
-static bool refill_queue(struct gd_worker *worker, size_t *index)
+/* Moves the pending closures of the next few blocks to the queue, and tells if it has any. */
+static bool refill_queue(struct gd_worker *worker)
 {
-    for (; *index < GD_LIVE_WORDS && worker->tail - worker->head < REFILL_CLOSURES; ++*index) {
-        uint64_t *visited = &worker->visited[*index], bits = worker->pending[*index] & ~*visited;
-        if (bits)
-            __atomic_store_n(visited, *visited | bits, __ATOMIC_RELAXED);
-        for (; bits; bits &= bits - 1)
-            worker->queue[worker->tail++ % GD_WINDOW_WORDS] =
-                (uint32_t)(*index * 64) + (uint32_t)__builtin_ctzll(bits);
+    struct gd_pending *pending = &worker->pending;
+    size_t tail = worker->tail;
+    for (size_t set = 0; set < GD_BLOCK_SET_WORDS; set++) {
+        for (uint64_t *left = &pending->blocks[set]; *left && tail - worker->head < REFILL_CLOSURES;
+             *left &= *left - 1) {
+            size_t first = (set * 64 + (size_t)__builtin_ctzll(*left)) * GD_MARKS_PER_BLOCK;
+            for (size_t i = first; i < first + GD_MARKS_PER_BLOCK; i++) {
+                uint64_t *visited = &worker->visited[i], bits = pending->bits[i] & ~*visited;
+                __atomic_store_n(visited, *visited | bits, __ATOMIC_RELAXED);
+                for (; bits; bits &= bits - 1)
+                    worker->queue[tail++ % GD_WINDOW_WORDS] =
+                        (uint32_t)(i * 64) + (uint32_t)__builtin_ctzll(bits);
+            }
+        }
     }
-    return worker->head < worker->tail;
+    worker->tail = tail;
+    return worker->head < tail;
 }
 
 /* The window being swept, of which the worker may have fetched only some blocks. */
@@ -330,34 +341,52 @@ struct loaded {
     bool whole;
 };
 
-/* A fragmented heap sends the walk back to a window for a block or two at a time. */
-static struct ghcdebug_error *load(struct gd_worker *worker, struct loaded *loaded, bool is_revisit)
+static unsigned count_blocks(const uint64_t set[GD_BLOCK_SET_WORDS])
 {
-    bool is_last = worker->walker->only_pinned_left;
-    uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64] = {0};
     unsigned count = 0;
-    loaded->whole =
-        (!is_revisit && !is_last) || gd_cache_has(worker->walker->heap->cache, loaded->window);
-    for (size_t i = 0; i < GD_LIVE_WORDS && !loaded->whole; i++) {
-        if (worker->pending[i] && !gd_bit(wanted, i / GD_MARKS_PER_BLOCK)) {
-            gd_set_bit(wanted, i / GD_MARKS_PER_BLOCK);
-            loaded->whole = ++count > MOST_SINGLE_BLOCKS && !is_last;
-        }
-    }
-    return loaded->whole ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
-                         : gd_reader_load_blocks(worker->reader, loaded->window, wanted, !is_last,
-                                                 &loaded->pane);
+    for (size_t i = 0; i < GD_BLOCK_SET_WORDS; i++)
+        count += (unsigned)__builtin_popcountll(set[i]);
+    return count;
 }
 
-static struct ghcdebug_error *load_more(struct gd_worker *worker, struct loaded *loaded,
-                                        uint64_t block)
+/* A fragmented heap sends the walk back to a window for a few blocks at a time. */
+static struct ghcdebug_error *load(struct gd_worker *worker, struct loaded *loaded, bool is_revisit)
 {
-    uint64_t wanted[GD_BLOCKS_PER_MEGABLOCK / 64] = {0};
-    gd_set_bit(wanted, block);
+    const struct ghcdebug_heap *heap = worker->walker->heap;
+    bool is_last = worker->walker->only_pinned_left, cheap = gd_fetch_is_cheap(heap);
+    bool wants_most =
+        !(is_revisit || (cheap && worker->is_fragmented)) ||
+        count_blocks(worker->pending.blocks) > (cheap ? MOST_CHEAP_BLOCKS : MOST_SINGLE_BLOCKS);
+    loaded->whole = (wants_most && !is_last) || gd_cache_has(heap->cache, loaded->window);
+    loaded->requests_left = cheap ? MOST_CHEAP_REQUESTS : MOST_BLOCK_REQUESTS;
+    return loaded->whole ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
+                         : gd_reader_load_blocks(worker->reader, loaded->window,
+                                                 worker->pending.blocks, !is_last, &loaded->pane);
+}
+
+/* The blocks that the head of the queue lacks. */
+static struct ghcdebug_error *load_more(struct gd_worker *worker, struct loaded *loaded)
+{
+    uint64_t wanted[GD_BLOCK_SET_WORDS] = {0};
+    for (size_t i = worker->head; i < MIN(worker->tail, worker->head + REFILL_CLOSURES); i++) {
+        uint64_t block = worker->queue[i % GD_WINDOW_WORDS] * GD_WORD / GD_BLOCK;
+        if (!loaded->pane->blocks[block])
+            gd_set_bit(wanted, block);
+    }
     loaded->whole = !loaded->requests_left--;
     return loaded->whole
                ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
                : gd_reader_load_blocks(worker->reader, loaded->window, wanted, true, &loaded->pane);
+}
+
+/* An estimate, from two samples of each block. */
+static bool met_few_blocks(const struct gd_worker *worker, uint32_t number)
+{
+    const struct gd_window *window = &worker->walker->heap->blocks.windows[number];
+    unsigned met = 0;
+    for (size_t first = 0; first < GD_LIVE_WORDS; first += GD_MARKS_PER_BLOCK)
+        met += worker->visited[first] || worker->visited[first + GD_MARKS_PER_BLOCK / 2];
+    return met * 3 < count_blocks(window->in_use) - count_blocks(window->pinned);
 }
 
 /* Turns the head of the queue back into a pending closure, if its block is one that waits. */
@@ -384,7 +413,7 @@ static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct loade
         } else if (put_off(worker, loaded, offset)) {
             worker->head++;
         } else if (!loaded->whole && !loaded->pane->blocks[offset / GD_BLOCK]) {
-            GD_TRY(load_more(worker, loaded, offset / GD_BLOCK));
+            GD_TRY(load_more(worker, loaded));
         } else {
             worker->head++;
             GD_TRY(gd_worker_visit(worker, worker->base + offset));
@@ -396,16 +425,17 @@ static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct loade
 struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window, bool is_revisit,
                                        uint64_t *swept)
 {
-    size_t next_pending = worker->head = worker->tail = *swept = 0;
-    if (!refill_queue(worker, &next_pending))
+    worker->head = worker->tail = *swept = 0;
+    if (!count_blocks(worker->pending.blocks))
         return NULL;
-    struct loaded loaded = {.window = window, .requests_left = MOST_BLOCK_REQUESTS};
+    struct loaded loaded = {.window = window};
     GD_TRY(load(worker, &loaded, is_revisit));
     worker->base = loaded.pane->address;
-    struct ghcdebug_error *err;
-    do {
+    struct ghcdebug_error *err = NULL;
+    while (!err && refill_queue(worker))
         err = visit_queue(worker, &loaded);
-    } while (!err && refill_queue(worker, &next_pending));
+    if (!is_revisit)
+        worker->is_fragmented = met_few_blocks(worker, window);
     worker->base = GD_NO_BASE;
     *swept = worker->head;
     return err;

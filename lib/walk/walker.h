@@ -57,7 +57,8 @@ struct gd_worker {
     /* The window being swept. Between sweeps `base` matches no address. */
     uint64_t base;
     uint64_t *visited;
-    size_t head, tail; /* Of `queue`. */
+    size_t head, tail;  /* Of `queue`. */
+    bool is_fragmented; /* Its last first sweep of a window met closures in few of the blocks. */
 
     uint64_t *outbox;
     size_t outbox_count, outbox_limit;
@@ -65,7 +66,7 @@ struct gd_worker {
     uint64_t recent_statics[GD_RECENT_STATICS];
     struct gd_tally_line lines[GD_TALLY_LINES];
     const struct ghcdebug_info *line_infos[GD_TALLY_LINES];
-    uint64_t pending[GD_LIVE_WORDS];
+    struct gd_pending pending;
     /* A ring of words that are marked but not yet visited. First in, first out is the order in
      * which the collector laid them out, and lets the processor work on several at once. */
     uint32_t queue[GD_WINDOW_WORDS];

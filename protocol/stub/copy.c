@@ -161,7 +161,8 @@ static bool lend_memory(int orders)
     long memory = open_file("/proc/self/mem", O_RDONLY), seen = -1;
     /* Under an emulator the file may show the memory at other addresses. */
     syscall(SYS_pread64, memory, &seen, sizeof seen, &memory);
-    bool sent = (seen == memory && gds_descriptor_send(orders, (int)memory, "")) || syscall(SYS_write, orders, "", 1L) == 1;
+    bool sent = (seen == memory && gds_descriptor_send(orders, (int)memory, "")) ||
+                syscall(SYS_write, orders, "", 1L) == 1;
     syscall(SYS_close, memory);
     return sent;
 }
