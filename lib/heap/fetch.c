@@ -100,14 +100,15 @@ struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *read
 size_t gd_window_reads(const struct gd_window *window, uint8_t *into, struct gd_read *reads)
 {
     size_t count = 0;
-    for (uint64_t block = 0; block < GD_BLOCKS_PER_MEGABLOCK; block++) {
-        if (!gd_bit(window->in_use, block))
-            continue;
-        if (block && gd_bit(window->in_use, block - 1))
+    uint64_t end = UINT64_MAX;
+    for (size_t i = 0; i < GD_BLOCK_SET_WORDS; i++) {
+        for (uint64_t left = window->in_use[i]; left; left &= left - 1) {
+            uint64_t offset = (i * 64 + (uint64_t)__builtin_ctzll(left)) * GD_BLOCK;
+            if (offset != end)
+                reads[count++] = (struct gd_read){window->address + offset, 0, into + offset, 0};
             reads[count - 1].size += GD_BLOCK;
-        else
-            reads[count++] = (struct gd_read){window->address + block * GD_BLOCK, GD_BLOCK,
-                                              into + block * GD_BLOCK, 0};
+            end = offset + GD_BLOCK;
+        }
     }
     return count;
 }

@@ -59,6 +59,8 @@ static struct ghcdebug_error *list_runs(struct block_listing *listing, const str
                                         size_t run_count)
 {
     uint64_t megablocks = 0;
+    /* A batch saves round trips, but a small one stays in the processor's cache. */
+    size_t batch = listing->source->cheap_reads ? 1 : BATCH_MEGABLOCKS;
     for (size_t i = 0; i < run_count; i++) {
         megablocks += runs[i].size / GD_MEGABLOCK;
         if (megablocks > MOST_MEGABLOCKS || runs[i].address >= GD_ADDRESS_LIMIT)
@@ -69,7 +71,7 @@ static struct ghcdebug_error *list_runs(struct block_listing *listing, const str
             listing->reads[listing->count] =
                 (struct gd_read){runs[i].address + offset, GD_DESCRIPTORS_SIZE,
                                  listing->descriptors + listing->count * GD_DESCRIPTORS_SIZE, 0};
-            if (++listing->count == BATCH_MEGABLOCKS)
+            if (++listing->count == batch)
                 GD_TRY(list_batch(listing));
         }
     }

@@ -2,7 +2,11 @@
 
 #include "base/memory.h"
 
+#include <sys/mman.h>
+
 #define BITMAP_BYTES (GD_LIVE_WORDS * sizeof(uint64_t))
+#define FRAMES_WORTH_HUGE_PAGES 256
+#define PREFETCH_AHEAD 24
 /* Each worker pins one, and a call needs two more. */
 #define LEAST_FRAMES (GHCDEBUG_MAX_WORKERS + 4)
 
@@ -23,7 +27,10 @@ struct ghcdebug_error *gd_marks_init(struct gd_marks *marks, const struct gd_blo
     for (; marks->free_count < frames; marks->free_count++)
         marks->free_frames[marks->free_count] = (uint32_t)(frames - 1 - marks->free_count);
     gd_temp_init(&marks->file, tmpdir);
-    return gd_map(frames * BITMAP_BYTES, &marks->frames);
+    GD_TRY(gd_map(frames * BITMAP_BYTES, &marks->frames));
+    if (frames >= FRAMES_WORTH_HUGE_PAGES)
+        madvise(marks->frames, frames * BITMAP_BYTES, MADV_HUGEPAGE);
+    return NULL;
 }
 
 void gd_marks_clear(struct gd_marks *marks)
@@ -124,6 +131,15 @@ static void note_if_ready(struct gd_marks *marks, uint32_t window)
     marks->has_pending[window / 64] |= (uint64_t)(ready != 0) << (window % 64);
 }
 
+static inline void prefetch_bits(const struct gd_marks *marks, uint64_t address)
+{
+    const struct gd_window_marks *bitmaps =
+        &marks->windows[gd_blocks_window(marks->blocks, address)];
+    uintptr_t offset = gd_word_in_window(address) / 8;
+    __builtin_prefetch((void *)((uintptr_t)bitmaps->visited.bits + offset));
+    __builtin_prefetch((void *)((uintptr_t)bitmaps->pending.bits + offset), 1);
+}
+
 struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64_t *addresses,
                                             size_t count, size_t *fresh)
 {
@@ -137,6 +153,7 @@ struct ghcdebug_error *gd_marks_add_pending(struct gd_marks *marks, const uint64
             GD_TRY(gd_marks_visited(marks, window, &visited));
         for (; i < count && addresses[i] - base < GD_MEGABLOCK; i++) {
             uint64_t word = gd_word_in_window(addresses[i]);
+            prefetch_bits(marks, addresses[MIN(i + PREFETCH_AHEAD, count - 1)]);
             if (peek_bit(visited, word))
                 continue;
             if (!pending) {

@@ -24,37 +24,56 @@ static void unlock(struct gd_walker *walker)
     g_mutex_unlock(&walker->live->lock);
 }
 
-struct ghcdebug_error *gd_worker_post(struct gd_worker *worker, size_t *fresh)
+/* Moves the addresses that are in no window to the end, and returns how many the others are. */
+static size_t set_statics_aside(struct gd_worker *worker)
 {
-    struct gd_walker *walker = worker->walker;
-    struct gd_marks *marks = &walker->live->marks;
-    /* In large sorted batches, each bitmap comes from the file once for many addresses. */
-    if (marks->paging) {
-        worker->outbox_limit = walker->outbox_capacity;
-        gd_sort_addresses(worker->outbox, worker->outbox_count);
+    const struct gd_blocks blocks = worker->walker->heap->blocks;
+    uint64_t *outbox = worker->outbox;
+    size_t count = worker->outbox_count;
+    for (size_t i = count; i--;) {
+        uint64_t address = outbox[i];
+        if (gd_blocks_window(&blocks, address) == GD_NO_WINDOW) {
+            outbox[i] = outbox[--count];
+            outbox[count] = address;
+        }
     }
-    lock(walker);
-    struct ghcdebug_error *err =
-        gd_marks_add_pending(marks, worker->outbox, worker->outbox_count, fresh);
-    if (walker->idle && !walker->scouts && worker->outbox_count > POOR_SWEEP_CLOSURES)
-        g_cond_signal(&walker->changed);
-    unlock(walker);
-    worker->outbox_count = 0;
-    return err ? err : gd_check_cancel(gd_heap_env(walker->heap));
+    return count;
 }
 
-struct ghcdebug_error *gd_walker_add_static(struct gd_walker *walker, uint64_t address)
+/* With the lock. */
+static struct ghcdebug_error *add_statics(struct gd_walker *walker, const uint64_t *addresses,
+                                          size_t count)
 {
-    lock(walker);
-    if (g_hash_table_add(walker->known_statics, GSIZE_TO_POINTER(address)))
-        g_array_append_val(walker->live->statics, address);
-    bool too_many = walker->live->statics->len > MOST_STATICS;
-    unlock(walker);
-    if (too_many)
+    for (size_t i = 0; i < count; i++) {
+        if (g_hash_table_add(walker->known_statics, GSIZE_TO_POINTER(addresses[i])))
+            g_array_append_val(walker->live->statics, addresses[i]);
+    }
+    if (walker->live->statics->len > MOST_STATICS)
         return gd_error(GHCDEBUG_ERR_LIMIT,
                         "the heap points to more than the limit of %u static closures",
                         MOST_STATICS);
     return NULL;
+}
+
+struct ghcdebug_error *gd_worker_post(struct gd_worker *worker, size_t *fresh)
+{
+    struct gd_walker *walker = worker->walker;
+    struct gd_marks *marks = &walker->live->marks;
+    size_t count = set_statics_aside(worker);
+    /* In large sorted batches, each bitmap comes from the file once for many addresses. */
+    if (marks->paging) {
+        worker->outbox_limit = walker->outbox_capacity;
+        gd_sort_addresses(worker->outbox, count);
+    }
+    lock(walker);
+    struct ghcdebug_error *err = gd_marks_add_pending(marks, worker->outbox, count, fresh);
+    if (!err)
+        err = add_statics(walker, worker->outbox + count, worker->outbox_count - count);
+    if (walker->idle && !walker->scouts && count > POOR_SWEEP_CLOSURES)
+        g_cond_signal(&walker->changed);
+    unlock(walker);
+    worker->outbox_count = 0;
+    return err ? err : gd_check_cancel(gd_heap_env(walker->heap));
 }
 
 struct ghcdebug_error *gd_walker_add_weak(struct gd_walker *walker, uint64_t address)

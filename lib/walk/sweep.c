@@ -89,9 +89,21 @@ static void unmark(uint64_t *visited, uint64_t word)
     __atomic_store_n(&visited[word / 64], bits & ~bit, __ATOMIC_RELAXED);
 }
 
-static inline uint64_t *recent_static(struct gd_worker *worker, uint64_t address)
+/* Whether a pointer out of the window needs posting. Most static closures are met over and over. */
+static inline bool may_be_news(struct gd_worker *worker, struct gd_range heap, uint64_t address)
 {
-    return &worker->recent_statics[address / GD_WORD % GD_RECENT_STATICS];
+    if (address - heap.address < heap.size)
+        return true;
+    uint64_t *recent = &worker->recent_statics[address / GD_WORD % GD_RECENT_STATICS];
+    if (G_LIKELY(*recent == address))
+        return false;
+    *recent = address;
+    return true;
+}
+
+static inline struct gd_range heap_span(const struct gd_worker *worker)
+{
+    return (struct gd_range){worker->walker->heap->blocks.low, worker->walker->heap->blocks.span};
 }
 
 struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointer)
@@ -100,15 +112,10 @@ struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointe
     if (address - worker->base < GD_MEGABLOCK && worker->base != GD_NO_BASE) {
         if (mark(worker->visited, gd_word_in_window(address)))
             worker->queue[worker->tail++ % GD_WINDOW_WORDS] = (uint32_t)gd_word_in_window(address);
-    } else if (gd_blocks_window(&worker->walker->heap->blocks, address) != GD_NO_WINDOW) {
+    } else if (may_be_news(worker, heap_span(worker), address)) {
         worker->outbox[worker->outbox_count++] = address;
-        if (worker->outbox_count >= worker->outbox_limit)
-            return gd_worker_post(worker, NULL);
-    } else if (*recent_static(worker, address) != address) {
-        *recent_static(worker, address) = address;
-        return gd_walker_add_static(worker->walker, address);
     }
-    return NULL;
+    return worker->outbox_count >= worker->outbox_limit ? gd_worker_post(worker, NULL) : NULL;
 }
 
 static bool follow_edge(void *context, const struct ghcdebug_edge *edge)
@@ -238,7 +245,7 @@ static inline struct gd_outline array_outline(const struct gd_pane *pane, uint64
 static inline __attribute__((always_inline)) struct ghcdebug_error *
 visit_simple(struct gd_worker *worker, const struct gd_pane *pane, bool has_visitor)
 {
-    const struct gd_blocks *blocks = &worker->walker->heap->blocks;
+    const struct gd_range heap = heap_span(worker);
     const uint64_t base = worker->base, header = worker->reader->access.layout->header_size;
     const uint8_t *bytes = pane->bytes;
     uint64_t *visited = worker->visited, *out = worker->outbox + worker->outbox_count;
@@ -260,7 +267,7 @@ visit_simple(struct gd_worker *worker, const struct gd_pane *pane, bool has_visi
         if (!outline.size || (offset % GD_BLOCK + outline.size > GD_BLOCK &&
                               pane->blocks[offset / GD_BLOCK + 1] != GD_BLOCK_PLAIN))
             break;
-        __builtin_prefetch(bytes + (offset + PREFETCH_BYTES) % GD_MEGABLOCK);
+        __builtin_prefetch(bytes + offset + PREFETCH_BYTES);
         line->count++;
         if (G_UNLIKELY(is_array)) {
             line->bytes += outline.size;
@@ -280,13 +287,11 @@ visit_simple(struct gd_worker *worker, const struct gd_pane *pane, bool has_visi
             if (target - base < GD_MEGABLOCK) {
                 if (mark(visited, gd_word_in_window(target)))
                     worker->queue[tail++ % GD_WINDOW_WORDS] = (uint32_t)gd_word_in_window(target);
-            } else if (gd_blocks_window(blocks, target) != GD_NO_WINDOW) {
+            } else if (may_be_news(worker, heap, target)) {
                 *out++ = target;
-            } else if (G_UNLIKELY(*recent_static(worker, target) != target) && !err) {
-                err = gd_worker_reach(worker, target);
             }
         }
-        if (has_visitor && !err) {
+        if (has_visitor) {
             visit.closure = (struct ghcdebug_closure){base + offset, outline.size,
                                                       worker->line_infos[line_of(info)], 0};
             err = tell_visitor(worker->walker, &visit);

@@ -132,7 +132,6 @@ struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t addres
 struct ghcdebug_error *gd_walker_drain(struct gd_walker *walker);
 /* Empties the outbox. `fresh` is as in gd_marks_add_pending. */
 struct ghcdebug_error *gd_worker_post(struct gd_worker *worker, size_t *fresh);
-struct ghcdebug_error *gd_walker_add_static(struct gd_walker *walker, uint64_t address);
 struct ghcdebug_error *gd_walker_add_weak(struct gd_walker *walker, uint64_t address);
 /* Counts and frees an error that spoils one closure. Any other is returned. */
 struct ghcdebug_error *gd_walker_tolerate(struct gd_walker *walker, struct ghcdebug_error *err);
