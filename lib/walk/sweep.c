@@ -14,6 +14,8 @@
 #define PREFETCH_BYTES 1024
 #define MOST_STATIC_BYTES (1024 * GD_MIB)
 
+#define INLINED static inline __attribute__((always_inline))
+
 static inline size_t line_of(uint64_t info_pointer)
 {
     return info_pointer / GD_WORD % GD_TALLY_LINES;
@@ -35,6 +37,7 @@ struct ghcdebug_error *gd_worker_new(struct gd_walker *walker, unsigned number,
     worker->reader = gd_reader_new(walker->heap);
     worker->by_info = g_array_new(FALSE, TRUE, sizeof(struct ghcdebug_stats));
     worker->base = GD_NO_BASE;
+    worker->span = (struct gd_range){walker->heap->blocks.low, walker->heap->blocks.span};
     worker->outbox = (uint64_t *)(worker + 1);
     worker->outbox_limit = MIN(USUAL_OUTBOX_LIMIT, walker->outbox_capacity);
     memset(worker->recent_statics, 0xff, sizeof worker->recent_statics);
@@ -89,21 +92,16 @@ static void unmark(uint64_t *visited, uint64_t word)
     __atomic_store_n(&visited[word / 64], bits & ~bit, __ATOMIC_RELAXED);
 }
 
-/* Whether a pointer out of the window needs posting. Most static closures are met over and over. */
-static inline bool may_be_news(struct gd_worker *worker, struct gd_range heap, uint64_t address)
+/* For a pointer that leaves the window. Most static closures are met over and over. */
+INLINED void send_out(struct gd_worker *worker, uint64_t address)
 {
-    if (address - heap.address < heap.size)
-        return true;
-    uint64_t *recent = &worker->recent_statics[address / GD_WORD % GD_RECENT_STATICS];
-    if (G_LIKELY(*recent == address))
-        return false;
-    *recent = address;
-    return true;
-}
-
-static inline struct gd_range heap_span(const struct gd_worker *worker)
-{
-    return (struct gd_range){worker->walker->heap->blocks.low, worker->walker->heap->blocks.span};
+    if (address - worker->span.address >= worker->span.size) {
+        uint64_t *recent = &worker->recent_statics[address / GD_WORD % GD_RECENT_STATICS];
+        if (G_LIKELY(*recent == address))
+            return;
+        *recent = address;
+    }
+    worker->outbox[worker->outbox_count++] = address;
 }
 
 struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointer)
@@ -112,8 +110,8 @@ struct ghcdebug_error *gd_worker_reach(struct gd_worker *worker, uint64_t pointe
     if (address - worker->base < GD_MEGABLOCK && worker->base != GD_NO_BASE) {
         if (mark(worker->visited, gd_word_in_window(address)))
             worker->queue[worker->tail++ % GD_WINDOW_WORDS] = (uint32_t)gd_word_in_window(address);
-    } else if (may_be_news(worker, heap_span(worker), address)) {
-        worker->outbox[worker->outbox_count++] = address;
+    } else {
+        send_out(worker, address);
     }
     return worker->outbox_count >= worker->outbox_limit ? gd_worker_post(worker, NULL) : NULL;
 }
@@ -222,8 +220,8 @@ struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t addres
 }
 
 /* Of an array, with a size of 0 if it is too large for the inner loop. */
-static inline struct gd_outline array_outline(const struct gd_pane *pane, uint64_t offset,
-                                              const struct gd_tally_line *line, uint64_t header)
+INLINED struct gd_outline array_outline(const struct gd_pane *pane, uint64_t offset,
+                                        const struct gd_tally_line *line, uint64_t header)
 {
     uint32_t first = line->first_pointer;
     if (offset + first > GD_MEGABLOCK)
@@ -240,66 +238,91 @@ static inline struct gd_outline array_outline(const struct gd_pane *pane, uint64
     return (struct gd_outline){(uint32_t)(first + words * GD_WORD), first, (uint32_t)pointers};
 }
 
-/* The inner loop: visits the queue until it is empty, the outbox is full, or its head needs more
- * than a known outline. The state is in locals, which the compiler can keep in registers. */
-static inline __attribute__((always_inline)) struct ghcdebug_error *
-visit_simple(struct gd_worker *worker, const struct gd_pane *pane, bool has_visitor)
+static inline bool is_plain(const struct gd_pane *pane, uint64_t offset, uint64_t size)
 {
-    const struct gd_range heap = heap_span(worker);
-    const uint64_t base = worker->base, header = worker->reader->access.layout->header_size;
+    return pane->blocks[offset / GD_BLOCK] & pane->blocks[(offset + size - 1) / GD_BLOCK] &
+           GD_BLOCK_PLAIN;
+}
+
+/* Counts the closure at `offset` if its outline is known and its bytes are at hand. Otherwise the
+ * size is 0. */
+INLINED struct gd_outline count_known(struct gd_worker *worker, const struct gd_pane *pane,
+                                      uint64_t offset, uint64_t info)
+{
+    struct gd_tally_line *line = &worker->lines[line_of(info)];
+    struct gd_outline outline = {line->size, line->first_pointer, line->pointers};
+    if (G_UNLIKELY(line->pointer != info))
+        return (struct gd_outline){0};
+    if (G_UNLIKELY(!outline.size)) {
+        outline = array_outline(pane, offset, line, worker->reader->access.layout->header_size);
+        if (!outline.size || !is_plain(pane, offset, outline.size))
+            return (struct gd_outline){0};
+        line->bytes += outline.size;
+        line->max = (uint16_t)MAX(line->max, outline.size);
+    } else if (G_UNLIKELY(!is_plain(pane, offset, outline.size))) {
+        return (struct gd_outline){0};
+    }
+    line->count++;
+    return outline;
+}
+
+/* What the inner loop keeps in registers. */
+struct sweeping {
+    uint64_t base, *visited;
+    size_t tail;
+};
+
+INLINED void reach(struct gd_worker *worker, struct sweeping *at, uint64_t pointer)
+{
+    uint64_t word = (pointer - at->base) / GD_WORD;
+    if (word >= GD_WINDOW_WORDS)
+        send_out(worker, gd_untag(pointer));
+    else if (mark(at->visited, word))
+        worker->queue[at->tail++ % GD_WINDOW_WORDS] = (uint32_t)word;
+}
+
+/* The inner loop: visits the queue until it is empty, the outbox is full, or its head needs more
+ * than a known outline. */
+INLINED struct ghcdebug_error *visit_simple(struct gd_worker *worker, const struct gd_pane *pane,
+                                            bool has_visitor)
+{
+    struct sweeping at = {worker->base, worker->visited, worker->tail};
     const uint8_t *bytes = pane->bytes;
-    uint64_t *visited = worker->visited, *out = worker->outbox + worker->outbox_count;
-    const uint64_t *out_limit = worker->outbox + worker->outbox_limit;
-    size_t head = worker->head, tail = worker->tail;
+    size_t head = worker->head;
     struct ghcdebug_visit visit = {.reader = worker->reader, .worker = worker->number};
     struct ghcdebug_error *err = NULL;
 
-    for (; head < tail && out < out_limit && !err; head++) {
-        uint64_t offset = worker->queue[head % GD_WINDOW_WORDS] * GD_WORD,
-                 info = gd_load64(bytes + offset);
-        struct gd_tally_line *line = &worker->lines[line_of(info)];
-        if (line->pointer != info || pane->blocks[offset / GD_BLOCK] != GD_BLOCK_PLAIN)
+    while (head != at.tail && !err && worker->outbox_count < worker->outbox_limit) {
+        uint64_t offset = worker->queue[head % GD_WINDOW_WORDS] * GD_WORD;
+        /* The two words that are most often pointers are loaded before anything says so, as a list
+         * waits for them. The empty assembly keeps the compiler from putting that off. */
+        uint64_t info = gd_load64(bytes + offset),
+                 first = gd_load64(bytes + (offset + GD_WORD) % GD_MEGABLOCK),
+                 second = gd_load64(bytes + (offset + 2 * GD_WORD) % GD_MEGABLOCK);
+        __asm__("" : "+r"(first), "+r"(second));
+        struct gd_outline outline = count_known(worker, pane, offset, info);
+        if (G_UNLIKELY(!outline.size))
             break;
-        struct gd_outline outline = {line->size, line->first_pointer, line->pointers};
-        bool is_array = !outline.size;
-        if (G_UNLIKELY(is_array))
-            outline = array_outline(pane, offset, line, header);
-        if (!outline.size || (offset % GD_BLOCK + outline.size > GD_BLOCK &&
-                              pane->blocks[offset / GD_BLOCK + 1] != GD_BLOCK_PLAIN))
-            break;
-        __builtin_prefetch(bytes + offset + PREFETCH_BYTES);
-        line->count++;
-        if (G_UNLIKELY(is_array)) {
-            line->bytes += outline.size;
-            line->max = (uint16_t)MAX(line->max, outline.size);
-        }
-
-        /* A guess that the processor can act on before it has the line, which a list waits for. The
-         * empty assembly keeps the compiler from turning the branch back into a dependency. */
-        const uint8_t *field = bytes + offset + header;
-        __asm__("" : "+r"(field));
-        if (outline.first_pointer != header) {
-            field += outline.first_pointer - header;
-            __asm__ volatile("");
-        }
-        for (unsigned left = outline.pointers; left; left--, field += GD_WORD) {
-            uint64_t target = gd_untag(gd_load64(field));
-            if (target - base < GD_MEGABLOCK) {
-                if (mark(visited, gd_word_in_window(target)))
-                    worker->queue[tail++ % GD_WINDOW_WORDS] = (uint32_t)gd_word_in_window(target);
-            } else if (may_be_news(worker, heap, target)) {
-                *out++ = target;
+        head++;
+        __builtin_prefetch(bytes + (offset + PREFETCH_BYTES) % GD_MEGABLOCK);
+        unsigned done = 0;
+        if (outline.pointers && outline.first_pointer == GD_WORD) {
+            reach(worker, &at, first);
+            if (++done < outline.pointers) {
+                reach(worker, &at, second);
+                done++;
             }
         }
+        for (; done < outline.pointers; done++)
+            reach(worker, &at, gd_load64(bytes + offset + outline.first_pointer + done * GD_WORD));
         if (has_visitor) {
-            visit.closure = (struct ghcdebug_closure){base + offset, outline.size,
+            visit.closure = (struct ghcdebug_closure){at.base + offset, outline.size,
                                                       worker->line_infos[line_of(info)], 0};
             err = tell_visitor(worker->walker, &visit);
         }
     }
     worker->head = head;
-    worker->tail = tail;
-    worker->outbox_count = (size_t)(out - worker->outbox);
+    worker->tail = at.tail;
     return err;
 }
 

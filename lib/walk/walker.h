@@ -60,6 +60,7 @@ struct gd_worker {
     size_t head, tail;  /* Of `queue`. */
     bool is_fragmented; /* Its last first sweep of a window met closures in few of the blocks. */
 
+    struct gd_range span; /* Of all the windows. */
     uint64_t *outbox;
     size_t outbox_count, outbox_limit;
 
