@@ -18,6 +18,7 @@
 #define RECENT_KEYS 1024
 #define RECENT_WORDS 4096
 #define FAR_CHILDREN 32768
+#define NO_BLOCK (UINT64_C(1) << 63)
 /* Stands for the header of anything in a pinned block, where the runtime puts only byte arrays. */
 #define PINNED_WORD 3
 
@@ -31,8 +32,8 @@ struct pattern {
     const char *keys[1 + MOST_LISTED];
 };
 
-/* A small closure's pattern by the raw words that decide it: its info pointer, and each child's,
- * or the child's tagged address if it is static. */
+/* A small closure's pattern by the raw words that decide it: its info pointer with the number of
+ * its children, and each child's info pointer, or the child's tagged address if it is static. */
 struct shortcut {
     uint64_t words[1 + MOST_SHORTCUT_CHILDREN];
     struct pattern *pattern;
@@ -54,6 +55,9 @@ struct partial {
     struct {
         uint64_t address, header;
     } far[FAR_CHILDREN];
+    /* The collector copies children side by side, so the next is likely in the last one's block. */
+    uint64_t last_block; /* NO_BLOCK after any other read, which may have moved the bytes. */
+    const uint8_t *last_bytes;
 };
 
 struct two_level {
@@ -89,15 +93,8 @@ static inline const char *key_of(struct partial *partial, const struct ghcdebug_
     return partial->keys[line].key;
 }
 
-static uint64_t far_word(struct partial *partial, struct ghcdebug_reader *reader, uint64_t child)
+static uint64_t read_header(struct partial *partial, struct ghcdebug_reader *reader, uint64_t child)
 {
-    const struct gd_blocks *blocks = &reader->heap->blocks;
-    uint32_t window = gd_blocks_window(blocks, child);
-    if (window == GD_NO_WINDOW ||
-        !gd_bit(blocks->windows[window].in_use, gd_block_in_window(child)))
-        return 0;
-    if (gd_is_pinned(blocks, window, child))
-        return PINNED_WORD;
     size_t line = gd_hash_pointer(child, FAR_CHILDREN);
     if (partial->far[line].address != child) {
         uint64_t header;
@@ -110,13 +107,22 @@ static uint64_t far_word(struct partial *partial, struct ghcdebug_reader *reader
 }
 
 /* The word that may decide a child's key, or 0 if it cannot be read. */
-static inline uint64_t deciding_word(struct partial *partial, struct ghcdebug_reader *reader,
-                                     uint64_t child)
+static uint64_t deciding_word(struct partial *partial, struct ghcdebug_reader *reader,
+                              uint64_t child)
 {
-    if (child - reader->heap->blocks.low >= reader->heap->blocks.span)
+    const struct gd_blocks *blocks = &reader->heap->blocks;
+    if (child - blocks->low >= blocks->span)
         return child | 1;
-    const uint8_t *header = gd_reader_peek(reader, child, GD_WORD);
-    return header ? gd_load64(header) : far_word(partial, reader, child);
+    uint32_t window = gd_blocks_window(blocks, child);
+    if (window == GD_NO_WINDOW ||
+        !gd_bit(blocks->windows[window].in_use, gd_block_in_window(child)))
+        return 0;
+    if (gd_is_pinned(blocks, window, child))
+        return PINNED_WORD;
+    partial->last_bytes = gd_reader_peek_block(reader, child - child % GD_BLOCK);
+    partial->last_block = partial->last_bytes ? child - child % GD_BLOCK : NO_BLOCK;
+    return partial->last_bytes ? gd_load64(partial->last_bytes + child % GD_BLOCK)
+                               : read_header(partial, reader, child);
 }
 
 static bool is_decided(const struct partial *partial, uint64_t word)
@@ -226,74 +232,95 @@ static struct ghcdebug_error *find_pattern(struct partial *partial,
     return NULL;
 }
 
-/* How many words decide the closure's pattern, or 0 if it must be surveyed. */
-static inline size_t deciding_words(struct partial *partial, const struct ghcdebug_visit *visit,
-                                    uint64_t *words)
+static struct partial *partial_of(struct two_level *census, unsigned worker)
 {
-    const struct ghcdebug_info *info = visit->closure.info;
-    const struct gd_known_info *known = gd_reader_known_info(visit->reader, info->pointer);
-    if (!known || (!known->outline.size && info->type != GHCDEBUG_ARR_WORDS) ||
-        known->outline.pointers > MOST_SHORTCUT_CHILDREN)
-        return 0;
-    size_t count = known->outline.pointers;
-    words[0] = info->pointer;
-    if (!count)
-        return 1;
-    const uint8_t *fields = gd_reader_peek(
-        visit->reader, visit->closure.address + known->outline.first_pointer, count * GD_WORD);
-    if (!fields)
-        return 0;
-    /* All of them first, since a read may move `fields`. */
-    for (size_t i = 0; i < count; i++)
-        words[1 + i] = gd_untag(gd_load64(fields + i * GD_WORD));
-    for (size_t i = 1; i <= count; i++)
-        words[i] = deciding_word(partial, visit->reader, words[i]);
-    return 1 + count;
-}
-
-static bool has_shortcut(const struct partial *partial, const uint64_t *words,
-                         const struct pattern *pattern)
-{
-    for (size_t i = 1; i < pattern->count; i++) {
-        if (!is_decided(partial, words[i]))
-            return false;
+    if (!census->partials[worker]) {
+        struct partial *partial = census->partials[worker] = g_new0(struct partial, 1);
+        partial->census = census;
+        partial->patterns = g_hash_table_new_full(hash_pattern, same_pattern, g_free, NULL);
     }
-    return true;
+    return census->partials[worker];
 }
 
-static struct partial *new_partial(struct two_level *census)
+static inline void count(struct pattern *pattern, uint64_t size)
 {
-    struct partial *partial = g_new0(struct partial, 1);
-    partial->census = census;
-    partial->patterns = g_hash_table_new_full(hash_pattern, same_pattern, g_free, NULL);
-    return partial;
+    pattern->stats.count++;
+    pattern->stats.size = (int64_t)((uint64_t)pattern->stats.size + size);
+    pattern->stats.max = MAX(pattern->stats.max, (int64_t)size);
 }
 
 static struct ghcdebug_error *count_closure(void *context, const struct ghcdebug_visit *visit)
 {
-    struct two_level *census = context;
-    struct partial *partial = census->partials[visit->worker];
-    if (!partial)
-        partial = census->partials[visit->worker] = new_partial(census);
-    uint64_t words[1 + MOST_SHORTCUT_CHILDREN], hash = 0;
-    size_t count = deciding_words(partial, visit, words);
-    for (size_t i = 0; i < count; i++)
-        hash = hash * 31 + words[i];
-    struct shortcut *shortcut = &partial->shortcuts[gd_hash_pointer(hash, SHORTCUTS)];
-    size_t same = 0;
-    while (same < count && shortcut->words[same] == words[same])
-        same++;
-    struct pattern *pattern = shortcut->pattern;
-    if (!pattern || !count || same < count) {
-        GD_TRY(find_pattern(partial, visit, &pattern));
-        if (pattern->count == count && has_shortcut(partial, words, pattern)) {
-            memcpy(shortcut->words, words, count * sizeof *words);
-            shortcut->pattern = pattern;
-        }
+    struct pattern *pattern;
+    GD_TRY(find_pattern(partial_of(context, visit->worker), visit, &pattern));
+    count(pattern, visit->closure.size);
+    return NULL;
+}
+
+/* Surveys a closure and, unless `shortcut` is NULL, keeps the result there if `words` decide it. */
+static struct ghcdebug_error *count_slowly(struct partial *partial, const struct gd_batch *batch,
+                                           const struct gd_simple *closure, const uint64_t *words,
+                                           struct shortcut *shortcut)
+{
+    struct ghcdebug_visit visit = {
+        {batch->pane->address + closure->offset, closure->outline.size, closure->info, 0},
+        batch->reader,
+        batch->worker};
+    struct pattern *pattern;
+    GD_TRY(find_pattern(partial, &visit, &pattern));
+    count(pattern, closure->outline.size);
+    partial->last_block = NO_BLOCK;
+    bool decided = shortcut;
+    for (size_t i = 1; decided && i <= closure->outline.pointers; i++)
+        decided = is_decided(partial, words[i]);
+    if (decided) {
+        memcpy(shortcut->words, words, (1 + closure->outline.pointers) * sizeof *words);
+        shortcut->pattern = pattern;
     }
-    pattern->stats.count++;
-    pattern->stats.size = (int64_t)((uint64_t)pattern->stats.size + visit->closure.size);
-    pattern->stats.max = MAX(pattern->stats.max, (int64_t)visit->closure.size);
+    return NULL;
+}
+
+static inline uint64_t quick_word(struct partial *partial, const struct gd_batch *batch,
+                                  const struct gd_blocks *blocks, uint64_t child)
+{
+    uint64_t offset = child - batch->pane->address;
+    if (offset < GD_MEGABLOCK && batch->pane->blocks[offset / GD_BLOCK])
+        return gd_load64(batch->pane->bytes + offset);
+    if (child - partial->last_block < GD_BLOCK)
+        return gd_load64(partial->last_bytes + child % GD_BLOCK);
+    return child - blocks->low >= blocks->span ? child | 1
+                                               : deciding_word(partial, batch->reader, child);
+}
+
+static struct ghcdebug_error *count_batch(void *context, const struct gd_batch *batch)
+{
+    struct partial *partial = partial_of(context, batch->worker);
+    const struct gd_blocks *blocks = &batch->reader->heap->blocks;
+    partial->last_block = NO_BLOCK;
+    for (const struct gd_simple *one = batch->closures; one < batch->closures + batch->count;
+         one++) {
+        const uint8_t *bytes = batch->pane->bytes + one->offset;
+        size_t children = one->outline.pointers;
+        if (children > MOST_SHORTCUT_CHILDREN) {
+            GD_TRY(count_slowly(partial, batch, one, NULL, NULL));
+            continue;
+        }
+        uint64_t words[1 + MOST_SHORTCUT_CHILDREN];
+        uint64_t hash = words[0] = gd_load64(bytes) * (MOST_SHORTCUT_CHILDREN + 1) + children;
+        for (size_t i = 0; i < children; i++) {
+            uint64_t child = gd_untag(gd_load64(bytes + one->outline.first_pointer + i * GD_WORD));
+            words[1 + i] = quick_word(partial, batch, blocks, child);
+            hash = hash * 31 + words[1 + i];
+        }
+        struct shortcut *shortcut = &partial->shortcuts[gd_hash_pointer(hash, SHORTCUTS)];
+        uint64_t differences = shortcut->words[0] ^ words[0];
+        for (size_t i = 1; i <= children; i++)
+            differences |= shortcut->words[i] ^ words[i];
+        if (differences)
+            GD_TRY(count_slowly(partial, batch, one, words, shortcut));
+        else
+            count(shortcut->pattern, one->outline.size);
+    }
     return NULL;
 }
 
@@ -326,7 +353,8 @@ struct ghcdebug_error *gd_take_two_level(struct ghcdebug_heap *heap,
     two_level.pinned_key =
         g_string_chunk_insert_const(two_level.keys, ghcdebug_type_name(GHCDEBUG_ARR_WORDS));
     g_mutex_init(&two_level.lock);
-    struct ghcdebug_error *err = gd_walk_structure(heap, walk, count_closure, &two_level, result);
+    struct ghcdebug_error *err =
+        gd_walk_structure(heap, walk, count_closure, count_batch, &two_level, result);
     for (size_t i = 0; i < GHCDEBUG_MAX_WORKERS; i++) {
         struct partial *partial = two_level.partials[i];
         if (!partial)

@@ -34,6 +34,12 @@ static const uint8_t *find_in_lines(const struct ghcdebug_reader *reader, uint64
     return NULL;
 }
 
+const uint8_t *gd_reader_peek_block(const struct ghcdebug_reader *reader, uint64_t address)
+{
+    const uint8_t *bytes = gd_reader_peek(reader, address, GD_BLOCK);
+    return bytes ? bytes : find_in_lines(reader, address, GD_BLOCK);
+}
+
 static struct ghcdebug_error *pin_if_worthwhile(struct ghcdebug_reader *reader, uint32_t window,
                                                 size_t size)
 {

@@ -60,6 +60,10 @@ static inline const uint8_t *gd_reader_peek(const struct ghcdebug_reader *reader
     return NULL;
 }
 
+/* Likewise for the whole block that starts at `address`, which may also have been read by itself.
+ */
+const uint8_t *gd_reader_peek_block(const struct ghcdebug_reader *reader, uint64_t address);
+
 static inline size_t gd_hash_pointer(uint64_t pointer, size_t table_size)
 {
     return (uint32_t)(pointer * UINT64_C(0x9e3779b97f4a7c15) >> 40) % table_size;

@@ -282,17 +282,16 @@ INLINED void reach(struct gd_worker *worker, struct sweeping *at, uint64_t point
 }
 
 /* The inner loop: visits the queue until it is empty, the outbox is full, or its head needs more
- * than a known outline. */
-INLINED struct ghcdebug_error *visit_simple(struct gd_worker *worker, const struct gd_pane *pane,
-                                            bool has_visitor)
+ * than a known outline. If it `lists` the closures, it also ends when that list is full. Returns
+ * how many it visited. */
+INLINED size_t visit_simple(struct gd_worker *worker, const struct gd_pane *pane, bool lists)
 {
     struct sweeping at = {worker->base, worker->visited, worker->tail};
     const uint8_t *bytes = pane->bytes;
     size_t head = worker->head;
-    struct ghcdebug_visit visit = {.reader = worker->reader, .worker = worker->number};
-    struct ghcdebug_error *err = NULL;
+    struct gd_simple *listed = worker->listed;
 
-    while (head != at.tail && !err && worker->outbox_count < worker->outbox_limit) {
+    while (head != at.tail && worker->outbox_count < worker->outbox_limit) {
         uint64_t offset = worker->queue[head % GD_WINDOW_WORDS] * GD_WORD;
         /* The two words that are most often pointers are loaded before anything says so, as a list
          * waits for them. The empty assembly keeps the compiler from putting that off. */
@@ -315,28 +314,54 @@ INLINED struct ghcdebug_error *visit_simple(struct gd_worker *worker, const stru
         }
         for (; done < outline.pointers; done++)
             reach(worker, &at, gd_load64(bytes + offset + outline.first_pointer + done * GD_WORD));
-        if (has_visitor) {
-            visit.closure = (struct ghcdebug_closure){at.base + offset, outline.size,
-                                                      worker->line_infos[line_of(info)], 0};
-            err = tell_visitor(worker->walker, &visit);
+        if (lists) {
+            *listed++ =
+                (struct gd_simple){worker->line_infos[line_of(info)], (uint32_t)offset, outline};
+            if (listed == worker->listed + GD_MOST_LISTED)
+                break;
         }
     }
+    size_t count = head - worker->head;
     worker->head = head;
     worker->tail = at.tail;
-    return err;
+    return count;
 }
 
-/* Each has all the registers to itself. */
-static __attribute__((noinline)) struct ghcdebug_error *count_simple(struct gd_worker *worker,
-                                                                     const struct gd_pane *pane)
+/* Each of these two has all the registers to itself. */
+static __attribute__((noinline)) void count_simple(struct gd_worker *worker,
+                                                   const struct gd_pane *pane)
 {
-    return visit_simple(worker, pane, false);
+    visit_simple(worker, pane, false);
 }
 
-static __attribute__((noinline)) struct ghcdebug_error *tell_simple(struct gd_worker *worker,
-                                                                    const struct gd_pane *pane)
+static __attribute__((noinline)) size_t list_simple(struct gd_worker *worker,
+                                                    const struct gd_pane *pane)
 {
     return visit_simple(worker, pane, true);
+}
+
+static struct ghcdebug_error *tell_each(struct gd_walker *walker, const struct gd_batch *batch)
+{
+    struct ghcdebug_visit visit = {.reader = batch->reader, .worker = batch->worker};
+    for (const struct gd_simple *one = batch->closures; one < batch->closures + batch->count;
+         one++) {
+        visit.closure = (struct ghcdebug_closure){batch->pane->address + one->offset,
+                                                  one->outline.size, one->info, 0};
+        GD_TRY(tell_visitor(walker, &visit));
+    }
+    return NULL;
+}
+
+static struct ghcdebug_error *tell_simple(struct gd_worker *worker, const struct gd_pane *pane)
+{
+    struct gd_walker *walker = worker->walker;
+    struct gd_batch batch = {worker->reader, worker->number, pane, worker->listed, 0};
+    do {
+        batch.count = list_simple(worker, pane);
+        GD_TRY(walker->visit_batch ? walker->visit_batch(walker->context, &batch)
+                                   : tell_each(walker, &batch));
+    } while (batch.count == GD_MOST_LISTED);
+    return NULL;
 }
 
 /* Moves the pending closures of the next few blocks to the queue, and tells if it has any. */
@@ -431,8 +456,10 @@ static bool put_off(struct gd_worker *worker, const struct loaded *loaded, uint6
 static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct loaded *loaded)
 {
     while (worker->head < worker->tail) {
-        GD_TRY(worker->walker->visit ? tell_simple(worker, loaded->pane)
-                                     : count_simple(worker, loaded->pane));
+        if (worker->walker->visit)
+            GD_TRY(tell_simple(worker, loaded->pane));
+        else
+            count_simple(worker, loaded->pane);
         uint64_t offset = worker->queue[worker->head % GD_WINDOW_WORDS] * GD_WORD;
         if (worker->outbox_count >= worker->outbox_limit) {
             GD_TRY(gd_worker_post(worker, NULL));

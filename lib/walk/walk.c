@@ -191,10 +191,10 @@ static struct gd_walk_result finish(struct gd_walker *walker)
                                    walker->problem, walker->live};
 }
 
-static struct ghcdebug_error *walk(struct ghcdebug_heap *heap,
-                                   const struct ghcdebug_walk_opts *given, ghcdebug_visit_fn *visit,
-                                   void *context, bool visitor_skips_bytes,
-                                   struct gd_walk_result *out)
+struct ghcdebug_error *gd_walk_structure(struct ghcdebug_heap *heap,
+                                         const struct ghcdebug_walk_opts *given,
+                                         ghcdebug_visit_fn *visit, gd_batch_fn *visit_batch,
+                                         void *context, struct gd_walk_result *out)
 {
     struct ghcdebug_walk_opts opts;
     GD_TRY(gd_copy_opts(&opts, sizeof opts, given));
@@ -206,10 +206,11 @@ static struct ghcdebug_error *walk(struct ghcdebug_heap *heap,
     struct gd_walker walker = {.heap = heap,
                                .with_statics = opts.flags & GHCDEBUG_WALK_STATIC,
                                .visit = visit,
+                               .visit_batch = visit_batch,
                                .context = context};
     struct ghcdebug_error *err =
         start(&walker, !visit || opts.flags & GHCDEBUG_WALK_PARALLEL ? heap->workers : 1);
-    walker.live->marks.puts_off_pinned = !visit || visitor_skips_bytes;
+    walker.live->marks.puts_off_pinned = !visit || visit_batch;
     if (!err)
         err = reach_roots(&walker, &opts);
     if (!err)
@@ -230,15 +231,7 @@ static struct ghcdebug_error *walk(struct ghcdebug_heap *heap,
 struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug_walk_opts *opts,
                                ghcdebug_visit_fn *visit, void *context, struct gd_walk_result *out)
 {
-    return walk(heap, opts, visit, context, false, out);
-}
-
-struct ghcdebug_error *gd_walk_structure(struct ghcdebug_heap *heap,
-                                         const struct ghcdebug_walk_opts *opts,
-                                         ghcdebug_visit_fn *visit, void *context,
-                                         struct gd_walk_result *out)
-{
-    return walk(heap, opts, visit, context, true, out);
+    return gd_walk_structure(heap, opts, visit, NULL, context, out);
 }
 
 void gd_walk_result_clear(struct gd_walk_result *result)

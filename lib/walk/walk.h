@@ -3,6 +3,7 @@
 #define GD_WALK_WALK_H
 
 #include "heap/heap.h"
+#include "rts/decode.h"
 
 #include <ghcdebug/census.h>
 
@@ -33,11 +34,31 @@ struct gd_walk_result {
 /* `visit` may be NULL. Succeeds even if closures were missed. */
 struct ghcdebug_error *gd_walk(struct ghcdebug_heap *heap, const struct ghcdebug_walk_opts *opts,
                                ghcdebug_visit_fn *visit, void *context, struct gd_walk_result *out);
-/* Likewise, and faster, for a visitor that reads nothing of pinned byte arrays. */
+
+/* A closure that lies in one pane, with all its pointers in a row. */
+struct gd_simple {
+    const struct ghcdebug_info *info;
+    uint32_t offset;
+    struct gd_outline outline;
+};
+
+struct gd_batch {
+    struct ghcdebug_reader *reader;
+    unsigned worker;
+    const struct gd_pane *pane;
+    const struct gd_simple *closures;
+    size_t count;
+};
+
+/* An error ends the walk. */
+typedef struct ghcdebug_error *gd_batch_fn(void *context, const struct gd_batch *batch);
+
+/* A faster gd_walk, for a visitor that reads nothing of pinned byte arrays. Most closures come in
+ * batches, and only the rest go to `visit`. */
 struct ghcdebug_error *gd_walk_structure(struct ghcdebug_heap *heap,
                                          const struct ghcdebug_walk_opts *opts,
-                                         ghcdebug_visit_fn *visit, void *context,
-                                         struct gd_walk_result *out);
+                                         ghcdebug_visit_fn *visit, gd_batch_fn *visit_batch,
+                                         void *context, struct gd_walk_result *out);
 void gd_walk_result_clear(struct gd_walk_result *result);
 
 /* For work that takes several walks, or waits for a reader: detaches the heap if its program is

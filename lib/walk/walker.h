@@ -18,6 +18,7 @@
 
 #define GD_WINDOW_WORDS (GD_MEGABLOCK / GD_WORD)
 #define GD_TALLY_LINES 4096
+#define GD_MOST_LISTED 256
 #define GD_RECENT_STATICS 4096
 /* The outbox always has room for the pointers of one closure that fits a block. */
 #define GD_OUTBOX_SLACK (GD_BLOCK / GD_WORD)
@@ -67,6 +68,7 @@ struct gd_worker {
     uint64_t recent_statics[GD_RECENT_STATICS];
     struct gd_tally_line lines[GD_TALLY_LINES];
     const struct ghcdebug_info *line_infos[GD_TALLY_LINES];
+    struct gd_simple listed[GD_MOST_LISTED];
     struct gd_pending pending;
     /* A ring of words that are marked but not yet visited. First in, first out is the order in
      * which the collector laid them out, and lets the processor work on several at once. */
@@ -77,6 +79,7 @@ struct gd_walker {
     struct ghcdebug_heap *heap;
     bool with_statics;
     ghcdebug_visit_fn *visit;
+    gd_batch_fn *visit_batch;
     void *context;
     struct gd_worker *workers[GHCDEBUG_MAX_WORKERS];
     unsigned worker_count;
