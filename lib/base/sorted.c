@@ -6,7 +6,7 @@
 #include <glib.h>
 
 #define RECORD sizeof(struct gd_triple)
-#define PAGE_RECORDS 512
+#define PAGE_RECORDS 256
 
 /* One sorted run of the first file, as the merge reads it. */
 struct run {
@@ -27,6 +27,7 @@ struct gd_sorted {
     size_t run_length;
     uint64_t count;
     struct gd_temp runs, merged;
+    uint64_t *first_keys; /* Of each page of `merged`, or NULL if all is in `buffer`. */
     /* During the merge. */
     struct gd_triple *windows;
     struct run *run_list;
@@ -162,8 +163,11 @@ struct ghcdebug_error *gd_sorted_finish_for_one_pass(struct gd_sorted *sorted)
 struct ghcdebug_error *gd_sorted_finish(struct gd_sorted *sorted)
 {
     GD_TRY(gd_sorted_finish_for_one_pass(sorted));
+    if (sorted->matches)
+        sorted->first_keys = g_new(uint64_t, sorted->count / PAGE_RECORDS + 1);
     while (sorted->matches && sorted->start < sorted->count) {
         GD_TRY(merge_more(sorted));
+        sorted->first_keys[sorted->start / PAGE_RECORDS] = sorted->buffer->key;
         GD_TRY(flush(sorted, &sorted->merged));
     }
     end_merge(sorted);
@@ -199,18 +203,16 @@ struct ghcdebug_error *gd_sorted_get(struct gd_sorted *sorted, uint64_t index,
 struct ghcdebug_error *gd_sorted_rank(struct gd_sorted *sorted, uint64_t key, uint64_t *out)
 {
     uint64_t low = 0, high = sorted->count;
-    /* Keys often come in order, and then the page in hand saves reading a dozen others. */
-    if (sorted->length && sorted->start < sorted->count) {
-        uint64_t last = MIN(sorted->length, sorted->count - sorted->start) - 1;
-        if (sorted->buffer[0].key <= key && key < sorted->buffer[last].key) {
-            low = sorted->start;
-            high = low + last;
-        }
-    }
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
         struct gd_triple record;
-        GD_TRY(gd_sorted_get(sorted, middle, &record));
+        /* No page is read until the search has come down to one. */
+        if (sorted->first_keys && (high - 1) / PAGE_RECORDS * PAGE_RECORDS >= low) {
+            middle = MAX(middle, low + PAGE_RECORDS - 1) / PAGE_RECORDS * PAGE_RECORDS;
+            record.key = sorted->first_keys[middle / PAGE_RECORDS];
+        } else {
+            GD_TRY(gd_sorted_get(sorted, middle, &record));
+        }
         if (record.key <= key)
             low = middle + 1;
         else
@@ -227,5 +229,6 @@ void gd_sorted_free(struct gd_sorted *sorted)
     end_merge(sorted);
     gd_temp_deinit(&sorted->merged);
     g_free(sorted->buffer);
+    g_free(sorted->first_keys);
     g_free(sorted);
 }

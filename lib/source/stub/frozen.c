@@ -12,6 +12,8 @@
 #define MAX_MEGABLOCK_RUNS (UINT64_C(1) << 19)
 #define MAX_ROOTS (UINT64_C(1) << 32)
 #define RENEWALS_PER_LEASE 5
+#define SINGLE_MODULE_READS 100
+#define MODULE_PIECE (256 * GD_KIB)
 
 static struct gd_channel *channel_of(const struct gd_source *source)
 {
@@ -39,14 +41,36 @@ static struct ghcdebug_error *read_memory(struct gd_source *source, struct gd_re
     return gd_stub_read(channel_of(source), 0, reads, count);
 }
 
+/* Puts the piece of a module's file around a read into the mirror, as far as that works. */
+static void keep_piece(struct gd_stub_heap *heap, uint64_t module, uint64_t kept_at,
+                       uint64_t offset)
+{
+    g_autofree uint8_t *bytes = g_malloc(MODULE_PIECE);
+    struct gd_read piece = {offset - offset % MODULE_PIECE, MODULE_PIECE, bytes, 0};
+    if (!gd_succeeded(gd_stub_read(heap->stub->channel, module, &piece, 1)) ||
+        !gd_succeeded(gd_mirror_write(heap->files, kept_at + piece.address, bytes,
+                                      piece.got - piece.got % GD_PAGE)))
+        heap->small_reads = 0;
+}
+
+/* The names of symbols are read one by one, so after the first few each brings its neighbours. */
 static struct ghcdebug_error *read_module(struct gd_source *source, size_t index,
                                           struct gd_read *read)
 {
+    struct gd_stub_heap *heap = (struct gd_stub_heap *)source;
     const struct gd_module *module = &source->modules[index];
     read->got = 0;
     if (module->segment_count == 0 || module->segments[0].address == 0)
         return NULL;
+    struct gd_read kept = {index * GD_ADDRESS_LIMIT + read->address, read->size, read->into, 0};
+    if (gd_succeeded(gd_mirror_read(heap->files, &kept, 1)) && kept.got == read->size) {
+        read->got = kept.got;
+        return NULL;
+    }
     G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = talk(source);
+    if (read->size < GD_PAGE && ++heap->small_reads > SINGLE_MODULE_READS)
+        keep_piece(heap, module->segments[0].address, kept.address - read->address,
+                   read->address + kept.got);
     struct ghcdebug_error *err =
         gd_stub_read(channel_of(source), module->segments[0].address, read, 1);
     if (ghcdebug_error_code(err) != GHCDEBUG_ERR_MISSING)
@@ -100,6 +124,7 @@ static void close_heap(struct gd_source *source)
     if (heap->memory >= 0)
         close(heap->memory);
     g_mutex_clear(&heap->talking);
+    gd_mirror_free(heap->files);
     g_free(heap);
 }
 
@@ -243,6 +268,7 @@ struct ghcdebug_error *gd_stub_freeze(struct gd_stub *stub, struct gd_source **o
     struct gd_stub_heap *heap = g_new0(struct gd_stub_heap, 1);
     heap->stub = stub;
     heap->memory = -1;
+    heap->files = gd_mirror_new(stub->env->tmpdir);
     g_mutex_init(&heap->talking);
     heap->source = (struct gd_source){
         .ops = &ops,

@@ -2,7 +2,7 @@
 #ifndef GD_SOURCE_STUB_STUB_H
 #define GD_SOURCE_STUB_STUB_H
 
-#include "source/source.h"
+#include "source/mirror.h"
 #include "transport/channel.h"
 
 #include <glib.h>
@@ -39,6 +39,8 @@ struct gd_stub_heap {
     GArray *modules; /* Of gd_module. */
     int memory;      /* The frozen copy's, if it was lent, or else -1. */
     GMutex talking;  /* Guards the channel, as a read of `memory` may need it at any time. */
+    struct gd_mirror *files; /* Pieces of the modules' files, GD_ADDRESS_LIMIT apart. */
+    uint64_t small_reads;    /* Of those files. */
 };
 
 /* origin.c. Takes over a connection on which our stub has answered the first frame. */
