@@ -172,13 +172,29 @@ static struct ghcdebug_error *add_closure(struct gd_window_builder *builder, uin
     return encode_closure(builder, &closure);
 }
 
-/* The same, but faster for the many whose info table tells their outline. */
+/* A byte array that is kept as it is, if it ends in the window. */
+static inline bool add_bytes(struct gd_window_builder *builder, size_t word)
+{
+    enum {
+        HEADER_WORDS = 2
+    };
+    if (builder->writer->redact || builder->cost_centres || word + HEADER_WORDS > GD_WINDOW_WORDS ||
+        builder->in[word + 1] > (GD_WINDOW_WORDS - word - HEADER_WORDS) * GD_WORD)
+        return false;
+    gd_encode_literals(builder->encoder, word,
+                       HEADER_WORDS + (builder->in[word + 1] + GD_WORD - 1) / GD_WORD);
+    return true;
+}
+
+/* As add_closure, but faster for the many whose info table tells their outline. */
 static inline struct ghcdebug_error *add_closure_at(struct gd_window_builder *builder, size_t word)
 {
     const struct known_info *known;
     GD_TRY(look_up(builder, builder->in[word], &known));
     size_t count = known->outline.size / GD_WORD;
     uint64_t address = builder->base + word * GD_WORD;
+    if (!count && known->info->public.type == GHCDEBUG_ARR_WORDS && add_bytes(builder, word))
+        return NULL;
     if (!count || count > GD_WINDOW_WORDS - word || builder->cost_centres)
         return add_closure(builder, address);
     if (builder->writer->redact) {
