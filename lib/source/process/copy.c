@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <ghcdebug/text.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* Small enough to stay in the processor's cache between the read and the write. */
@@ -18,6 +19,8 @@
 #define PAGE_PRESENT (UINT64_C(1) << 63)
 #define PAGE_SWAPPED (UINT64_C(1) << 62)
 #define PAGE_OF_FILE (UINT64_C(1) << 61)
+#define PAGE_EXCLUSIVE (UINT64_C(1) << 56)
+#define LEAST_PINNED_READ (64 * GD_KIB)
 /* The runtime's own linker puts the objects that it loads below this. */
 #define LOW_MEMORY (UINT64_C(1) << 32)
 
@@ -40,6 +43,27 @@ static struct ghcdebug_error *check(const struct copier *copier)
     return copier->hold ? gd_tracees_check(copier->hold->tracees) : NULL;
 }
 
+static bool shares_no_page(const struct copier *copier, uint64_t address, size_t size)
+{
+    uint64_t entries[CHUNK / GD_PAGE], page = (uint64_t)getpagesize(), first = address / page;
+    size_t count = (address + size - 1) / page + 1 - first;
+    bool is_own = gd_read_at(copier->pagemap, first * GD_WORD, entries, count * GD_WORD) ==
+                  (ssize_t)(count * GD_WORD);
+    for (size_t i = 0; is_own && i < count; i++)
+        is_own = entries[i] & PAGE_EXCLUSIVE || !(entries[i] & (PAGE_PRESENT | PAGE_SWAPPED));
+    return is_own;
+}
+
+/* The quicker call would unshare pages: see gd_process_read. */
+static size_t read_chunk(const struct copier *copier, uint64_t address, size_t size)
+{
+    struct iovec ours = {copier->buffer, size}, theirs = {(void *)(uintptr_t)address, size};
+    ssize_t got = size >= LEAST_PINNED_READ && shares_no_page(copier, address, size)
+                      ? process_vm_readv((pid_t)copier->process->proc.pid, &ours, 1, &theirs, 1, 0)
+                      : 0;
+    return got > 0 ? (size_t)got : gd_process_read(copier->process, address, copier->buffer, size);
+}
+
 /* Pages that do not exist are left out. */
 static struct ghcdebug_error *flush(struct copier *copier)
 {
@@ -56,7 +80,7 @@ static struct ghcdebug_error *flush(struct copier *copier)
             pending->start += size;
             continue;
         }
-        size_t got = gd_process_read(copier->process, pending->start, copier->buffer, size);
+        size_t got = read_chunk(copier, pending->start, size);
         got -= got % GD_PAGE;
         GD_TRY(check(copier));
         GD_TRY(got ? gd_mirror_write(copier->mirror, pending->start, copier->buffer, got)
