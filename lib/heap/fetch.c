@@ -12,6 +12,7 @@
 #define ROUND_TRIP_SLACK 4
 #define BYTES_PER_TRANSFER_NS 4
 #define LEAST_WASTE_NS 100000000
+#define PROCESS_READ_EXTRA_NS 500
 #define MIDWAY_BATCH_WINDOWS 2
 
 bool gd_fetch_is_cheap(const struct ghcdebug_heap *heap)
@@ -84,13 +85,16 @@ struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *read
 {
     if (heap->fetch.heap_mirrored)
         return gd_mirror_read(heap->fetch.mirror, reads, count);
-    if (!wasteful || heap->source->cheap_reads)
+    bool cheap = heap->source->cheap_reads;
+    if (!wasteful ||
+        (cheap && (!heap->source->reads_a_process || !count || reads->size >= GD_PAGE)))
         return gd_fetch_from_source(heap, reads, count);
     lock_for_reading(heap);
-    uint64_t start = gd_monotonic_ns();
+    uint64_t start = cheap ? 0 : gd_monotonic_ns();
     struct ghcdebug_error *err = read_unless_released(heap, reads, count);
-    uint64_t wasted = atomic_fetch_add(
-        &heap->fetch.wasted_ns, cost_ns(heap->source, reads, count, gd_monotonic_ns() - start));
+    uint64_t cost = cheap ? PROCESS_READ_EXTRA_NS
+                          : cost_ns(heap->source, reads, count, gd_monotonic_ns() - start);
+    uint64_t wasted = atomic_fetch_add(&heap->fetch.wasted_ns, cost);
     unlock_for_reading(heap);
     if (!err && wasted > LEAST_WASTE_NS + heap->blocks.bytes_in_use * COPY_NS_PER_BYTE)
         return gd_mirror_heap(heap, MIDWAY_BATCH_WINDOWS, false);

@@ -119,6 +119,8 @@ struct gd_source {
     /* A read of a few bytes costs about a microsecond, as from a plain local file. If not, the heap
      * layer copies the heap to such a file once small reads would add up to more than that. */
     bool cheap_reads;
+    /* Its cheap reads are of a process's memory, and still cost more than those of a file. */
+    bool reads_a_process;
     /* Of a remote source, as measured. Past a millisecond the heap is copied from the start. */
     uint64_t round_trip_ns;
     /* Bytes that the source itself keeps in memory, which count against the limit. */

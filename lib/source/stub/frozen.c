@@ -222,7 +222,8 @@ static struct ghcdebug_error *borrow_memory(struct gd_stub_heap *heap)
     /* A file of another kind might keep a read waiting for ever. */
     if (fd >= 0 && fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
         heap->memory = g_steal_fd(&fd);
-        heap->source.concurrent_reads = heap->source.cheap_reads = true;
+        heap->source.concurrent_reads = heap->source.cheap_reads = heap->source.reads_a_process =
+            true;
         heap->source.round_trip_ns = 0;
     }
     return gd_channel_check(heap->stub->channel, true);
