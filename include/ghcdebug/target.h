@@ -34,7 +34,7 @@ struct ghcdebug_target_opts {
     uint64_t timeout_ms;   /**< Longest wait for any one reply. Default 30 s. */
     uint64_t max_pause_ms; /**< Longest stop. Default 2 s, or none with GHCDEBUG_TARGET_PAUSE. */
     uint64_t memory_limit; /**< Bytes, at least 32 MiB. Default 128 MiB. */
-    uint64_t threads;      /**< Walking threads. Default: one per core, up to 4. */
+    uint64_t threads;      /**< Walking threads. Default: one per idle core, up to 4. */
     const char *tmpdir;    /**< For unlinked temporary files. Default: a folder on disk. */
     const char *token;     /**< For a stub on TCP. Default: $GHC_DEBUG_TOKEN. */
     const char *exe;       /**< The program's binary, when it has moved since a core was taken. */

@@ -5,6 +5,13 @@
 
 #define MOST_CACHE_PANES 256
 
+/* A busy program keeps its cores, unless the caller chose the number of threads. */
+static unsigned most_workers(const struct gd_source *source)
+{
+    unsigned cores = g_get_num_processors(), spare = cores - MIN(source->busy_cores, cores - 1);
+    return source->env->given.threads ? source->env->threads : MIN(source->env->threads, spare);
+}
+
 static void share_out_memory(struct ghcdebug_heap *heap)
 {
     const struct gd_env *env = heap->source->env;
@@ -12,7 +19,7 @@ static void share_out_memory(struct ghcdebug_heap *heap)
     heap->cache_panes =
         (unsigned)CLAMP(shares.windows / GD_MEGABLOCK, GD_READER_PINS + 2, MOST_CACHE_PANES);
     heap->walk_bytes = shares.walk;
-    heap->workers = CLAMP((heap->cache_panes - 1) / GD_READER_PINS, 1, env->threads);
+    heap->workers = CLAMP((heap->cache_panes - 1) / GD_READER_PINS, 1, most_workers(heap->source));
 }
 
 static struct ghcdebug_error *load(struct ghcdebug_heap *heap)

@@ -123,6 +123,8 @@ struct gd_source {
     bool reads_a_process;
     /* Of a remote source, as measured. Past a millisecond the heap is copied from the start. */
     uint64_t round_trip_ns;
+    /* Cores of this host that the program is using meanwhile, as far as we can tell. */
+    unsigned busy_cores;
     /* Bytes that the source itself keeps in memory, which count against the limit. */
     uint64_t memory_used;
     /* Of a saved heap: what a walk from all the roots missed when it was saved, and the first

@@ -130,6 +130,7 @@ static struct ghcdebug_error *freeze(struct gd_process *process, struct live **o
                   "`tmpdir`",
                   process->env->tmpdir);
     process->told_of_memory = true;
+    unsigned busy = keep_held ? 0 : gd_proc_busy_threads(&process->proc);
     struct gd_copy copy = {0};
     if (!keep_held)
         gd_copy_prepare(process, room, &copy);
@@ -142,6 +143,7 @@ static struct ghcdebug_error *freeze(struct gd_process *process, struct live **o
     live->hold = hold;
     live->copy = copy;
     live->held = true;
+    live->frozen.source.busy_cores = busy;
     live->frozen.source.held_since_ns = hold.stop.since_ns;
     return keep_held ? NULL : copy_and_release(live, room);
 }

@@ -243,3 +243,19 @@ int gd_proc_open_mapped(const struct gd_proc *proc, const struct gd_mapping *map
     }
     return fd;
 }
+
+unsigned gd_proc_busy_threads(const struct gd_proc *proc)
+{
+    g_autoptr(GArray) threads = gd_proc_numbers(proc, "task");
+    unsigned count = 0;
+    for (guint i = 0; i < threads->len; i++) {
+        int64_t thread = g_array_index(threads, int64_t, i);
+        struct gd_proc_stat stat;
+        if (!gd_proc_stat(proc, thread, &stat) || stat.state != 'R')
+            continue;
+        g_autofree char *file = g_strdup_printf("task/%" PRId64 "/comm", thread);
+        g_autoptr(GString) name = gd_proc_read(proc, file);
+        count += name && !g_str_has_prefix(name->str, "ghcdebug");
+    }
+    return count;
+}

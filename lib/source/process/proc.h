@@ -34,6 +34,9 @@ bool gd_proc_has_ended(const struct gd_proc *proc);
 /* Whether it is the frozen copy that our stub makes of a program. */
 bool gd_proc_is_stub_copy(const struct gd_proc *proc);
 
+/* How many of its threads run or wait for a core just now, but for those of our stub. */
+unsigned gd_proc_busy_threads(const struct gd_proc *proc);
+
 /* The numbers in a folder such as "task", as int64_t; or with NULL for `proc`, in "/proc". Empty
  * on failure. */
 GArray *gd_proc_numbers(const struct gd_proc *proc, const char *folder);

@@ -194,6 +194,14 @@ static void take_returned(struct gd_stub_heap *heap, uint64_t reserved_rss)
         facts->lacks |= GHCDEBUG_LACKS_RETURNED;
 }
 
+static unsigned busy_threads_of_peer(const struct gd_stub *stub)
+{
+    g_auto(gd_proc) proc = {.folder = -1};
+    return stub->peer && !stub->relayed && gd_proc_open(&proc, stub->peer)
+               ? gd_proc_busy_threads(&proc)
+               : 0;
+}
+
 static void give_notices(const struct gd_stub_heap *heap, struct gd_value reply)
 {
     struct gd_stub *stub = heap->stub;
@@ -237,8 +245,11 @@ static struct ghcdebug_error *freeze(struct gd_stub_heap *heap)
     heap->source.modules = (const struct gd_module *)(void *)heap->modules->data;
     heap->source.module_count = heap->modules->len;
 
+    /* Beforehand, as going on after the stop wakes even an idle program. */
+    unsigned busy = busy_threads_of_peer(stub);
     GD_TRY(request_freeze(stub, &reply));
     take_facts(&heap->source, reply);
+    heap->source.busy_cores = heap->source.held_since_ns ? 0 : busy;
     heap->roots = table_of(reply, "roots", MAX_ROOTS);
     heap->megablocks = table_of(reply, "megablocks", MAX_MEGABLOCK_RUNS);
     heap->unused = table_of(reply, "unused", MAX_MEGABLOCK_RUNS);
