@@ -13,6 +13,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
@@ -209,12 +210,15 @@ static int seize(pid_t id)
     if (end == tracees + GD_MOST_TRACEES)
         return ENOMEM;
     sigset_t open = all_but_child_signal(), closed;
+    /* Without the fences the compiler takes it that nothing changes the tracees in between. */
+    atomic_signal_fence(memory_order_seq_cst);
     seizing = true;
     sigprocmask(SIG_SETMASK, &open, &closed);
     /* Without the option, a stop at a system call would be a SIGTRAP for a dying tracer. */
     int failure = ptrace(PTRACE_SEIZE, id, NULL, (void *)PTRACE_O_TRACESYSGOOD) ? errno : 0;
     sigprocmask(SIG_SETMASK, &closed, NULL);
     seizing = false;
+    atomic_signal_fence(memory_order_seq_cst);
     if (failure)
         return failure;
     *end = (struct tracee){
