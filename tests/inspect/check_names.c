@@ -96,11 +96,11 @@ START_TEST(records_are_sorted_within_their_memory)
     const uint64_t counts[] = {0, 1, 512, 513, 1024, 40000}, count = counts[_i], memory = 24576;
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
     struct gd_sorted *sorted = gd_sorted_new(gd_default_tmpdir(), memory);
-    uint64_t sum = 0, low = 0, rank;
+    uint64_t sum = 0, by_key[101] = {0}, rank;
     for (uint64_t i = 0; i < count; i++) {
         struct gd_triple record = {g_rand_int_range(random, 0, 100), i, g_rand_int(random)};
         sum += record.second;
-        low += record.key <= 30;
+        by_key[record.key]++;
         assert_ok(gd_sorted_add(sorted, record));
     }
     ck_assert_uint_le(gd_sorted_memory(sorted), memory);
@@ -113,8 +113,11 @@ START_TEST(records_are_sorted_within_their_memory)
         sum -= next.second;
     }
     ck_assert_uint_eq(sum, 0);
-    assert_ok(gd_sorted_rank(sorted, 30, &rank));
-    ck_assert_uint_eq(rank, low);
+    for (uint64_t key = 0, low = 0; key < G_N_ELEMENTS(by_key); key++) {
+        low += by_key[key];
+        assert_ok(gd_sorted_rank(sorted, key, &rank));
+        ck_assert_uint_eq(rank, low);
+    }
     gd_sorted_free(sorted);
 }
 END_TEST
