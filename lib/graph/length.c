@@ -22,8 +22,7 @@ static bool leads_to_nothing(struct ghcdebug_graph *graph, uint32_t node, uint32
         gd_term_read(graph->reader, gd_index_address(graph->index, node), &term);
     if (!err)
         err = gd_term_field(&term, pointer, &part);
-    bool is_empty = !err && part.form && gd_term_type(&part) == gd_term_type(&term) &&
-                    !*part.form->pointers && !*part.form->words;
+    bool is_empty = !err && gd_term_type(&part) == gd_term_type(&term) && gd_term_is_nullary(&part);
     ghcdebug_error_free(err);
     return is_empty;
 }
@@ -50,18 +49,20 @@ static bool take_node(struct count *count, uint32_t node)
     if (!class->is_positional)
         return class->is_data && count->type != &gd_type_list && take_array(count, node);
     struct gd_edges_of edges = gd_edges_of(count->graph, node);
-    for (uint32_t i = 0; form->pointers[i]; i++) {
-        char letter = form->pointers[i];
+    for (uint32_t i = 0; i < class->info->pointers; i++) {
+        struct gd_inside inside = gd_inside_of(form);
+        enum gd_role role = gd_inside_step(&inside, i, NULL);
+        bool is_more = role == GD_ROLE_REST;
         uint32_t edge = edges.first + i;
-        uint32_t target = letter == 'i' && edge < edges.ties ? gd_get(edges.edges, edge) : 0;
+        uint32_t target = is_more && edge < edges.ties ? gd_get(edges.edges, edge) : 0;
         if (target)
             gd_push(count->stack, target);
-        else if (letter == 'v' || letter == 'e')
+        else if (role == GD_ROLE_VALUE || role == GD_ROLE_ELEMENT)
             count->length.count++;
-        else if (letter != 'k' && (letter != 'i' || !leads_to_nothing(count->graph, node, i)))
+        else if (role != GD_ROLE_KEY && (!is_more || !leads_to_nothing(count->graph, node, i)))
             return false;
     }
-    return form->type == count->type && *form->pointers;
+    return form->type == count->type && class->info->pointers;
 }
 
 static struct ghcdebug_error *count_in_graph(struct ghcdebug_graph *graph,

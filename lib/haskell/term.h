@@ -32,6 +32,12 @@ static inline bool gd_term_is(const struct gd_term *term, enum gd_kind kind)
     return term->form && term->form->type->kind == kind;
 }
 
+/* A library's constructor without fields, such as [] or Tip. */
+static inline bool gd_term_is_nullary(const struct gd_term *term)
+{
+    return term->form && !*term->form->pointers && !*term->form->words;
+}
+
 /* Both go through any indirections. `out` may be `term`. */
 struct ghcdebug_error *gd_term_read(struct ghcdebug_reader *reader, uint64_t pointer,
                                     struct gd_term *out);
