@@ -104,11 +104,11 @@ struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *read
 size_t gd_window_reads(const struct gd_window *window, uint8_t *into, struct gd_read *reads)
 {
     size_t count = 0;
-    uint64_t end = UINT64_MAX;
+    uint64_t end = 0;
     for (size_t i = 0; i < GD_BLOCK_SET_WORDS; i++) {
         for (uint64_t left = window->in_use[i]; left; left &= left - 1) {
             uint64_t offset = (i * 64 + (uint64_t)__builtin_ctzll(left)) * GD_BLOCK;
-            if (offset != end)
+            if (!count || offset != end)
                 reads[count++] = (struct gd_read){window->address + offset, 0, into + offset, 0};
             reads[count - 1].size += GD_BLOCK;
             end = offset + GD_BLOCK;
