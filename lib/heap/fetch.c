@@ -1,5 +1,6 @@
-/* A round trip costs the same however few bytes it brings. So once small and repeated reads have
- * cost about as much as copying the whole heap would, it is copied, and read from that file. */
+/* A round trip costs the same however few bytes it brings, and a snapshot unpacks a whole window
+ * for any of them. So once small and repeated reads have cost about as much as keeping all that was
+ * read would have, each window is copied to a file as it is first needed, and read from there. */
 #include "base/memory.h"
 #include "heap/parts.h"
 
@@ -13,11 +14,10 @@
 #define BYTES_PER_TRANSFER_NS 4
 #define LEAST_WASTE_NS 100000000
 #define PROCESS_READ_EXTRA_NS 500
-#define MIDWAY_BATCH_WINDOWS 2
 
 bool gd_fetch_is_cheap(const struct ghcdebug_heap *heap)
 {
-    return heap->source->cheap_reads || heap->fetch.heap_mirrored;
+    return heap->source->cheap_reads || heap->fetch.uses_mirror;
 }
 
 bool gd_fetch_is_remote(const struct ghcdebug_heap *heap)
@@ -70,35 +70,76 @@ struct ghcdebug_error *gd_fetch_from_source(struct ghcdebug_heap *heap, struct g
     return err;
 }
 
+static uint64_t total_size(const struct gd_read *reads, size_t count)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += reads[i].size;
+    return size;
+}
+
 /* On a busy host most of a round trip is the wait for a core, which a copy would only add to. */
 static uint64_t cost_ns(const struct gd_source *source, const struct gd_read *reads, size_t count,
                         uint64_t elapsed_ns)
 {
-    uint64_t most = ROUND_TRIP_SLACK * source->round_trip_ns;
+    uint64_t most =
+        ROUND_TRIP_SLACK * source->round_trip_ns + total_size(reads, count) / BYTES_PER_TRANSFER_NS;
+    return source->cheap_reads     ? PROCESS_READ_EXTRA_NS
+           : source->round_trip_ns ? MIN(elapsed_ns, most)
+                                   : elapsed_ns;
+}
+
+static struct ghcdebug_error *keep(struct ghcdebug_heap *heap, const struct gd_read *reads,
+                                   size_t count)
+{
     for (size_t i = 0; i < count; i++)
-        most += reads[i].size / BYTES_PER_TRANSFER_NS;
-    return source->round_trip_ns ? MIN(elapsed_ns, most) : elapsed_ns;
+        GD_TRY(gd_mirror_write(heap->fetch.mirror, reads[i].address, reads[i].into,
+                               reads[i].got - reads[i].got % GD_PAGE));
+    return NULL;
+}
+
+/* Two threads may both copy it, which does no harm. */
+static struct ghcdebug_error *mirror_window(struct ghcdebug_heap *heap, uint32_t window)
+{
+    if (window == GD_NO_WINDOW || heap->fetch.is_mirrored[window])
+        return NULL;
+    g_autofree uint8_t *bytes = g_malloc(GD_MEGABLOCK);
+    struct gd_read reads[GD_MOST_WINDOW_READS];
+    size_t count = gd_window_reads(&heap->blocks.windows[window], bytes, reads);
+    GD_TRY(gd_fetch_from_source(heap, reads, count));
+    GD_TRY(keep(heap, reads, count));
+    heap->fetch.is_mirrored[window] = true;
+    return NULL;
+}
+
+static struct ghcdebug_error *fetch_wastefully(struct ghcdebug_heap *heap, struct gd_read *reads,
+                                               size_t count)
+{
+    struct gd_fetch *fetch = &heap->fetch;
+    lock_for_reading(heap);
+    uint64_t start = gd_monotonic_ns();
+    struct ghcdebug_error *err = read_unless_released(heap, reads, count);
+    fetch->wasted_ns += cost_ns(heap->source, reads, count, gd_monotonic_ns() - start);
+    unlock_for_reading(heap);
+    if (fetch->wasted_ns > LEAST_WASTE_NS + fetch->useful_bytes * COPY_NS_PER_BYTE)
+        fetch->uses_mirror = true;
+    return err;
 }
 
 struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count,
                                 bool wasteful)
 {
-    if (heap->fetch.heap_mirrored)
+    const struct gd_source *source = heap->source;
+    if (!count)
+        return NULL;
+    if (heap->fetch.uses_mirror) {
+        GD_TRY(mirror_window(heap, gd_blocks_window(&heap->blocks, reads->address)));
         return gd_mirror_read(heap->fetch.mirror, reads, count);
-    bool cheap = heap->source->cheap_reads;
-    if (!wasteful ||
-        (cheap && (!heap->source->reads_a_process || !count || reads->size >= GD_PAGE)))
-        return gd_fetch_from_source(heap, reads, count);
-    lock_for_reading(heap);
-    uint64_t start = cheap ? 0 : gd_monotonic_ns();
-    struct ghcdebug_error *err = read_unless_released(heap, reads, count);
-    uint64_t cost = cheap ? PROCESS_READ_EXTRA_NS
-                          : cost_ns(heap->source, reads, count, gd_monotonic_ns() - start);
-    uint64_t wasted = atomic_fetch_add(&heap->fetch.wasted_ns, cost);
-    unlock_for_reading(heap);
-    if (!err && wasted > LEAST_WASTE_NS + heap->blocks.bytes_in_use * COPY_NS_PER_BYTE)
-        return gd_mirror_heap(heap, MIDWAY_BATCH_WINDOWS, false);
-    return err;
+    }
+    if (wasteful && (!source->cheap_reads || (source->reads_a_process && reads->size < GD_PAGE)))
+        return fetch_wastefully(heap, reads, count);
+    heap->fetch.useful_bytes += total_size(reads, count);
+    return gd_fetch_from_source(heap, reads, count);
 }
 
 size_t gd_window_reads(const struct gd_window *window, uint8_t *into, struct gd_read *reads)
@@ -137,37 +178,36 @@ static struct ghcdebug_error *copy_to_mirror(struct ghcdebug_heap *heap, struct 
 {
     GD_TRY(gd_check_cancel(heap->source->env));
     GD_TRY(read_unless_released(heap, reads, count));
-    for (size_t i = 0; i < count; i++)
-        GD_TRY(gd_mirror_write(heap->fetch.mirror, reads[i].address, reads[i].into,
-                               reads[i].got - reads[i].got % GD_PAGE));
-    return NULL;
+    return keep(heap, reads, count);
 }
 
 static struct ghcdebug_error *copy_windows(struct ghcdebug_heap *heap, uint8_t *buffer,
-                                           size_t batch, bool with_progress)
+                                           size_t batch)
 {
     uint32_t windows = heap->blocks.window_count;
     g_autofree struct gd_read *reads = g_new(struct gd_read, batch * GD_MOST_WINDOW_READS);
-    for (uint32_t window = 0; window < windows;) {
+    for (uint32_t first = 0, end; first < windows; first = end) {
         size_t count = 0;
-        for (size_t i = 0; i < batch && window < windows; i++)
-            count += gd_window_reads(&heap->blocks.windows[window++], buffer + i * GD_MEGABLOCK,
-                                     reads + count);
+        for (end = first; end < windows && end - first < batch; end++) {
+            if (!heap->fetch.is_mirrored[end])
+                count += gd_window_reads(&heap->blocks.windows[end],
+                                         buffer + (end - first) * GD_MEGABLOCK, reads + count);
+        }
         GD_TRY(copy_to_mirror(heap, reads, count));
-        if (with_progress)
-            GD_TRY(gd_progress(heap->source->env, "copying the heap", window, windows));
+        while (first < end)
+            heap->fetch.is_mirrored[first++] = true;
+        GD_TRY(gd_progress(heap->source->env, "copying the heap", end, windows));
     }
-    heap->fetch.heap_mirrored = true;
+    heap->fetch.uses_mirror = true;
     return NULL;
 }
 
-struct ghcdebug_error *gd_mirror_heap(struct ghcdebug_heap *heap, size_t batch, bool with_progress)
+struct ghcdebug_error *gd_mirror_heap(struct ghcdebug_heap *heap, size_t batch)
 {
     uint8_t *buffer;
     GD_TRY(gd_map(batch * GD_MEGABLOCK, &buffer));
     g_mutex_lock(&heap->source_lock);
-    struct ghcdebug_error *err =
-        heap->fetch.heap_mirrored ? NULL : copy_windows(heap, buffer, batch, with_progress);
+    struct ghcdebug_error *err = copy_windows(heap, buffer, batch);
     g_mutex_unlock(&heap->source_lock);
     gd_unmap(buffer, batch * GD_MEGABLOCK);
     return err;

@@ -26,12 +26,13 @@ static struct ghcdebug_error *load(struct ghcdebug_heap *heap)
 {
     GD_TRY(gd_layout_check(&heap->source->layout));
     GD_TRY(gd_blocks_load(&heap->blocks, heap->source));
+    heap->fetch.is_mirrored = g_new0(atomic_bool, heap->blocks.window_count);
     GD_TRY(gd_roots_load(heap));
     share_out_memory(heap);
     if (gd_fetch_is_remote(heap)) {
         /* The walk has not begun, so its share can hold a batch that hides the round trip. */
         heap->fetch.keep_statics = true;
-        GD_TRY(gd_mirror_heap(heap, MIN(heap->walk_bytes / GD_MEGABLOCK, MOST_CACHE_PANES), true));
+        GD_TRY(gd_mirror_heap(heap, MIN(heap->walk_bytes / GD_MEGABLOCK, MOST_CACHE_PANES)));
     }
     return gd_cache_new(heap, heap->cache_panes, &heap->cache);
 }
@@ -69,6 +70,7 @@ void ghcdebug_heap_close(struct ghcdebug_heap *heap)
     gd_cache_free(heap->cache);
     gd_statics_free(heap->statics);
     gd_mirror_free(heap->fetch.mirror);
+    g_free(heap->fetch.is_mirrored);
     gd_queue_free(heap->roots);
     gd_blocks_clear(&heap->blocks);
     gd_infos_clear(&heap->infos);

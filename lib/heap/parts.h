@@ -59,16 +59,18 @@ static inline bool gd_is_pinned(const struct gd_blocks *blocks, uint32_t window,
 
 struct gd_fetch {
     struct gd_mirror *mirror;
-    atomic_bool heap_mirrored;
+    atomic_bool uses_mirror;
+    atomic_bool *is_mirrored; /* By window. */
     bool released;
-    bool keep_statics;          /* Static pages go into the mirror as they are read. */
-    _Atomic uint64_t wasted_ns; /* On reads that a copy would have saved. */
+    bool keep_statics;             /* Static pages go into the mirror as they are read. */
+    _Atomic uint64_t wasted_ns;    /* On reads that a copy would have saved. */
+    _Atomic uint64_t useful_bytes; /* Of the other reads. */
 };
 
 /* Reads from the source itself. After its release no bytes exist. */
 struct ghcdebug_error *gd_fetch_from_source(struct ghcdebug_heap *heap, struct gd_read *reads,
                                             size_t count);
-/* Reads blocks of the heap. `wasteful` marks a read that is small or a repeat. */
+/* Reads from one window. `wasteful` marks a read that is small or a repeat. */
 struct ghcdebug_error *gd_fetch(struct ghcdebug_heap *heap, struct gd_read *reads, size_t count,
                                 bool wasteful);
 /* One read for each run of blocks in use, into the same place of the MiB at `into`. */
@@ -77,7 +79,7 @@ size_t gd_window_reads(const struct gd_window *window, uint8_t *into, struct gd_
 bool gd_fetch_is_cheap(const struct ghcdebug_heap *heap);
 bool gd_fetch_is_remote(const struct ghcdebug_heap *heap);
 /* Copies all blocks in use to the mirror, through a buffer of this many windows. */
-struct ghcdebug_error *gd_mirror_heap(struct ghcdebug_heap *heap, size_t batch, bool with_progress);
+struct ghcdebug_error *gd_mirror_heap(struct ghcdebug_heap *heap, size_t batch);
 /* Copies the program's image to the mirror. */
 struct ghcdebug_error *gd_mirror_modules(struct ghcdebug_heap *heap);
 /* The error for bytes that a read did not get. */

@@ -1,5 +1,5 @@
 /* A copy of parts of an address space in a temporary file, page by page. It keeps about 60 bytes
- * per MiB in memory. Reads may run on several threads, and beside one writer. */
+ * per MiB in memory. Reads and writes may run on several threads. */
 #ifndef GD_SOURCE_MIRROR_H
 #define GD_SOURCE_MIRROR_H
 

@@ -117,7 +117,7 @@ struct gd_source {
     /* `read` may run on several threads at once, and beside any other call. */
     bool concurrent_reads;
     /* A read of a few bytes costs about a microsecond, as from a plain local file. If not, the heap
-     * layer copies the heap to such a file once small reads would add up to more than that. */
+     * layer copies the heap to such a file once that is the quicker way. */
     bool cheap_reads;
     /* Its cheap reads are of a process's memory, and still cost more than those of a file. */
     bool reads_a_process;

@@ -21,7 +21,7 @@ struct ghcdebug_error *ghcdebug_heap_detach(struct ghcdebug_heap *heap)
 {
     if (!heap->source->ops->release || heap->fetch.released)
         return NULL;
-    GD_TRY(gd_mirror_heap(heap, BATCH_WINDOWS, true));
+    GD_TRY(gd_mirror_heap(heap, BATCH_WINDOWS));
     GD_TRY(copy_statics(heap));
     return gd_heap_release(heap);
 }
