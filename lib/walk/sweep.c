@@ -15,6 +15,7 @@
 #define MOST_STATIC_BYTES (1024 * GD_MIB)
 
 #define INLINED static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(condition, 0)
 
 static inline size_t line_of(uint64_t info_pointer)
 {
@@ -97,7 +98,7 @@ INLINED void send_out(struct gd_worker *worker, uint64_t address)
 {
     if (address - worker->span.address >= worker->span.size) {
         uint64_t *recent = &worker->recent_statics[address / GD_WORD % GD_RECENT_STATICS];
-        if (G_LIKELY(*recent == address))
+        if (!RARELY(*recent != address))
             return;
         *recent = address;
     }
@@ -251,15 +252,15 @@ INLINED struct gd_outline count_known(struct gd_worker *worker, const struct gd_
 {
     struct gd_tally_line *line = &worker->lines[line_of(info)];
     struct gd_outline outline = {line->size, line->first_pointer, line->pointers};
-    if (G_UNLIKELY(line->pointer != info))
+    if (RARELY(line->pointer != info))
         return (struct gd_outline){0};
-    if (G_UNLIKELY(!outline.size)) {
+    if (RARELY(!outline.size)) {
         outline = array_outline(pane, offset, line, worker->reader->access.layout->header_size);
         if (!outline.size || !is_plain(pane, offset, outline.size))
             return (struct gd_outline){0};
         line->bytes += outline.size;
         line->max = (uint16_t)MAX(line->max, outline.size);
-    } else if (G_UNLIKELY(!is_plain(pane, offset, outline.size))) {
+    } else if (RARELY(!is_plain(pane, offset, outline.size))) {
         return (struct gd_outline){0};
     }
     line->count++;
@@ -300,7 +301,7 @@ INLINED size_t visit_simple(struct gd_worker *worker, const struct gd_pane *pane
                  second = gd_load64(bytes + (offset + 2 * GD_WORD) % GD_MEGABLOCK);
         __asm__("" : "+r"(first), "+r"(second));
         struct gd_outline outline = count_known(worker, pane, offset, info);
-        if (G_UNLIKELY(!outline.size))
+        if (RARELY(!outline.size))
             break;
         head++;
         __builtin_prefetch(bytes + (offset + PREFETCH_BYTES) % GD_MEGABLOCK);
