@@ -434,8 +434,23 @@ START_TEST(a_walk_can_be_cancelled)
     ghcdebug_cancel_free(opts.cancel);
 }
 
+START_TEST(a_busy_program_keeps_its_cores_unless_threads_are_given)
+{
+    struct fake_heap *fake = fake_heap_new(1);
+    struct ghcdebug_target_opts opts = {.size = sizeof opts, .threads = _i ? 3 : 0};
+    struct gd_source *source = fake_source(fake, &opts);
+    struct ghcdebug_heap *heap;
+    source->busy_cores = g_get_num_processors();
+    assert_ok(gd_heap_open(source, &heap));
+    ck_assert_uint_eq(gd_heap_workers(heap), _i ? 3 : 1);
+    ghcdebug_heap_close(heap);
+    fake_heap_free(fake);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_busy_program_keeps_its_cores_unless_threads_are_given, 0, 2);
     tcase_add_loop_test(tests, census_equals_a_naive_count, 0, 3 * SETTINGS);
     tcase_add_loop_test(tests, live_set_is_what_was_reached, 2, 5);
     tcase_add_loop_test(tests, scattered_list_is_read_a_few_times, 0, SETTINGS);

@@ -1,8 +1,10 @@
 /* The API for processes and commands, as far as it goes without a Haskell program. */
+#include "source/process/proc.h"
 #include "suite.h"
 
 #include <ghcdebug/programs.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -102,6 +104,16 @@ START_TEST(the_list_is_sorted_and_leaves_us_out)
 }
 END_TEST
 
+START_TEST(a_running_thread_is_busy_unless_it_is_the_stubs)
+{
+    g_auto(gd_proc) self;
+    ck_assert(gd_proc_open(&self, getpid()));
+    ck_assert_uint_eq(gd_proc_busy_threads(&self), 1);
+    prctl(PR_SET_NAME, "ghcdebug-client");
+    ck_assert_uint_eq(gd_proc_busy_threads(&self), 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_process_without_a_runtime_is_refused);
@@ -110,5 +122,6 @@ void add_tests(TCase *tests)
                         sizeof endings / sizeof *endings);
     tcase_add_test(tests, cancelling_ends_the_command);
     tcase_add_test(tests, the_command_is_the_tracers_child_and_not_the_hosts);
+    tcase_add_test(tests, a_running_thread_is_busy_unless_it_is_the_stubs);
     tcase_add_test(tests, the_list_is_sorted_and_leaves_us_out);
 }
