@@ -8,6 +8,7 @@
 #define PAGE_BYTES (GD_PAGE_WORDS * sizeof(uint32_t))
 #define HUGE_PAGE_BYTES (2 << 20)
 #define FLAT_RUN_WORDS 65536
+#define BYTES_PER_WRITE (16 * GD_MIB)
 #define WAYS 4
 #define LEAST_SETS 64
 #define MISSES_PER_PAGE 4
@@ -23,6 +24,7 @@ struct gd_page {
 
 struct gd_store {
     const char *tmpdir;
+    const struct gd_env *env;
     GPtrArray *columns;
     uint64_t budget, aim, used, aside;
     uint64_t clock;
@@ -159,14 +161,20 @@ static void release_memory(struct gd_column *column)
     set_memory(column, NULL, 0);
 }
 
-static void make_paged(struct gd_column *column)
+/* False if it was not done, since `env` was cancelled. That may be NULL. */
+static bool make_paged(struct gd_column *column, const struct gd_env *env)
 {
+    uint64_t unsaved = column->is_saved ? 0 : column->length * sizeof(uint32_t);
     column->on_disk = true;
-    if (!column->store->failure && !column->is_saved)
-        note(column->store,
-             gd_temp_write(&column->file, 0, column->flat, column->length * sizeof(uint32_t)));
+    for (uint64_t at = 0; at < unsaved && !column->store->failure; at += BYTES_PER_WRITE) {
+        if (env && !gd_succeeded(gd_check_cancel(env)))
+            return false;
+        note(column->store, gd_temp_write(&column->file, at, (char *)column->flat + at,
+                                          MIN(unsaved - at, BYTES_PER_WRITE)));
+    }
     column->is_saved = column->is_sealed;
     release_memory(column);
+    return true;
 }
 
 /* The flat column that is first to give up its memory, of those below `priority`, or NULL. */
@@ -195,11 +203,13 @@ static bool make_room(struct gd_store *store, uint64_t bytes, uint64_t priority)
         victim = find_victim(store, priority, &staying);
         if (!victim || staying + bytes > budget)
             return false;
-        make_paged(victim);
+        make_paged(victim, NULL);
     }
-    while (store->used + bytes > store->aim &&
-           (victim = find_victim(store, MIN(priority, store->focus), &staying)))
-        make_paged(victim);
+    while (store->used + bytes > store->aim) {
+        victim = find_victim(store, MIN(priority, store->focus), &staying);
+        if (!victim || !make_paged(victim, store->env))
+            break;
+    }
     return true;
 }
 
@@ -209,9 +219,10 @@ void gd_store_set_budget(struct gd_store *store, uint64_t bytes)
     make_room(store, 0, UINT64_MAX);
 }
 
-void gd_store_set_aim(struct gd_store *store, uint64_t bytes)
+void gd_store_set_aim(struct gd_store *store, uint64_t bytes, const struct gd_env *env)
 {
     store->aim = bytes;
+    store->env = env;
 }
 
 void gd_store_vacate(struct gd_store *store)
@@ -263,7 +274,7 @@ void gd_push_slowly(struct gd_column *column, uint32_t value)
 {
     uint64_t words = column->length + column->length / 32 + 16 * GD_PAGE_WORDS;
     if (column->flat && !reserve(column, words, column->priority))
-        make_paged(column);
+        make_paged(column, NULL);
     gd_set(column, column->length++, value);
 }
 

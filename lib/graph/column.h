@@ -7,6 +7,7 @@
 #ifndef GD_GRAPH_COLUMN_H
 #define GD_GRAPH_COLUMN_H
 
+#include "base/env.h"
 #include "base/file.h"
 
 #include <glib.h>
@@ -36,8 +37,9 @@ struct gd_column {
 struct gd_store *gd_store_new(const char *tmpdir, uint64_t cache_bytes);
 /* The bytes for flat columns. It starts at 0, and a smaller one takes effect at once. */
 void gd_store_set_budget(struct gd_store *store, uint64_t bytes);
-/* Columns that are out of focus give up their memory to keep it below this. */
-void gd_store_set_aim(struct gd_store *store, uint64_t bytes);
+/* Columns that are out of focus give up their memory to keep it below this, unless `env` has been
+ * cancelled. That may be NULL. */
+void gd_store_set_aim(struct gd_store *store, uint64_t bytes, const struct gd_env *env);
 /* Leaves this much of its budget, and then of its cache, to tables elsewhere, until the next call.
  */
 void gd_store_set_aside(struct gd_store *store, uint64_t bytes);

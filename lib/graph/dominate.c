@@ -126,6 +126,7 @@ static struct ghcdebug_error *take_core(struct search *search, struct gd_column 
             *gd_at(core, word_for(at) + 1) |= UINT32_C(1) << at % 32;
     }
     for (uint32_t first = 0; first < graph->end; first += 32) {
+        GD_TRY(gd_checkpoint(graph, "numbering shared closures", first + 31, graph->end));
         gd_set(core, word_for(first), (uint32_t)numbers->length);
         for (uint32_t bits = gd_get(core, word_for(first) + 1); bits; bits &= bits - 1) {
             uint32_t number = first + __builtin_ctz(bits);
@@ -142,13 +143,16 @@ static struct ghcdebug_error *take_core(struct search *search, struct gd_column 
 }
 
 /* Turns the pairs into one list for each target: `heads` and each pair's second word lead on. */
-static void link_joins(struct gd_column *joins, struct gd_column *heads)
+static struct ghcdebug_error *link_joins(struct search *search, struct gd_column *heads)
 {
+    struct gd_column *joins = search->joins;
     for (uint64_t pair = 0; pair < joins->length / 2; pair++) {
+        GD_TRY(gd_checkpoint(search->graph, "listing referrers", pair, joins->length / 2));
         uint32_t target = gd_get(joins, 2 * pair + 1);
         gd_set(joins, 2 * pair + 1, gd_get(heads, target));
         gd_set(heads, target, (uint32_t)pair + 1);
     }
+    return NULL;
 }
 
 /* The least semidominator among the ancestors of `from` that come after `current`. `least` holds
@@ -179,7 +183,7 @@ static struct ghcdebug_error *find_semidominators(struct search *search, struct 
     /* Until a number's turn comes, this is the head of its list of joins. */
     GD_SCRATCH *least = gd_column_new(graph->store, semi->length);
     GD_FOCUS(least, ancestor, search->joins, search->up, semi);
-    link_joins(search->joins, least);
+    GD_TRY(link_joins(search, least));
     for (uint32_t current = search->count; current > 0; current--) {
         GD_TRY(
             gd_checkpoint(graph, "finding dominators", search->count - current, 2 * search->count));

@@ -26,7 +26,8 @@ static uint64_t open_store(struct ghcdebug_graph *graph, uint64_t infos)
 static void set_end(struct ghcdebug_graph *graph, uint64_t columns)
 {
     graph->end = gd_index_end(graph->index);
-    gd_store_set_aim(graph->store, MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_AIM));
+    gd_store_set_aim(graph->store, MAX((uint64_t)graph->end * BYTES_PER_NODE, LEAST_AIM),
+                     graph->env);
     gd_store_set_budget(graph->store, columns);
 }
 

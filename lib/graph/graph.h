@@ -86,6 +86,14 @@ static inline struct ghcdebug_error *gd_checkpoint(struct ghcdebug_graph *graph,
                : gd_graph_progress(graph, phase, done, total);
 }
 
+/* The same for a loop that just stops. What stopped it lasts, so a later gd_graph_progress tells.
+ */
+static inline bool gd_may_go_on(struct ghcdebug_graph *graph, const char *phase, uint64_t done)
+{
+    struct ghcdebug_error *err = gd_checkpoint(graph, phase, done, 0);
+    return !err || gd_succeeded(err);
+}
+
 static inline const struct gd_class *gd_class(const struct ghcdebug_graph *graph, uint32_t number)
 {
     return &g_array_index(graph->classes.all, struct gd_class, number);

@@ -66,6 +66,7 @@ static struct ghcdebug_error *climb(struct ghcdebug_graph *graph, bool by_route,
         gd_push64(way->stops, node);
     }
     for (uint64_t at = way->stops->length; at; at -= 2) {
+        GD_TRY(gd_checkpoint(graph, "following the path", at / 2, 0));
         way->shape = (by_route ? gd_shapes_follow : gd_shapes_extend)(
             graph, way->shapes, way->shape, gd_get(way->stops, at - 2));
         gd_set(way->stops, at - 1, way->shape);
@@ -95,10 +96,13 @@ struct ghcdebug_error *gd_graph_add_path(struct ghcdebug_graph *graph, uint32_t 
     GD_TRY(climb(graph, true, target, &route));
     g_autofree struct gd_trail *trail = gd_trail_new(graph, raw.shapes, raw.shape);
     g_autofree struct gd_tracing *tracing = gd_tracing_new(graph, route.shapes, route.shape);
-    for (uint64_t at = 0; at < raw.stops->length; at += 2)
-        gd_trail_add(trail, stop_at(&raw, at));
-    for (uint64_t at = 0; at < route.stops->length; at += 2)
-        gd_tracing_add(tracing, stop_at(&route, at));
+    for (uint64_t at = 0; at < MAX(raw.stops->length, route.stops->length); at += 2) {
+        GD_TRY(gd_checkpoint(graph, "following the path", at / 2, 0));
+        if (at < raw.stops->length)
+            gd_trail_add(trail, stop_at(&raw, at));
+        if (at < route.stops->length)
+            gd_tracing_add(tracing, stop_at(&route, at));
+    }
     GD_TRY(gd_trail_finish(trail, store, out));
     (*out)->count = 1;
     (*out)->size = gd_class_of(graph, target)->weight;

@@ -64,7 +64,9 @@ static struct ghcdebug_error *sort_closures(struct sorting *sorting, const struc
             continue;
         uint64_t weight = gd_class(graph, class)->weight;
         gd_column_set_bit(sorting->chosen, node);
-        count_in(sorting->grouping->shapes, gd_shaping_find(sorting->grouping, node), weight);
+        uint32_t shape;
+        GD_TRY(gd_shaping_find(sorting->grouping, node, &shape));
+        count_in(sorting->grouping->shapes, shape, weight);
         sorting->total.count++;
         sorting->total.size += (int64_t)weight;
         sorting->total.max = MAX(sorting->total.max, (int64_t)weight);
@@ -91,7 +93,8 @@ static struct ghcdebug_error *choose_raw_shapes(struct sorting *sorting, struct 
         uint32_t group = group_of(sorting, batch, node);
         if (group >= batch->count)
             continue;
-        uint32_t shape = gd_shaping_find(&sorting->raw, node);
+        uint32_t shape;
+        GD_TRY(gd_shaping_find(&sorting->raw, node, &shape));
         uint64_t size =
             count_in(sorting->raw.shapes, shape, gd_class_of(sorting->graph, node)->weight);
         if (size >= most[group]) {
@@ -127,9 +130,10 @@ static struct ghcdebug_error *mark_paths(struct sorting *sorting, struct gd_shap
              gd_get_small(shaping->shape_of, start) != batch->raw_shapes[group]))
             continue;
         uint32_t bit = UINT32_C(1) << group, groups;
-        for (uint32_t node = start, next = GD_NO_NODE;
+        for (uint32_t node = start, next = GD_NO_NODE, steps = 0;
              node && !((groups = gd_get_small(groups_of, node)) & bit);
              next = node, node = gd_before(shaping->before, node)) {
+            GD_TRY(gd_checkpoint(graph, "following a long path", steps++, 0));
             gd_set_small(groups_of, node, groups | bit);
             if (!(begun & bit))
                 show(shaping, batch, group, (struct gd_stop){.node = node, .next = next});

@@ -73,7 +73,7 @@ struct gd_shaping {
 
 void gd_shaping_init(struct gd_shaping *shaping, struct ghcdebug_graph *graph, bool by_route);
 void gd_shaping_deinit(struct gd_shaping *shaping);
-uint32_t gd_shaping_climb(struct gd_shaping *shaping, uint32_t node);
+struct ghcdebug_error *gd_shaping_climb(struct gd_shaping *shaping, uint32_t node, uint32_t *out);
 GD_SLOW_WAY uint32_t gd_shaping_learn(struct gd_shaping *shaping, struct gd_turn *turn,
                                       uint32_t shape, uint32_t node);
 
@@ -97,13 +97,17 @@ static inline uint32_t gd_shaping_step(struct gd_shaping *shaping, uint32_t shap
     return shape;
 }
 
-static inline uint32_t gd_shaping_find(struct gd_shaping *shaping, uint32_t node)
+static inline struct ghcdebug_error *gd_shaping_find(struct gd_shaping *shaping, uint32_t node,
+                                                     uint32_t *out)
 {
-    uint32_t shape = gd_get_small(shaping->shape_of, node);
-    if (shape)
-        return shape;
-    shape = gd_shape_before(shaping, node);
-    return shape ? gd_shaping_step(shaping, shape, node) : gd_shaping_climb(shaping, node);
+    *out = gd_get_small(shaping->shape_of, node);
+    if (*out)
+        return NULL;
+    uint32_t before = gd_shape_before(shaping, node);
+    if (!before)
+        return gd_shaping_climb(shaping, node, out);
+    *out = gd_shaping_step(shaping, before, node);
+    return NULL;
 }
 
 /* A hash of a route's data alone, from the last record before its first container. Unlike the whole

@@ -33,14 +33,20 @@ uint32_t gd_shaping_learn(struct gd_shaping *shaping, struct gd_turn *turn, uint
 }
 
 /* To a node whose shape is known, or past a root, and down again. */
-uint32_t gd_shaping_climb(struct gd_shaping *shaping, uint32_t node)
+struct ghcdebug_error *gd_shaping_climb(struct gd_shaping *shaping, uint32_t node, uint32_t *out)
 {
-    for (; node && !gd_get_small(shaping->shape_of, node); node = gd_before(shaping->before, node))
-        gd_push(shaping->stack, node);
-    uint32_t shape = node ? gd_get_small(shaping->shape_of, node) : GD_EMPTY_SHAPE;
-    while (shaping->stack->length)
-        shape = gd_shaping_step(shaping, shape, gd_pop(shaping->stack));
-    return shape;
+    struct gd_column *stack = shaping->stack;
+    for (; node && !gd_get_small(shaping->shape_of, node);
+         node = gd_before(shaping->before, node)) {
+        GD_TRY(gd_checkpoint(shaping->graph, "following a long path", stack->length, 0));
+        gd_push(stack, node);
+    }
+    *out = node ? gd_get_small(shaping->shape_of, node) : GD_EMPTY_SHAPE;
+    while (stack->length) {
+        GD_TRY(gd_checkpoint(shaping->graph, "following a long path", stack->length, 0));
+        *out = gd_shaping_step(shaping, *out, gd_pop(stack));
+    }
+    return NULL;
 }
 
 /* From the end up. `tail` is the hash so far, at the latest point where it could begin. */

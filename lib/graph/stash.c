@@ -106,12 +106,13 @@ bool gd_stash_take_small(struct gd_stash *stash, uint32_t bound, struct gd_colum
 }
 
 /* The nodes below `start` are known to end, and so are those with a bit. */
-static bool climb_ends(struct gd_column *before, struct gd_column *ends, uint32_t start)
+static bool climb_ends(struct ghcdebug_graph *graph, struct gd_column *before,
+                       struct gd_column *ends, uint32_t start)
 {
     uint64_t steps = 0;
     for (uint32_t node = start; node >= start && !gd_column_bit(ends, node);
          node = gd_before(before, node))
-        if (++steps > before->length)
+        if (++steps > before->length || !gd_may_go_on(graph, phase, steps))
             return false;
     for (uint32_t node = start; steps--; node = gd_before(before, node))
         gd_column_set_bit(ends, node);
@@ -125,12 +126,10 @@ bool gd_stash_take_forest(struct gd_stash *stash, struct gd_column **out)
         return false;
     GD_SCRATCH *ends = gd_column_new(graph->store, graph->end / 32 + 1);
     GD_FOCUS(ends, *out);
-    for (uint32_t node = 1; node < graph->end; node++) {
-        struct ghcdebug_error *err = gd_checkpoint(graph, phase, node, graph->end);
-        if ((err && !gd_succeeded(err)) ||
-            (gd_get(*out, node) > node && !climb_ends(*out, ends, node)))
+    for (uint32_t node = 1; node < graph->end; node++)
+        if (!gd_may_go_on(graph, phase, node) ||
+            (gd_get(*out, node) > node && !climb_ends(graph, *out, ends, node)))
             return false;
-    }
     return true;
 }
 

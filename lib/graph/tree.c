@@ -91,6 +91,7 @@ static struct ghcdebug_error *build(struct ghcdebug_graph *graph, struct gd_tree
     GD_FOCUS(tree->sums, tree->below, tree->class);
     struct gd_weight sum = {0};
     for (uint32_t place = 0; place <= graph->end; place += GD_PLACES_PER_SUM) {
+        GD_TRY(gd_checkpoint(graph, phase, place + GD_PLACES_PER_SUM - 1, graph->end));
         gd_push64(tree->sums, sum.size);
         gd_push(tree->sums, (uint32_t)sum.count);
         sum = gd_tree_add(graph, tree, sum, place, MIN(place + GD_PLACES_PER_SUM, graph->end));

@@ -91,11 +91,13 @@ static struct ghcdebug_error *add_string(struct gd_copies *copies, uint64_t addr
     struct ghcdebug_reader *reader = copies->reader;
     struct gd_term cell, rest;
     struct gd_fingerprint print = {0};
-    uint64_t size = 0;
+    uint64_t size = 0, cells = 0;
     GD_TRY(gd_term_read(reader, address, &cell));
     for (bool joins = false; !joins && size <= copies->summary.live; cell = rest) {
         bool is_char;
         uint32_t character;
+        if (++cells % 65536 == 0)
+            GD_TRY(gd_progress(gd_heap_env(copies->heap), "reading a long string", cells, 0));
         GD_TRY(read_cell(&cell, &is_char, &character, &rest));
         if (!is_char)
             break;

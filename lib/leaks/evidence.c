@@ -102,7 +102,9 @@ struct gd_chain gd_follow_chain(const struct gd_sites *sites, uint32_t head)
     struct gd_chain chain = {.last = head};
     const struct gd_class *leader = NULL;
     int64_t gap = 0, votes = 0, most_votes = 0;
-    for (uint32_t node = head; node && gap < MOST_GAP; node = gd_kin(sites, node, GD_KIN_CHILD)) {
+    for (uint32_t node = head, steps = 0;
+         node && gap < MOST_GAP && gd_may_go_on(sites->graph, "following a chain", steps++);
+         node = gd_kin(sites, node, GD_KIN_CHILD)) {
         const struct gd_class *class = gd_class_of(sites->graph, node);
         bool is_function = gd_class_family(class) == GHCDEBUG_FAMILY_FUNCTION;
         if (!is_function && !gd_class_is_thunk(class)) {

@@ -177,7 +177,7 @@ static struct ghcdebug_error *tell(struct gd_inquiry *inquiry, uint64_t limit,
             GD_TRY(
                 explain(inquiry, &g_array_index(lists[list], struct gd_suspect, i), leaks, list));
     }
-    return gd_store_error(inquiry->graph->store);
+    return gd_graph_progress(inquiry->graph, "weighing the evidence", 0, 0);
 }
 
 static struct ghcdebug_error *inquire(struct gd_inquiry *inquiry,

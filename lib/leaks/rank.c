@@ -85,7 +85,6 @@ static void add(GArray *suspects, guint first, const struct gd_suspect *suspect)
 static struct ghcdebug_error *try_everywhere(struct gd_inquiry *inquiry,
                                              const struct gd_mechanism *mechanism, GArray *out)
 {
-    GD_TRY(gd_check_cancel(inquiry->graph->env));
     guint count = inquiry->sites.all->len, first = out->len;
     int64_t least = inquiry->min_size ? inquiry->min_size : LEAST_GROWTH;
     for (guint i = 1; i < count; i++) {
@@ -98,7 +97,7 @@ static struct ghcdebug_error *try_everywhere(struct gd_inquiry *inquiry,
         gd_claim(inquiry, &suspect);
         add(out, first, &suspect);
     }
-    return gd_store_error(inquiry->graph->store);
+    return gd_graph_progress(inquiry->graph, "weighing the evidence", 0, 0);
 }
 
 /* What may be meant comes after all else. Among faults, a far larger one may pass a surer one. */

@@ -80,12 +80,12 @@ static struct ghcdebug_error *weigh(struct gd_sites *sites)
         uint32_t owner = gd_owner(graph, node);
         set_kin(sites, owner, GD_KIN_NEXT, gd_kin(sites, owner, GD_KIN_NEXT) + 1);
     }
-    for (uint32_t start = 1; start < graph->end; start++) {
-        GD_TRY(
-            gd_checkpoint(graph, "weighing owners", graph->end + start, 2 * (uint64_t)graph->end));
+    for (uint32_t start = 1, added = 0; start < graph->end; start++) {
         if (gd_kin(sites, start, GD_KIN_NEXT) || !gd_get(graph->owner, start))
             continue;
         for (uint32_t node = start, owner;; node = owner) {
+            GD_TRY(gd_checkpoint(graph, "weighing owners", graph->end + added++,
+                                 2 * (uint64_t)graph->end));
             owner = gd_owner(graph, node);
             add_child(sites, owner, node);
             uint32_t missing = gd_kin(sites, owner, GD_KIN_NEXT) - 1;
@@ -342,15 +342,16 @@ static void place_captures(struct maker *maker, struct gd_site *site, uint32_t f
 static struct ghcdebug_error *visit(struct maker *maker, struct gd_site *site, uint32_t node)
 {
     struct ghcdebug_graph *graph = maker->graph;
-    GD_TRY(gd_checkpoint(graph, "looking for leaks", maker->visited++, graph->end));
     if (site->kind == GD_SITE_FUNCTION) {
         place_captures(maker, site, node);
     } else if (site->kind == GD_SITE_THREAD &&
                gd_class_is(gd_class_of(graph, node), GHCDEBUG_TSO)) {
+        GD_TRY(gd_check_cancel(graph->env));
         GD_TRY(gd_each_frame(graph, node, place_frame, maker));
         GD_TRY(maker->err);
     }
     for (uint32_t child = gd_kin(maker->sites, node, GD_KIN_CHILD), next; child; child = next) {
+        GD_TRY(gd_checkpoint(graph, "looking for leaks", maker->visited++, graph->end));
         next = gd_kin(maker->sites, child, GD_KIN_NEXT);
         if (is_inside(maker, site, child))
             wait_at(maker, site, child);
@@ -427,6 +428,7 @@ static struct ghcdebug_error *enter_roots(struct maker *maker)
         struct gd_site *from = gd_site_of(sites, node);
         gd_set_small(sites->site_of, node, 0);
         if (step.kind == GD_SITE_THREAD && gd_flags(maker->graph, node) & GD_FLAG_ROOT) {
+            GD_TRY(gd_check_cancel(maker->graph->env));
             maker->likeness = maker->frames = 0;
             GD_TRY(gd_each_frame(maker->graph, node, note_frame, maker));
             step.way = maker->likeness;

@@ -194,6 +194,15 @@ runJobs app
     jobs = primesFrom (if fixed app then 3 else 5)
     step job = job `seq` takeMVar (appRequests app)
 
+-- | The same, where the stream is an element of another list.
+runBatches :: App -> IO ()
+runBatches app = do
+  batches <- newIORef $! [jobs | not (fixed app)]
+  mapM_ step jobs `onException` (readIORef batches >>= print . map firstOf)
+  where
+    jobs = primesFrom (if fixed app then 3 else 5)
+    step job = job `seq` takeMVar (appRequests app)
+
 firstOf :: [Integer] -> Integer
 firstOf = sum . take 1
 {-# NOINLINE firstOf #-}
@@ -514,6 +523,7 @@ handlers =
     ("counters", countByKey),
     ("caf", nextPrime),
     ("stream", passTo runJobs),
+    ("batches", passTo runBatches),
     ("pinned", every 20 keepRow),
     ("tickets", every 20 keepTicket),
     ("logins", every 20 keepLogin),

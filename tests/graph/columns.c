@@ -83,7 +83,7 @@ START_TEST(the_aim_spares_what_is_in_focus_or_much_used)
     struct gd_column *a = gd_column_new(store, 100000), *b = gd_column_new(store, 100000);
     struct gd_column *c = gd_column_new(store, 100000);
     gd_store_set_budget(store, UINT64_MAX);
-    gd_store_set_aim(store, 500000);
+    gd_store_set_aim(store, 500000, NULL);
     GD_FOCUS(a, b);
     ck_assert(a->flat && b->flat);
     GD_FOCUS(c);

@@ -45,6 +45,7 @@ SHAPES = [
     ("counters", "thunk-chain", ONE_HEAP, "App.appCounts", r"200 chains .* length 199", "Data.Map.Strict"),
     ("caf", "caf", ONE_HEAP, None, r"CAF Main\.primes .* 39,999 cells", "function of an argument"),
     ("stream", "stream", ONE_HEAP, None, r"in a function from ~?Main\.runJobs", "Compute what that needs first"),
+    ("batches", "stream", ONE_HEAP, None, r"keeps all [34][09],\d\d\d cells", "Compute what that needs first"),
     ("pinned", "pinned", ONE_HEAP, "Row.rowName", r"[12],\d\d\d small pinned", "ShortByteString"),
     ("tickets", "slice", ONE_HEAP, "Ticket.ticketId", r"2,000 ByteStrings of about 32 B.* 3\.9 KiB", "Data.ByteString.copy"),
     ("logins", "slice", ONE_HEAP, "Login.loginUser", r"2,000 Texts", "Data.Text.copy"),

@@ -23,7 +23,9 @@ static int64_t unfinished_length(struct ghcdebug_graph *graph, const struct gd_s
     int64_t length = 0, most = site->now.closures + MOST_CELLS_AHEAD;
     if (gd_class_family(cell) != GHCDEBUG_FAMILY_CONSTRUCTOR || !cell->info->pointers)
         return 0;
-    for (; class == cell && length < most; length++) {
+    for (; class->info == cell->info && length < most; length++) {
+        if (!gd_may_go_on(graph, "following a stream", (uint64_t)length))
+            return 0;
         uint32_t edge = gd_get(graph->first_edge, node) + cell->info->pointers - 1;
         if (edge >= gd_get(graph->first_edge, node + 1))
             return 0;
@@ -40,7 +42,8 @@ static int64_t unfinished_depth(const struct gd_sites *sites, const struct gd_si
     uint32_t latest[NEAR_THE_END] = {0};
     int64_t depth = 0;
     for (uint32_t node = site->example; node; node = gd_kin(sites, node, GD_KIN_CHILD)) {
-        if (gd_site_of(sites, node)->type)
+        if (gd_site_of(sites, node)->type ||
+            !gd_may_go_on(sites->graph, "following a stream", (uint64_t)depth))
             break;
         latest[depth++ % NEAR_THE_END] = node;
     }
