@@ -96,6 +96,13 @@ static uint32_t small_number(struct gd_value map, const char *key)
     return (uint32_t)value;
 }
 
+/* A stub that runs on x86-64 alone does not tell the size of a word that is not there. */
+static uint32_t layout_number(struct gd_value layout, const char *key)
+{
+    bool is_absent = strcmp(key, "srt_word_size") == 0 && !gd_value_field(layout, key).object;
+    return is_absent ? 0 : small_number(layout, key);
+}
+
 static uint64_t way_of(struct gd_value reply)
 {
     static const struct {
@@ -131,7 +138,7 @@ static struct ghcdebug_error *take_description(struct gd_stub *stub, struct gd_v
     stub->lends = gd_value_flag(gd_value_field(reply, "lends"));
     stub->has_ipe = gd_value_flag(gd_value_field(reply, "ipe"));
     struct gd_value layout = gd_value_field(reply, "layout");
-#define TAKE(name) stub->layout.name = small_number(layout, #name);
+#define TAKE(name) stub->layout.name = layout_number(layout, #name);
     GD_LAYOUT_FIELDS(TAKE)
     bool known = small_number(reply, "version") == GD_WIRE_VERSION;
     GD_TRY(gd_channel_check(stub->channel, known && stub->program));
