@@ -5,6 +5,7 @@
 #include <gelf.h>
 
 #define MOST_SECTIONS 4096
+#define MOST_NOTE_BYTES 4096
 #define MOST_SYMBOLS (UINT64_C(1) << 26)
 #define SYMBOLS_PER_READ 16384
 #define USUAL_NAME_BYTES 256
@@ -84,6 +85,16 @@ bool gd_parse_elf_head(uint8_t *page, size_t size, struct gd_elf_head *out)
             gd_elf_notes(elf, &part, take_build_id, out);
     }
     return out->load_count > 0;
+}
+
+void gd_complete_build_id(int fd, struct gd_elf_head *head)
+{
+    g_autoptr(Elf) elf = *head->build_id ? NULL : gd_elf_open(fd);
+    GElf_Phdr part;
+    for (int i = 0; i < MOST_SECTIONS && gelf_getphdr(elf, i, &part); i++) {
+        if (part.p_type == PT_NOTE && part.p_filesz <= MOST_NOTE_BYTES)
+            gd_elf_notes(elf, &part, take_build_id, head);
+    }
 }
 
 bool gd_same_elf(const struct gd_elf_head *a, const struct gd_elf_head *b)

@@ -17,13 +17,15 @@ struct gd_elf_head {
     const struct gd_arch *arch;
     Elf64_Phdr loads[GD_MOST_ELF_LOADS];
     size_t load_count;
-    char build_id[129]; /* In hex. Empty if it is not in the first page. */
+    char build_id[129]; /* In hex. It may be empty. */
 };
 
 /* NULL unless it is for a processor that we know. */
 const struct gd_arch *gd_elf_arch(const Elf64_Ehdr *header);
 /* Parses the first page of a program or a shared library. */
 bool gd_parse_elf_head(uint8_t *page, size_t size, struct gd_elf_head *out);
+/* From the whole file, as patchelf may have moved it out of that page. */
+void gd_complete_build_id(int fd, struct gd_elf_head *head);
 /* Stripping a file keeps it the same. */
 bool gd_same_elf(const struct gd_elf_head *a, const struct gd_elf_head *b);
 

@@ -117,6 +117,27 @@ def test_a_folder_is_searched_by_build_id(deployed, tmp_path):
     assert THUNK in output("unshare", "-m", "sh", "-c", script, tmp_path, *census)
 
 
+@pytest.mark.parametrize(
+    "flags, strip",
+    [([], "--strip-debug"), pytest.param(["-dynamic", "-fPIE", "-pie"], "--strip-all", marks=pytest.mark.slow)],
+)
+def test_a_program_shaped_as_nix_makes_it(flags, strip, tmp_path):
+    """A longer path for its loader and libraries makes patchelf move the headers."""
+    built = harness.build("Inspected", DEFAULT_GHC, ["-O", "-threaded", *flags])
+    store, digits = tmp_path / f"store/{'x' * 32}-app", build_id(built)
+    program, symbols = store / "app", store / f"lib/debug/.build-id/{digits[:2]}/{digits[2:]}.debug"
+    symbols.parent.mkdir(parents=True)
+    output("objcopy", "--only-keep-debug", built, symbols)
+    output("objcopy", strip, built, program)
+    loader = shutil.copy(output("patchelf", "--print-interpreter", built).strip(), store / "lib")
+    output("patchelf", "--set-interpreter", loader, "--add-rpath", f"{store}/lib:" * 20, program)
+    with running(program) as debuggee:
+        for target in [debuggee.socket], ["--pid", debuggee.pid], [attaching.gcore(debuggee)]:
+            assert report("info", *target)["build_id"] == digits
+            assert named(*target) == (5000 if strip == "--strip-debug" else 0)
+            assert named("--symbols", store / "lib/debug", *target) == 5000
+
+
 def test_the_programs_own_root_is_searched(deployed, tmp_path):
     attaching.needs_namespaces()
     home, symbols, _ = deployed

@@ -213,7 +213,11 @@ bool gd_binary_at(const char *path, struct gd_binary *out)
 {
     struct gd_elf_head head;
     struct stat status;
-    if (!head_of_file(path, &status, &head) || !*head.build_id)
+    gd_autofd int fd = open_regular(path, &status);
+    if (!head_of_file(path, &status, &head))
+        return false;
+    gd_complete_build_id(fd, &head);
+    if (!*head.build_id)
         return false;
     *out = (struct gd_binary){.name = strrchr(path, '/') + 1, .linked_ns = gd_modified_at(&status)};
     g_strlcpy(out->build_id, head.build_id, sizeof out->build_id);

@@ -102,6 +102,7 @@ static void describe(struct gd_loaded *file, const char *path)
     }
     file->module.path =
         g_strndup(path, strlen(path) - (g_str_has_suffix(path, DELETED) ? strlen(DELETED) : 0));
+    gd_complete_build_id(file->fd, &file->head);
     file->module.build_id = file->head.build_id[0] ? file->head.build_id : NULL;
     file->module.segments = file->segments;
     file->module.segment_count = file->head.load_count;
