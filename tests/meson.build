@@ -12,6 +12,7 @@ stub = '../protocol/stub'
 stub_copy = [stub / 'copy.c', stub / 'descriptor.c', stub / 'emit.c', stub / 'offspring.c', stub / 'os.c']
 
 foreach name, sources : {
+  'aarch64': ['aarch64/check_aarch64.c'],
   'base': ['core/check_base.c'],
   'census_values': ['core/check_census_values.c'],
   'claims': ['process/check_claims.c'],

@@ -48,6 +48,7 @@ struct gd_arch {
     int thread_pointer;
     uint32_t thread_pointer_note; /* The set that holds it, if that is one of its own. */
     uint64_t most_thread_bytes;   /* How far below it the thread's pthread_t may lie. */
+    uint32_t mutex_bytes;         /* With glibc. */
     uint64_t kept_by_calls;       /* A bit for each register that a C function preserves. */
     uint64_t red_zone;            /* The bytes below its stack pointer that a C function may use. */
     const int *by_dwarf;          /* The register of each DWARF number. */
@@ -63,7 +64,7 @@ struct gd_arch {
     uint64_t rt_sigprocmask, clock_gettime; /* The numbers of these calls, */
     int event_waits[6]; /* and of those in which a scheduler may wait; -1 for none. */
     /* NULL unless the kernel forgets the call before it stops a thread. Then this gives `call`,
-     * from the four bytes on either side of the PC. */
+     * from the four bytes on either side of the PC. With 0 for those, it supposes a call. */
     uint64_t (*call_by_code)(const uint64_t *registers, uint64_t code);
 
     /* Haskell code runs inside StgRun, and the machine's stack pointer stays put meanwhile. From

@@ -3,8 +3,11 @@
 import exactness
 import harness
 
-for flags, _ in exactness.MODES.values():
-    harness.build("Edges", flags=flags)
 for flags in [("-O", "-threaded"), ("-O",)]:
     harness.build("Busy", flags=flags, stub=False)
+harness.build("Waits", stub=False)
+harness.build("Split", flags=("-O2", "-threaded"), stub=False)
+harness.build("Split", flags=("-O2", "-DONLY_MAIN"), stub=False)
 harness.build("Dropped")
+for flags, _ in exactness.MODES.values():
+    harness.build("Edges", flags=flags)

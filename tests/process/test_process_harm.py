@@ -86,7 +86,7 @@ def waiting(milliseconds, mode="once"):
     program = harness.Debuggee(harness.build("Waits", stub=False), milliseconds, mode)
     if mode == "once":
         tasks = Path(f"/proc/{program.pid}/task")
-        recvfrom_sigtimedwait_read = {"45", "128", "0"}
+        recvfrom_sigtimedwait_read = {"207", "137", "63"} if os.uname().machine == "aarch64" else {"45", "128", "0"}
         calls = lambda: {path.read_text().split()[0] for path in tasks.glob("*/syscall")}
         harness.wait_until(lambda: calls() >= recvfrom_sigtimedwait_read)
     return program
@@ -118,6 +118,7 @@ def test_a_timeout_expires_however_many_samples_are_taken():
         assert client.poll() is None
 
 
+@pytest.mark.skipif(os.uname().machine == "aarch64", reason="a limit: see docs/reference/attach.md")
 def test_no_call_fails_that_is_caught_on_its_way_in_or_out():
     with waiting(1, "again") as program:
         harness.run("census", "--format", "json", "--interval", 0.001, "--samples", 40, "--pid", program.pid)

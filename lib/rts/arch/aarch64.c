@@ -22,6 +22,7 @@ static const int by_dwarf[] = {
 
 #define SYSTEM_CALL 0xd4000001   /* svc 0 */
 #define RESERVE_STACK 0xd14013ff /* sub sp, sp, 0x4000 */
+#define RELEASE_STACK 0x914013ff /* add sp, sp, 0x4000: StgReturn */
 #define PUSH_FRAME 0xa9bf7bfd    /* stp x29, x30, [sp, -16]! */
 #define POP_FRAME 0xa8c17bfd     /* ldp x29, x30, [sp], 16 */
 #define JUMP_TO 0xd61f0000       /* br */
@@ -124,7 +125,8 @@ static uint64_t foreign_caller(struct gd_memory *memory, const uint64_t *registe
 /* The kernel has already moved a thread back to a call that it will restart. */
 static uint64_t call_by_code(const uint64_t *registers, uint64_t code)
 {
-    return (uint32_t)code == SYSTEM_CALL || code >> 32 == SYSTEM_CALL ? registers[X8] : UINT64_MAX;
+    bool is_call = !code || (uint32_t)code == SYSTEM_CALL || code >> 32 == SYSTEM_CALL;
+    return is_call ? registers[X8] : UINT64_MAX;
 }
 
 /* As a destination, the number of the stack pointer mostly means none. */
@@ -178,8 +180,9 @@ static bool decode_with_registers(uint32_t word, struct gd_instruction *out)
     out->reads =
         BIT(rn(word)) | (has_one ? 0 : BIT(rm(word))) | (has_three ? BIT(field(word, 10, 5)) : 0);
     set_result(out, word);
-    /* We would lose track of Haskell's stack or heap. */
-    bool takes_pointer = out->writes && (out->reads | out->writes) & (BIT(X20) | BIT(X21));
+    /* We would lose track of a place on Haskell's stack or heap. */
+    uint64_t pointers = BIT(X20) | (rd(word) == X21 ? 0 : BIT(X21));
+    bool takes_pointer = out->writes && (out->reads | out->writes) & pointers;
     return !takes_pointer && (word & 0x1fe00000) != 0x1a400000; /* ccmp */
 }
 
@@ -245,6 +248,10 @@ static bool decode_one(uint32_t word, uint64_t address, struct gd_instruction *o
         out->constant = word == PUSH_FRAME ? -FRAME_BYTES : FRAME_BYTES;
         return true;
     }
+    if (word == RELEASE_STACK) {
+        out->flow = GD_FLOW_RETURN;
+        return true;
+    }
     unsigned group = field(word, 25, 4);
     return group >> 1 == 4    ? decode_with_immediate(word, out)
            : group >> 1 == 5  ? decode_flow(word, address, out)
@@ -299,6 +306,7 @@ const struct gd_arch gd_aarch64 = {
     .thread_pointer = TPIDR,
     .thread_pointer_note = NT_ARM_TLS,
     .most_thread_bytes = 4096,
+    .mutex_bytes = 48,
     .kept_by_calls = (BIT(X30) - BIT(X19)) | BIT(SP),
     .by_dwarf = by_dwarf,
     .dwarf_count = G_N_ELEMENTS(by_dwarf),

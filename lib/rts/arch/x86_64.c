@@ -313,6 +313,7 @@ const struct gd_arch gd_x86_64 = {
     .pc = RIP,
     .machine_sp = RSP,
     .thread_pointer = FS_BASE,
+    .mutex_bytes = 40,
     .kept_by_calls = BIT(RBX) | BIT(RBP) | BIT(RSP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
     .by_dwarf = by_dwarf,
     .dwarf_count = G_N_ELEMENTS(by_dwarf),

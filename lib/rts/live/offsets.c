@@ -37,7 +37,7 @@ struct ghcdebug_error *gd_runtime_layout_of(const struct gd_build *build,
     uint32_t lock = threaded ? 136 + (debug || known->has_spin_counters ? SPIN_COUNTERS : 0) : 0;
     *layout = common;
     layout->capability_weak_list = known->weak_list;
-    layout->capability_inbox = threaded ? known->weak_list + 112 : 0;
+    layout->capability_inbox = threaded ? known->weak_list + 72 + build->arch->mutex_bytes : 0;
     layout->generation_old_blocks = 152 + lock;
     layout->generation_old_threads = 216 + lock;
     layout->generation_size = 232 + lock;

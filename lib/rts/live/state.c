@@ -36,6 +36,16 @@ static uint64_t list_at(const struct gd_runtime *runtime, const uint8_t *field)
     return gd_within(runtime->heap, word) ? word : 0;
 }
 
+/* It is always a closure. A mutex lies before it, which musl makes a word shorter on aarch64. */
+static uint64_t inbox_at(const struct gd_runtime *runtime, struct gd_memory *memory,
+                         const uint8_t *field)
+{
+    uint64_t word = gd_load64(field);
+    bool is_closure =
+        gd_within(runtime->heap, word) || memory->region(memory->context, word) == GD_REGION_DATA;
+    return list_at(runtime, is_closure ? field : field - GD_WORD);
+}
+
 static bool read_capability(const struct gd_runtime *runtime, struct gd_memory *memory,
                             uint64_t address, struct gd_capability *out)
 {
@@ -54,7 +64,7 @@ static bool read_capability(const struct gd_runtime *runtime, struct gd_memory *
         .run_queue = gd_load64(bytes + at->capability_run_queue),
         .calls = gd_load64(bytes + at->capability_calls),
         .weak_list = list_at(runtime, bytes + at->capability_weak_list),
-        .inbox = at->capability_inbox ? list_at(runtime, bytes + at->capability_inbox) : 0,
+        .inbox = at->capability_inbox ? inbox_at(runtime, memory, bytes + at->capability_inbox) : 0,
     };
     return true;
 }

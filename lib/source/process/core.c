@@ -176,13 +176,17 @@ static struct ghcdebug_error *find_runtime(struct core *core)
     return NULL;
 }
 
+/* The C library of another machine may not be at hand. Then a runtime without -threaded is taken at
+ * its registers' word, as it would otherwise never seem idle. */
 static void find_calls(struct core *core)
 {
     const struct gd_arch *arch = core->file.machine.arch;
+    bool may_suppose = !gd_is_threaded(&core->program.runtime) && !core->state.collecting;
     for (guint i = 0; arch->call_by_code && i < core->file.threads->len; i++) {
         uint64_t *registers = g_array_index(core->file.threads, struct gd_os_thread, i).registers;
         uint64_t code = gd_peek_word(&core->program.memory, registers[arch->pc] - GD_WORD / 2);
-        registers[arch->call] = arch->call_by_code(registers, code);
+        registers[arch->call] =
+            code || may_suppose ? arch->call_by_code(registers, code) : UINT64_MAX;
     }
 }
 

@@ -51,6 +51,7 @@ void gd_tracees_free(struct gd_tracees *tracees)
 struct ghcdebug_error *gd_tracees_check(const struct gd_tracees *tracees)
 {
     const struct gd_process *process = tracees->process;
+    atomic_thread_fence(memory_order_acquire); /* The reads that this vouches for come first. */
     if (tracees->desk->lapsed)
         return gd_error(GHCDEBUG_ERR_REFUSED,
                         "%s was let go after %g s, before its heap was read; allow a longer stop "
