@@ -34,12 +34,10 @@ static enum gd_region region(void *context, uint64_t address)
 
 /* The encodings are GNU as's. Register 31 is left out of `reads`, and base 0 stands for none. */
 static const struct {
-    uint32_t code[3];
+    uint32_t code[2];
     uint64_t reads, writes;
-    int base;
-    int64_t offset;
-    enum gd_flow flow;
-    int64_t distance;
+    int64_t base, offset;
+    int64_t flow, distance;
 } known[] = {
     {{0xd10042b8}, .reads = X(21), X(24), 21, -16},                /* sub x24, x21, 16 */
     {{0xeb1c025f}, .reads = X(18) | X(28)},                        /* cmp x18, x28 */

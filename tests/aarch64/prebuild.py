@@ -3,8 +3,8 @@
 import exactness
 import harness
 
-for flags in [("-O", "-threaded"), ("-O",)]:
-    harness.build("Busy", flags=flags, stub=False)
+harness.build("Busy", flags=("-O", "-threaded"), stub=False)
+harness.build("Busy", flags=("-O",), stub=False)
 harness.build("Waits", stub=False)
 harness.build("Split", flags=("-O2", "-threaded"), stub=False)
 harness.build("Split", flags=("-O2", "-DONLY_MAIN"), stub=False)

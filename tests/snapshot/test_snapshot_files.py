@@ -31,6 +31,7 @@ def test_format_version_1_still_opens():
     info = harness.report("info", SAMPLE)
     assert (info["program"], info["ghc"], info["format_version"]) == ("Secrets", "9.0.2", 1)
     assert info["way"] == ["threaded", "profiled"] and info["complete"]
+    assert info["architecture"] == "x86-64"
     census = harness.census(SAMPLE)
     assert census["main:Main.Account"] == {"key": "main:Main.Account", "count": 1, "size": 40, "max": 40}
     assert sum(entry["size"] for entry in census.values()) == info["size"]

@@ -21,7 +21,7 @@ def name_of(address):
 
 
 @contextlib.contextmanager
-def tunnel(family, entrance, exit):
+def tunnel(family, entrance, exit, change=bytes):
     """Carries one connection, until the block ends."""
     done = threading.Event()
 
@@ -30,7 +30,7 @@ def tunnel(family, entrance, exit):
             far.connect(exit)
             while not done.is_set():
                 for source in select.select([near, far], [], [], 0.05)[0]:
-                    (far if source is near else near).sendall(source.recv(1 << 16))
+                    (far if source is near else near).sendall(change(source.recv(1 << 16)))
 
     with socket.create_server(entrance, family=family) as listener:
         listener.settimeout(harness.PATIENCE)
@@ -57,6 +57,15 @@ def served(request, tmp_path, monkeypatch):
         address = reserved.getsockname()
         with service("tcp", *address) as program:
             yield program, name_of(address), tunnel(request.param, ("127.0.0.1", 0), address)
+
+
+def test_a_stub_from_before_aarch64_is_read(tmp_path):
+    def hide_new_fields(data):
+        return data.replace(b"srt_word_size", b"x" * 13).replace(b"architecture", b"y" * 12)
+
+    with service() as program:
+        with tunnel(socket.AF_UNIX, str(tmp_path / "s"), str(program.socket), hide_new_fields) as name:
+            assert harness.report("info", name)["architecture"] == "x86-64"
 
 
 def memory_test(target):
