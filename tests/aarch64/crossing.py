@@ -51,6 +51,8 @@ def check_both_ways(edges, target, architecture, monkeypatch, tmp_path):
 def test_a_stub_on_aarch64(arm_programs, monkeypatch, tmp_path):
     with exactness.start("9.6.6") as edges:
         check_both_ways(edges, edges.socket, "aarch64", monkeypatch, tmp_path)
+        names = harness.run("threads", edges.socket).stdout
+        assert "GHC.Event.Manager.step" in names and "$x" not in names
 
 
 def test_a_stub_on_x86_64(monkeypatch, tmp_path):
