@@ -49,7 +49,6 @@ char *gd_proc_link(const struct gd_proc *proc, const char *name);
 GArray *gd_proc_mappings(const struct gd_proc *proc);
 /* The address of its first instruction, or 0. */
 uint64_t gd_proc_entry(const struct gd_proc *proc);
-/* The same from an auxiliary vector. */
 /* That of a type, such as AT_ENTRY, in an auxiliary vector; or 0. */
 uint64_t gd_auxv_value(const void *bytes, size_t size, uint64_t type);
 uint64_t gd_proc_rss(const struct gd_proc *proc);
