@@ -322,12 +322,12 @@ static void judge_words(struct flight *flight, const struct gd_liveness *livenes
         enum verdict verdict = liveness->live[space] >> i & 1 ? LIVE
                                : doubtful >> i & 1            ? DOUBTFUL
                                                               : DEAD;
-        if (verdict != DEAD && (space != GD_SPACE_REGISTERS || (int)i != flight->arch->hp))
-            add_candidate(flight,
-                          space == GD_SPACE_REGISTERS
-                              ? closure_for(flight, flight->registers[i])
-                              : gd_peek_word(flight->memory, liveness->start[space] + i * GD_WORD),
-                          verdict);
+        if (verdict == DEAD || (space == GD_SPACE_REGISTERS && (int)i == flight->arch->hp))
+            continue;
+        uint64_t word = space == GD_SPACE_REGISTERS
+                            ? flight->registers[i]
+                            : gd_peek_word(flight->memory, liveness->start[space] + i * GD_WORD);
+        add_candidate(flight, closure_for(flight, word), verdict);
     }
 }
 
