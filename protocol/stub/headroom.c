@@ -278,24 +278,40 @@ uint64_t gds_resident_in(const char *proc, struct gds_range range)
 struct reservation {
     const char *proc;
     struct gds_range range;
+    bool inside; /* The mapping that is being described. */
     uint64_t resident;
 };
 
-/* "START-END rw-p ...". The vast part that was never used is not looked at. */
+/* "START-END ..." and then, among other lines, "Rss: N kB". */
 static void take_mapping(void *context, char *line)
+{
+    struct reservation *reservation = context;
+    char *end;
+    uint64_t start = strtoull(line, &end, 16);
+    if (*end == '-')
+        reservation->inside = start - reservation->range.address < reservation->range.size;
+    else if (reservation->inside && strncmp(line, "Rss:", strlen("Rss:")) == 0)
+        reservation->resident += strtoull(line + strlen("Rss:"), NULL, 10) * 1024;
+}
+
+/* "START-END rw-p ...". The vast part that was never used is not looked at. */
+static void estimate_mapping(void *context, char *line)
 {
     struct reservation *reservation = context;
     uint64_t start = strtoull(line, &line, 16), size = strtoull(line + 1, &line, 16) - start;
     if (start - reservation->range.address < reservation->range.size &&
-        (strncmp(line, " rw", 3) == 0 || size < reservation->range.size / 2))
+        (strncmp(line, " rw", strlen(" rw")) == 0 || size < reservation->range.size / 2))
         reservation->resident +=
             gds_resident_in(reservation->proc, (struct gds_range){start, size});
 }
 
-/* Not from smaps, which takes longer than the fork. */
-uint64_t gds_resident_in_reserved(const char *proc, struct gds_range range)
+/* Only smaps leaves out the pages that were merely read, but it takes longer than the fork. */
+uint64_t gds_resident_in_reserved(const char *proc, struct gds_range range, uint64_t known)
 {
-    struct reservation reservation = {proc, range, 0};
-    each_line(proc, "self/maps", take_mapping, &reservation);
-    return reservation.resident;
+    struct reservation estimate = {.proc = proc, range}, exact = estimate;
+    each_line(proc, "self/maps", estimate_mapping, &estimate);
+    if (estimate.resident == known)
+        return known;
+    each_line(proc, "self/smaps", take_mapping, &exact);
+    return exact.resident;
 }

@@ -33,7 +33,7 @@ struct gds_resident {
 struct gds_resident gds_resident(const char *proc);
 /* How much of a range of whole pages is resident. 0 if unknown. */
 uint64_t gds_resident_in(const char *proc, struct gds_range range);
-/* The same for whole mappings, however large. */
-uint64_t gds_resident_in_reserved(const char *proc, struct gds_range range);
+/* The same for whole mappings, however large. It is quick if that is just the `known` part. */
+uint64_t gds_resident_in_reserved(const char *proc, struct gds_range range, uint64_t known);
 
 #endif

@@ -117,8 +117,8 @@ static bool capture(struct gds_freeze *freeze, const struct gds_limits *limits,
     if (!freeze->hold && !copy_or_hold(freeze, why))
         return false;
     freeze->heap_rss = gds_min(freeze->rss, resident_in(&freeze->heap.megablocks));
-    freeze->reserved_rss =
-        gds_min(freeze->rss, gds_resident_in_reserved(PROC, freeze->heap.reserved));
+    freeze->reserved_rss = gds_min(
+        freeze->rss, gds_resident_in_reserved(PROC, freeze->heap.reserved, freeze->heap_rss));
     return true;
 }
 

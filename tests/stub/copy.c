@@ -109,7 +109,8 @@ START_TEST(pages_that_were_only_read_are_not_resident)
     memory[0] = 1;
     ck_assert_int_eq(((volatile char *)memory)[SIZE / 2], 0);
     ck_assert_uint_eq(
-        gds_resident_in_reserved("/proc", (struct gds_range){(uintptr_t)memory, SIZE}), GDS_PAGE);
+        gds_resident_in_reserved("/proc", (struct gds_range){(uintptr_t)memory, SIZE}, GDS_PAGE),
+        GDS_PAGE);
 }
 END_TEST
 
