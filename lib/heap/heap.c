@@ -55,15 +55,20 @@ struct ghcdebug_error *gd_heap_open(struct gd_source *source, struct ghcdebug_he
     return err;
 }
 
+void gd_attachment_clear(struct gd_attachment *attachment)
+{
+    if (attachment->data)
+        attachment->free(g_steal_pointer(&attachment->data));
+}
+
 void ghcdebug_heap_close(struct ghcdebug_heap *heap)
 {
     if (!heap)
         return;
     if (heap->open_in_target)
         *heap->open_in_target = false;
-
-    if (heap->records.data)
-        heap->records.free(heap->records.data);
+    gd_attachment_clear(&heap->walked);
+    gd_attachment_clear(&heap->records);
     gd_names_free(heap->names);
     gd_reader_free(heap->reader);
     heap->source->ops->close(heap->source);

@@ -60,11 +60,13 @@ struct gd_names *gd_heap_names(struct ghcdebug_heap *heap);
 /* As gd_heap_lock_source, with the symbols of its modules. */
 struct gd_symbols *gd_heap_lock_symbols(struct ghcdebug_heap *heap, struct gd_source **source);
 
-/* What lib/haskell/records knows of the heap. It is freed with it. */
+/* What a later layer keeps with the heap. It is freed with it. */
 struct gd_attachment {
     void *data;
     void (*free)(void *data);
 };
+void gd_attachment_clear(struct gd_attachment *attachment);
+/* What lib/haskell/records knows. */
 struct gd_attachment *gd_heap_records(struct ghcdebug_heap *heap);
 
 #endif

@@ -161,6 +161,7 @@ struct ghcdebug_heap {
     struct gd_queue *roots;
     struct gd_names *names;
     struct gd_attachment records;
+    struct gd_attachment walked; /* The result of the walk that detached it, until the next walk. */
     struct ghcdebug_reader *reader;
     /* How the memory limit is shared out. */
     unsigned cache_panes, workers;

@@ -203,6 +203,12 @@ struct ghcdebug_error *gd_walk_structure(struct ghcdebug_heap *heap,
     if (opts.flags & GHCDEBUG_WALK_SAVED && heap->source->facts.lacks & GHCDEBUG_LACKS_SAVED)
         return gd_error(GHCDEBUG_ERR_MISSING, "this target does not tell which objects were given "
                                               "to saveClosures; use the stub's socket");
+    if (heap->walked.data && !visit && !opts.roots && !(opts.flags & ~GHCDEBUG_WALK_PARALLEL)) {
+        g_autofree struct gd_walk_result *same = g_steal_pointer(&heap->walked.data);
+        *out = *same;
+        return NULL;
+    }
+    gd_attachment_clear(&heap->walked);
     struct gd_walker walker = {.heap = heap,
                                .with_statics = opts.flags & GHCDEBUG_WALK_STATIC,
                                .visit = visit,
