@@ -230,7 +230,7 @@ static struct ghcdebug_error *check_mark(struct gd_elf_file file, struct marks *
     *is_mark = name == marks->known[0] || name == marks->known[1];
     if (*is_mark)
         return NULL;
-    if (name < marks->start || name + 2 > marks->start + marks->size) {
+    if (marks->size < 2 || name - marks->start > marks->size - 2) {
         marks->start = name;
         GD_TRY(read_file(file, name, marks->names, sizeof marks->names, &marks->size));
     }

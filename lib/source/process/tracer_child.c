@@ -148,10 +148,11 @@ static void note_stop(struct tracee *tracee, int status)
         tracee->timed = gd_call_kind(thread) == GD_CALL_TIMED;
         tracee->motion = RUNNING;
         request(PTRACE_SYSCALL, tracee, 0);
-    } else if (tracee->leaving)
+    } else if (tracee->leaving) {
         let_go(tracee);
-    else if (tracee->signal && !tracee->asked)
+    } else if (tracee->signal && !tracee->asked) {
         resume(tracee);
+    }
 }
 
 /* Whether a child or a tracee has stopped or ended. It is collected once it has ended, and that
