@@ -136,9 +136,9 @@ FULL: list[Case] = [
     ("service", 1500, (*USUAL, "graph")),
     ("compiler", 300, (*USUAL, "graph", "files")),
     ("map", 1000, (*USUAL, "graph")),
-    *((shape, 1000, USUAL) for shape in ("list", "records", "thunks", "array", "pinned", "stacks")),
-    ("noise", 1000, BASIC),
-    *((shape, size, ("census",)) for shape in ("scattered-list", "scattered-graph") for size in (250, 1000)),
+    *((shape, 1000, USUAL) for shape in ("list", "records")),
+    *((shape, 1000, BASIC) for shape in ("thunks", "array", "stacks", "pinned", "noise")),
+    *((shape, 250, ("census",)) for shape in ("scattered-list", "scattered-graph")),
 ]
 
 
