@@ -89,15 +89,6 @@ static uint64_t cost_ns(const struct gd_source *source, const struct gd_read *re
                                    : elapsed_ns;
 }
 
-static struct ghcdebug_error *keep(struct ghcdebug_heap *heap, const struct gd_read *reads,
-                                   size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        GD_TRY(gd_mirror_write(heap->fetch.mirror, reads[i].address, reads[i].into,
-                               reads[i].got - reads[i].got % GD_PAGE));
-    return NULL;
-}
-
 /* Two threads may both copy it, which does no harm. */
 static struct ghcdebug_error *mirror_window(struct ghcdebug_heap *heap, uint32_t window)
 {
@@ -107,7 +98,7 @@ static struct ghcdebug_error *mirror_window(struct ghcdebug_heap *heap, uint32_t
     struct gd_read reads[GD_MOST_WINDOW_READS];
     size_t count = gd_window_reads(&heap->blocks.windows[window], bytes, reads);
     GD_TRY(gd_fetch_from_source(heap, reads, count));
-    GD_TRY(keep(heap, reads, count));
+    GD_TRY(gd_mirror_keep(heap->fetch.mirror, reads, count));
     heap->fetch.is_mirrored[window] = true;
     return NULL;
 }
@@ -178,7 +169,7 @@ static struct ghcdebug_error *copy_to_mirror(struct ghcdebug_heap *heap, struct 
 {
     GD_TRY(gd_check_cancel(heap->source->env));
     GD_TRY(read_unless_released(heap, reads, count));
-    return keep(heap, reads, count);
+    return gd_mirror_keep(heap->fetch.mirror, reads, count);
 }
 
 static struct ghcdebug_error *copy_windows(struct ghcdebug_heap *heap, uint8_t *buffer,

@@ -1,4 +1,4 @@
-/* A copy of parts of an address space in a temporary file, page by page. It keeps about 60 bytes
+/* A copy of parts of an address space in a temporary file, page by page. It keeps about 130 bytes
  * per MiB in memory. Reads and writes may run on several threads. */
 #ifndef GD_SOURCE_MIRROR_H
 #define GD_SOURCE_MIRROR_H
@@ -13,6 +13,9 @@ struct gd_mirror *gd_mirror_new(const char *tmpdir);
 /* A page exists once any of it is written, and the rest of it is then zero. */
 struct ghcdebug_error *gd_mirror_write(struct gd_mirror *mirror, uint64_t address,
                                        const void *bytes, size_t size);
+/* Writes the whole pages that these reads got. */
+struct ghcdebug_error *gd_mirror_keep(struct gd_mirror *mirror, const struct gd_read *reads,
+                                      size_t count);
 /* Takes the file's room for these bytes, so that writing them is quicker. They do not exist yet,
  * and must not have been written. `zeros` has that size. */
 struct ghcdebug_error *gd_mirror_reserve(struct gd_mirror *mirror, uint64_t address,
