@@ -3,6 +3,25 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static _Thread_local bool is_ours;
+
+struct start {
+    GThreadFunc run;
+    void *context;
+};
+
+static void *start_thread(void *data)
+{
+    g_autofree struct start *start = data;
+    is_ours = true;
+    return start->run(start->context);
+}
+
+bool gd_thread_is_ours(void)
+{
+    return is_ours;
+}
+
 struct ghcdebug_error *gd_start_thread(const char *name, GThreadFunc run, void *context,
                                        GThread **out)
 {
@@ -10,7 +29,9 @@ struct ghcdebug_error *gd_start_thread(const char *name, GThreadFunc run, void *
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     g_autoptr(GError) failure = NULL;
-    *out = g_thread_try_new(name, run, context, &failure);
+    struct start *start = g_memdup2(&(struct start){run, context}, sizeof *start);
+    if (!(*out = g_thread_try_new(name, start_thread, start, &failure)))
+        g_free(start);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return *out ? NULL
                 : gd_error(GHCDEBUG_ERR_LIMIT, "cannot start a thread: %s", failure->message);

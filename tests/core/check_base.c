@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/queue.h"
 #include "base/sort.h"
+#include "base/thread.h"
+#include "haskell/records/child.h"
 #include "source/mirror.h"
 #include "suite.h"
 
@@ -147,6 +149,65 @@ START_TEST(mirror_gives_the_bytes_up_to_a_hole)
     gd_mirror_free(mirror);
 }
 
+START_TEST(mirror_keeps_pages_written_in_any_order)
+{
+    const size_t size = 3 * GD_MIB;
+    const uint64_t base = 40 * GD_MIB;
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    g_autofree uint8_t *model = g_malloc0(size), *read_back = g_malloc(size);
+    struct gd_mirror *mirror = gd_mirror_new(gd_default_tmpdir());
+    for (int i = 1; i < 3 + 20 * _i; i++) {
+        size_t length = g_rand_int_range(random, 1, 20 * GD_PAGE);
+        size_t at = g_rand_int_range(random, 0, (int)(size - length));
+        assert_ok(gd_mirror_write(mirror, base + at, memset(model + at, i, length), length));
+    }
+    assert_ok(gd_mirror_read_sparse(mirror, &(struct gd_read){base, size, read_back, 0}));
+    ck_assert(memcmp(read_back, model, size) == 0);
+    gd_mirror_free(mirror);
+}
+
+START_TEST(mirror_leaves_no_holes_in_its_file)
+{
+    static const uint8_t page[GD_PAGE];
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){200 * GD_PAGE, before.rlim_max});
+    struct gd_mirror *mirror = gd_mirror_new(gd_default_tmpdir());
+    struct ghcdebug_error *err = NULL;
+    for (uint64_t i = 0; i < 200 && !err; i++)
+        err = gd_mirror_write(mirror, GD_MIB + 7 * i * GD_PAGE, page, sizeof page);
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_ok(err);
+    gd_mirror_free(mirror);
+}
+
+static void count_progress(void *calls, const char *phase, uint64_t done, uint64_t total)
+{
+    (void)phase, (void)done, (void)total;
+    ++*(int *)calls;
+}
+
+static void *run_a_child(void *env)
+{
+    return gd_run_child(env, (const char *[]){"/bin/true", NULL}, geteuid(), NULL, NULL);
+}
+
+START_TEST(waiting_for_the_compiler_shows_progress_on_the_callers_thread_alone)
+{
+    int calls = 0;
+    struct gd_env env;
+    GThread *thread;
+    assert_ok(gd_env_init(&env, &(struct ghcdebug_target_opts){.size = sizeof env.given,
+                                                               .progress = count_progress,
+                                                               .context = &calls}));
+    assert_ok(gd_start_thread("test", run_a_child, &env, &thread));
+    assert_ok(g_thread_join(thread));
+    ck_assert_int_eq(calls, 0);
+    assert_ok(run_a_child(&env));
+    ck_assert_int_gt(calls, 0);
+    gd_env_deinit(&env);
+}
+
 START_TEST(a_full_temporary_file_says_so)
 {
     struct gd_temp temp;
@@ -170,5 +231,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, sort_agrees_with_qsort, 0, 10);
     tcase_add_test(tests, only_a_loop_closes_a_cycle);
     tcase_add_test(tests, mirror_gives_the_bytes_up_to_a_hole);
+    tcase_add_loop_test(tests, mirror_keeps_pages_written_in_any_order, 0, 10);
+    tcase_add_test(tests, mirror_leaves_no_holes_in_its_file);
+    tcase_add_test(tests, waiting_for_the_compiler_shows_progress_on_the_callers_thread_alone);
     tcase_add_test(tests, a_full_temporary_file_says_so);
 }

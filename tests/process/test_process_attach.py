@@ -74,7 +74,7 @@ def test_a_denied_attach_says_what_it_takes():
             text=True,
         )
         assert done.returncode == 1
-        assert "ptrace_scope" in done.stderr and "CAP_SYS_PTRACE" in done.stderr
+        assert "belongs to user 0" in done.stderr and "CAP_SYS_PTRACE" in done.stderr
 
 
 def test_another_tracer_is_named():

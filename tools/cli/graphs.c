@@ -81,6 +81,8 @@ static struct ghcdebug_error *each_heap(struct cli *cli, uint64_t interval_ms, u
         CLI_TRY(ghcdebug_target_each_heap(*target, interval_ms, interval_ms ? samples : 1, use_next,
                                           &series));
     }
+    if (series.used < 2 && ghcdebug_cancel_triggered(cli->opts.cancel))
+        return cli_error(GHCDEBUG_ERR_CANCELLED, "cancelled");
     if (series.used < 2)
         return cli_error(GHCDEBUG_ERR_ENDED,
                          "the run ended before there were two heaps to compare");

@@ -1,5 +1,7 @@
 #include "haskell/records/child.h"
 
+#include "base/thread.h"
+
 #include <errno.h>
 #include <grp.h>
 #include <signal.h>
@@ -51,6 +53,8 @@ static struct ghcdebug_error *await(const struct child *child, int fd, uint64_t 
     if (spent_ms >= child->env->timeout_ms)
         return gd_error(GHCDEBUG_ERR_TIMEOUT, "%s did not finish in time; raise `timeout_ms`",
                         child->program);
+    if (!gd_thread_is_ours())
+        GD_TRY(gd_progress(child->env, "asking the compiler for the names of fields", 0, 0));
     return gd_sleep(child->env, MIN(most_ms, child->env->timeout_ms - spent_ms), fd, readable);
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MOST_START_MS 5000
@@ -45,14 +46,21 @@ struct ghcdebug_error *gd_attach_error(int64_t pid, int number)
                         pid);
     if (number != EACCES && number != EPERM)
         return gd_error_errno(number, "cannot attach to process %" PRId64, pid);
-    g_autofree char *scope = NULL;
+    g_autofree char *scope = NULL, *folder = g_strdup_printf("/proc/%" PRId64, pid);
     g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &scope, NULL, NULL);
+    struct stat owner;
+    g_autofree char *cause =
+        stat(folder, &owner) == 0 && owner.st_uid != geteuid()
+            ? g_strdup_printf("it belongs to user %u, so run as that user", owner.st_uid)
+        : scope && *scope != '0'
+            ? g_strdup_printf("kernel.yama.ptrace_scope is %c, so start the program with "
+                              "`ghcdebug_target_launch` if that is 1",
+                              *scope)
+            : g_strdup("a sandbox may forbid it, so run outside that");
     return gd_error(GHCDEBUG_ERR_PERMISSION,
-                    "no permission to attach to process %" PRId64 "; that takes CAP_SYS_PTRACE "
-                    "(sudo, or docker's --cap-add SYS_PTRACE), or the program's own user while "
-                    "kernel.yama.ptrace_scope is 0 (here it is %s); at 1, start the program with "
-                    "`ghcdebug_target_launch`, and at 3 use ghcdebug-stub",
-                    pid, scope ? g_strchomp(scope) : "not set");
+                    "no permission to attach to process %" PRId64 ": %s, or get CAP_SYS_PTRACE "
+                    "(sudo, or docker's --cap-add SYS_PTRACE), or use ghcdebug-stub",
+                    pid, cause);
 }
 
 static struct ghcdebug_error *ended(const struct gd_process *process)
