@@ -83,7 +83,7 @@ CLI_COMMAND(70) = {
     .name = "dominators",
     .arguments = "TARGET",
     .summary = "Show what would be freed if a closure were gone, as a tree of retained sizes",
-    .examples = "It takes up to 24 bytes per closure. With --memory-limit it works on disk.\n\n"
+    .examples = "It takes 16 to 24 bytes per closure. With --memory-limit it works on disk.\n\n"
                 "Examples:\n"
                 "  ghcdebug dominators app.sock\n"
                 "  ghcdebug dominators --depth 4 --min-size 1M --pid 4100\n"
