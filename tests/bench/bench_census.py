@@ -91,13 +91,16 @@ def peak_at_work(heap: Heap, seconds: int) -> int:
 def busy(megabytes: int = 1000) -> None:
     """A smaller heap has its census more often, so that the share of the time is the same."""
     interval = 5 * megabytes / 1000
-    seconds = round(4 * interval)
+    seconds = round(6 * interval)
     command = [measure.TOOL, "census", "--interval", interval, "--format", "json"]
     alone, watched = [], []
     with Heap("map", megabytes) as heap:
         heap.ask(f"work {seconds // 2}")
         for _ in range(2):
+            # Each run starts after a major collection, or the next would fall into one of them only.
+            heap.collection(1)
             alone.append(int(heap.ask(f"work {seconds}")))
+            heap.collection(1)
             with harness.started(*command, heap.socket, stdout=subprocess.DEVNULL):
                 watched.append(int(heap.ask(f"work {seconds}")))
         # Apart, since reading a process's memory slows it.
