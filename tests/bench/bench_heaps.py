@@ -67,10 +67,10 @@ def census(subject: Subject) -> Row:
 def keys(subject: Subject) -> Row:
     socket = subject.heap.socket
     one, two = subject.census(socket).seconds, subject.census(socket, "--by", "two-level").seconds
-    row = {"Census": f"{one:.2f} s", "Two-level, to that": beside(two, one)}
+    row = {"Census": f"{one:.2f} s", "Two-level, in censuses": beside(two, one)}
     if subprocess.run([measure.TOOL, "query", "--help"], capture_output=True).returncode == 0:
         query = subject.cost("query", socket, "SELECT key, count(*), sum(size) FROM closure GROUP BY key")
-        row["query with GROUP BY key, to that"] = beside(query.seconds, one)
+        row["query with GROUP BY key, in censuses"] = beside(query.seconds, one)
     return row
 
 
@@ -111,8 +111,8 @@ def files(subject: Subject) -> Row:
     )
     return {
         "dominators on a snapshot": subject.time(first),
-        "Then retainers, to that": beside(further, first),
-        "leaks on two, to that": beside(subject.cost("leaks", earlier, later).seconds, first),
+        "Then retainers, as a share of it": beside(further, first),
+        "leaks on two snapshots, in times of it": beside(subject.cost("leaks", earlier, later).seconds, first),
     }
 
 
