@@ -6,11 +6,6 @@
 /* Small enough for the processor's cache. The whole outbox is used only once bitmaps are paged. */
 #define USUAL_OUTBOX_LIMIT 4096
 #define REFILL_CLOSURES 256
-#define MOST_SINGLE_BLOCKS 64
-#define MOST_BLOCK_REQUESTS 4
-/* Where a read of one block costs little more than its share of a whole window. */
-#define MOST_CHEAP_BLOCKS 192
-#define MOST_CHEAP_REQUESTS 128
 #define PREFETCH_BYTES 1024
 #define MOST_STATIC_BYTES (1024 * GD_MIB)
 
@@ -387,64 +382,8 @@ static bool refill_queue(struct gd_worker *worker)
     return worker->head < tail;
 }
 
-/* The window being swept, of which the worker may have fetched only some blocks. */
-struct loaded {
-    uint32_t window;
-    const struct gd_pane *pane;
-    unsigned requests_left; /* For single blocks, before the whole window is the better bet. */
-    bool whole;
-};
-
-static unsigned count_blocks(const uint64_t set[GD_BLOCK_SET_WORDS])
-{
-    unsigned count = 0;
-    for (size_t i = 0; i < GD_BLOCK_SET_WORDS; i++)
-        count += (unsigned)__builtin_popcountll(set[i]);
-    return count;
-}
-
-/* A fragmented heap sends the walk back to a window for a few blocks at a time. */
-static struct ghcdebug_error *load(struct gd_worker *worker, struct loaded *loaded, bool is_revisit)
-{
-    const struct ghcdebug_heap *heap = worker->walker->heap;
-    bool is_last = worker->walker->only_pinned_left, cheap = gd_fetch_is_cheap(heap);
-    bool wants_most =
-        !(is_revisit || (cheap && worker->is_fragmented)) ||
-        count_blocks(worker->pending.blocks) > (cheap ? MOST_CHEAP_BLOCKS : MOST_SINGLE_BLOCKS);
-    loaded->whole = (wants_most && !is_last) || gd_cache_has(heap->cache, loaded->window);
-    loaded->requests_left = cheap ? MOST_CHEAP_REQUESTS : MOST_BLOCK_REQUESTS;
-    return loaded->whole ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
-                         : gd_reader_load_blocks(worker->reader, loaded->window,
-                                                 worker->pending.blocks, !is_last, &loaded->pane);
-}
-
-/* The blocks that the head of the queue lacks. */
-static struct ghcdebug_error *load_more(struct gd_worker *worker, struct loaded *loaded)
-{
-    uint64_t wanted[GD_BLOCK_SET_WORDS] = {0};
-    for (size_t i = worker->head; i < MIN(worker->tail, worker->head + REFILL_CLOSURES); i++) {
-        uint64_t block = worker->queue[i % GD_WINDOW_WORDS] * GD_WORD / GD_BLOCK;
-        if (!loaded->pane->blocks[block])
-            gd_set_bit(wanted, block);
-    }
-    loaded->whole = !loaded->requests_left--;
-    return loaded->whole
-               ? gd_reader_load(worker->reader, loaded->window, &loaded->pane)
-               : gd_reader_load_blocks(worker->reader, loaded->window, wanted, true, &loaded->pane);
-}
-
-/* An estimate, from two samples of each block. */
-static bool met_few_blocks(const struct gd_worker *worker, uint32_t number)
-{
-    const struct gd_window *window = &worker->walker->heap->blocks.windows[number];
-    unsigned met = 0;
-    for (size_t first = 0; first < GD_LIVE_WORDS; first += GD_MARKS_PER_BLOCK)
-        met += worker->visited[first] || worker->visited[first + GD_MARKS_PER_BLOCK / 2];
-    return met * 3 < count_blocks(window->in_use) - count_blocks(window->pinned);
-}
-
 /* Turns the head of the queue back into a pending closure, if its block is one that waits. */
-static bool put_off(struct gd_worker *worker, const struct loaded *loaded, uint64_t offset)
+static bool put_off(struct gd_worker *worker, const struct gd_loading *loaded, uint64_t offset)
 {
     const struct gd_marks *marks = &worker->walker->live->marks;
     if (!marks->puts_off_pinned || !gd_is_pinned(marks->blocks, loaded->window, offset))
@@ -454,7 +393,7 @@ static bool put_off(struct gd_worker *worker, const struct loaded *loaded, uint6
     return true;
 }
 
-static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct loaded *loaded)
+static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct gd_loading *loaded)
 {
     while (worker->head < worker->tail) {
         if (worker->walker->visit)
@@ -469,7 +408,7 @@ static struct ghcdebug_error *visit_queue(struct gd_worker *worker, struct loade
         } else if (put_off(worker, loaded, offset)) {
             worker->head++;
         } else if (!loaded->whole && !loaded->pane->blocks[offset / GD_BLOCK]) {
-            GD_TRY(load_more(worker, loaded));
+            GD_TRY(gd_worker_load_more(worker, loaded));
         } else {
             worker->head++;
             GD_TRY(gd_worker_visit(worker, worker->base + offset));
@@ -482,16 +421,16 @@ struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window
                                        uint64_t *swept)
 {
     worker->head = worker->tail = *swept = 0;
-    if (!count_blocks(worker->pending.blocks))
+    if (!gd_count_blocks(worker->pending.blocks))
         return NULL;
-    struct loaded loaded = {.window = window};
-    GD_TRY(load(worker, &loaded, is_revisit));
+    struct gd_loading loaded = {.window = window};
+    GD_TRY(gd_worker_load(worker, &loaded, is_revisit));
     worker->base = loaded.pane->address;
     struct ghcdebug_error *err = NULL;
     while (!err && refill_queue(worker))
         err = visit_queue(worker, &loaded);
     if (!is_revisit)
-        worker->is_fragmented = met_few_blocks(worker, window);
+        worker->is_fragmented = gd_worker_met_few_blocks(worker, window);
     worker->base = GD_NO_BASE;
     *swept = worker->head;
     return err;

@@ -131,6 +131,20 @@ struct ghcdebug_error *gd_worker_sweep(struct gd_worker *worker, uint32_t window
                                        uint64_t *swept);
 struct ghcdebug_error *gd_worker_visit(struct gd_worker *worker, uint64_t address);
 
+/* load.c */
+/* The window being swept, of which the worker may have fetched only some blocks. */
+struct gd_loading {
+    uint32_t window;
+    const struct gd_pane *pane;
+    unsigned requests_left; /* For single blocks, before the whole window is the better bet. */
+    bool whole;
+};
+unsigned gd_count_blocks(const uint64_t set[GD_BLOCK_SET_WORDS]);
+struct ghcdebug_error *gd_worker_load(struct gd_worker *worker, struct gd_loading *loaded,
+                                      bool is_revisit);
+struct ghcdebug_error *gd_worker_load_more(struct gd_worker *worker, struct gd_loading *loaded);
+bool gd_worker_met_few_blocks(const struct gd_worker *worker, uint32_t number);
+
 /* schedule.c. All of these take the lock. */
 /* Visits all that is pending, and all that it reaches but for the fields of weak pointers. */
 struct ghcdebug_error *gd_walker_drain(struct gd_walker *walker);
