@@ -74,6 +74,9 @@ def leave_cores(folder):
             (folder / f"{mode}.json").write_text(json.dumps(entries))
     for mode in ["idle", "spin"]:
         with attaching.busy(mode, flags=attaching.PLAIN) as program:
+            # On its way to sleep it is inside the runtime, and such a core rightly gets a notice.
+            if mode == "idle":
+                harness.wait_until(lambda: set(attaching.thread_fields(program.pid, "State")) == {"S"})
             entries = harness.census(shutil.copy(attaching.kernel_core(program), folder / mode))
             assert entries[attaching.ITEM]["count"] == attaching.ITEMS
             (folder / f"{mode}.json").write_text(json.dumps(entries))
